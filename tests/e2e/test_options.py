@@ -1,0 +1,81 @@
+"""The MEMSPY_ variables."""
+
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import KIB, MIB, captured, read_report, run, run_watched, space, watch
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def test_report_off(figures):
+    assert run_watched([figures, "peak"], MEMSPY_REPORT="off").stderr == ""
+    assert files() == []
+
+
+def test_a_path_not_ending_in_json_gets_text(figures):
+    assert run_watched([figures, "peak"], MEMSPY_REPORT="mem.txt").stderr == ""
+    assert Path("mem.txt").read_text().startswith("memspy: ")
+
+
+def test_placeholders(figures):
+    pid = run_watched([figures, "peak"], MEMSPY_REPORT="%h-%r-%p.json", RANK=3).pid
+    assert files() == [f"{socket.gethostname()}-3-{pid}.json"]
+
+
+def test_ranks_add_their_rank(figures):
+    run_watched([figures, "peak"], MEMSPY_REPORT="mem.json", RANK=3)
+    assert files() == ["mem.rank3.json"]
+    assert read_report("mem.rank3.json")["rank"] == 3
+
+
+def test_relative_paths_are_fixed_at_start_up(processes):
+    Path("elsewhere").mkdir()
+    run_watched([processes, "moves"], MEMSPY_REPORT="mem.json", MEMSPY_CAPTURE="new/folder")
+    assert files() == ["elsewhere", "mem.json", "new"]
+    assert len(captured("new/folder")) == 1
+
+
+@pytest.mark.parametrize(("top", "shown"), [({}, 10), ({"MEMSPY_TOP": 3}, 3)])
+def test_top_limits_the_rows(figures, top, shown):
+    table = run_watched([figures, "many_ops"], **top).stderr.partition(f"{15 - shown} more")
+    assert table[1]
+    assert table[0].count("op_") == shown
+
+
+def test_sizes_are_read_as_people_type_them(figures):
+    heap = space(watch([figures, "peak"], MEMSPY_SIZE_CLASSES="100, 64K,128 KiB,3mb,1.5g,2GB"))
+    limits = [row["limit_bytes"] for row in heap["size_classes"]]
+    assert limits == [100, 64 * KIB, 128 * KIB, 3 * MIB, 1536 * MIB, 2048 * MIB, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("MEMSPY_TOP", "many"),
+        ("MEMSPY_TOP", "-1"),
+        ("MEMSPY_SIZE_CLASSES", "256,64"),
+        ("MEMSPY_PEAK_SLACK", "64 parsecs"),
+        ("MEMSPY_PEAK_SLACK", "99999999999999999999G"),
+        ("MEMSPY_STACKS", "perhaps"),
+        ("MEMSPY_DISABLE", "cuda,gravity"),
+        ("MEMSPY_REPROT", "mem.json"),
+    ],
+)
+def test_a_bad_variable_gets_one_warning_and_the_default(figures, name, value):
+    process = watch([figures, "peak"], **{name: value})
+    (warning,) = process["warnings"]
+    assert name in warning
+    assert space(process)["size_classes"] == space(watch([figures, "peak"]))["size_classes"]
+
+
+def test_the_environment_gains_one_variable():
+    def names(result):
+        return {entry.partition("=")[0] for entry in result.stdout.split("\0")}
+
+    added = names(run_watched(["env", "-0"])) - names(run(["env", "-0"]))
+    assert added == {"LD_PRELOAD", "MEMSPY_ORIGIN"}
