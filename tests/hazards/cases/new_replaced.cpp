@@ -13,6 +13,7 @@
 constexpr std::size_t kPrefix = 16, kSize = 1237;
 static volatile int news, deletes;
 
+// NOLINTBEGIN(clang-analyzer-*): it loses track of a block that starts past its prefix
 __attribute__((noinline)) void *operator new(std::size_t size) {
   char *start = static_cast<char *>(std::malloc(size + kPrefix));
   if (!start) throw std::bad_alloc();
@@ -35,3 +36,4 @@ int main() {
   CHECK(news == 3 && deletes == 3);
   std::puts("ok");
 }
+// NOLINTEND(clang-analyzer-*)
