@@ -41,7 +41,7 @@ def all_rows(python: str | None, llama_bench: str | None) -> list[Row]:
         Row("churn-2", native("churn.c", 2, 20_000_000, 1000)),
         Row("churn-million", native("churn.c", 1, 5_000_000, 1_000_000)),
         Row("json", script(interpreter, "json_churn.py"), {"PYTHONMALLOC": "malloc"}, True),
-        Row("cross-thread", native("cross_thread.c", 10_000_000)),
+        Row("cross-thread", native("cross_thread.c", 3_000_000)),
         Row("grow-2", native("grow.c", 2, 4_000_000)),
         Row("new-delete", native("new_delete.cpp", 20_000_000, 1000)),
         Row("nothing", native("nothing.c"), pairs_factor=10),
