@@ -1,0 +1,62 @@
+project(
+  'memspy',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments('-Wshadow', '-Wmissing-prototypes', '-Wvla', '-Wno-missing-field-initializers'),
+  language: 'c',
+)
+includes = include_directories('include', 'src')
+
+subdir('src')
+if not get_option('unit_only')
+  subdir('preload')
+  subdir('src/cli')
+
+  # Both are declared here so that they land side by side at the top of the build folder.
+  libmemspy = shared_library(
+    'memspy',
+    preload_sources,
+    include_directories: [includes, include_directories('preload')],
+    c_args: ['-DMEMSPY_BUILDING_LIBRARY', '-fno-builtin-malloc', '-fno-builtin-free'] + guest_args,
+    gnu_symbol_visibility: 'hidden',
+    link_with: [record_library, report_library],
+    link_args: [
+      '-Wl,--version-script=' + meson.current_source_dir() / 'preload/exports.map',
+      # Lazy binding would run the loader inside a hook, on the program's stack.
+      '-Wl,-z,now',
+      # Exit handlers and thread destructors point into the library.
+      '-Wl,-z,nodelete',
+    ],
+    link_depends: 'preload/exports.map',
+    install: true,
+  )
+  memspy = executable(
+    'memspy',
+    cli_sources,
+    include_directories: includes,
+    c_args: cli_args,
+    dependencies: cli_dependencies,
+    link_with: report_library,
+    install: true,
+  )
+
+  install_headers('include/memspy.h')
+  import('pkgconfig').generate(
+    name: 'memspy',
+    description: 'Tags and queries for the memspy memory profiler; there is nothing to link',
+    variables: ['preload=${prefix}/' + get_option('libdir') / 'libmemspy.so'],
+    subdirs: '.',
+  )
+endif
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests/unit')
+endif

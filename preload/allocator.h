@@ -1,0 +1,48 @@
+/* The allocator beneath the hooks. */
+#pragma once
+
+#include <link.h>
+
+#include "hook.h"
+#include "record/heap.h"
+
+/* All come from RTLD_NEXT, so that no block passes from one allocator to another. Until they are
+ * resolved, each is a function that resolves them. */
+extern INTERNAL struct allocator {
+  void *(*malloc)(size_t bytes);
+  void (*free)(void *block);
+  void *(*calloc)(size_t count, size_t bytes);
+  void *(*realloc)(void *block, size_t bytes);
+  int (*posix_memalign)(void **block, size_t alignment, size_t bytes);
+  void *(*aligned_alloc)(size_t alignment, size_t bytes);
+  void *(*memalign)(size_t alignment, size_t bytes);
+  void *(*valloc)(size_t bytes);
+  void *(*pvalloc)(size_t bytes);
+} allocator;
+
+struct allocator_facts {
+  const struct link_map *object; /* defines the next malloc */
+  const struct link_map *ahead;  /* defines a malloc that comes before ours, or NULL */
+  bool is_glibc;
+  bool calls_reach_us; /* the program's malloc is ours, or leads to it */
+};
+
+/* Resolves the allocator if that has not been done. */
+const struct allocator_facts *allocator_facts(void);
+
+/* Makes one allocation if there has been none, to see whether it reaches us. Not from a hook. */
+void allocator_probe(void);
+
+/* Counts the outcome of `call`, an allocation of `bytes` for `caller`. */
+#define COUNTED(call, bytes, caller) (local.last_block = NULL, heap_add(call, bytes, caller))
+
+/* What free does. */
+void allocator_free_slowly(void *block);
+
+ALWAYS_INLINE void allocator_free(void *block) {
+  if (LIKELY(heap_try_remove(block))) {
+    allocator.free(block);
+  } else {
+    allocator_free_slowly(block);
+  }
+}

@@ -1,0 +1,36 @@
+/* Looks symbols up in the loaded objects' own tables. Unlike dlsym this allocates nothing, leaves
+ * dlerror alone, and reaches libraries that were loaded with RTLD_LOCAL. It gives a symbol's
+ * default version, and does not serve IFUNC or thread-local symbols. */
+#pragma once
+
+#include <link.h>
+
+#include "base/base.h"
+
+/* The object that holds `address`, or NULL. Takes no lock. */
+const struct link_map *symbols_object_at(const void *address);
+
+/* The file name of `object`, without its folder; "" for the program. */
+const char *symbols_object_name(const struct link_map *object);
+
+/* What `object` itself defines, or NULL. Takes no lock. */
+void *symbols_in_object(const struct link_map *object, const char *name);
+
+/* The rest take the loader's list lock, so hold none of ours. Only symbols_first can give one of
+ * memspy's own definitions. */
+
+/* The first definition among the objects that the program started with. */
+void *symbols_first(const char *name);
+/* The first one after memspy among those: what RTLD_NEXT gives before any dlopen. */
+void *symbols_next(const char *name);
+/* The first one in `object` and its dependencies, as dlsym on its handle gives. */
+void *symbols_in_scope(const struct link_map *object, const char *name);
+/* The first one in any loaded object. */
+void *symbols_anywhere(const char *name);
+/* What code at `caller` would have reached without memspy: the three above, in turn. */
+void *symbols_for_caller(const void *caller, const char *name);
+
+bool symbols_is_ours(const void *address);
+
+/* The first call notes which objects the program started with: make it before any dlopen ends. */
+void symbols_start(void);

@@ -1,0 +1,33 @@
+/* Shorthands that every module uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(x) __builtin_expect(!!(x), 1)
+#define UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* Lets the fast path address a variable of another file directly. */
+#define INTERNAL __attribute__((visibility("hidden")))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define ROUND_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+
+#define KIB ((int64_t)1 << 10)
+#define MIB ((int64_t)1 << 20)
+#define GIB ((int64_t)1 << 30)
+
+/* Access to a word that another thread may read or write. BUMP is for a word with one writer and
+ * compiles to plain instructions; SHARED_ADD is for a word with many. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define BUMP(place, change) STORE(place, LOAD(place) + (change))
+#define SHARED_ADD(place, change) __atomic_fetch_add(&(place), change, __ATOMIC_RELAXED)
+/* A PUBLISH pairs with each ACQUIRE of the same place: what it points at is complete. */
+#define PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

@@ -1,0 +1,156 @@
+#include "base/options.h"
+
+#include <string.h>
+
+#include "base/number.h"
+
+#define PREFIX "MEMSPY_"
+#define BLANKS " \t\r\n"
+#define SEPARATORS ",;" BLANKS
+
+const char *const options_feature_names[FEATURE_COUNT] = {"cuda",   "kernels", "nvtx", "torch",
+                                                          "layers", "openmp",  "mmap", "resident"};
+
+/* `word` is in lower case. strncasecmp would follow the program's locale. */
+static bool is_word(const char *text, size_t length, const char *word) {
+  if (length != strlen(word)) return false;
+  for (size_t i = 0; i < length; i++)
+    if ((text[i] | 0x20) != word[i]) return false;
+  return true;
+}
+
+static bool is(const char *text, const char *word) { return is_word(text, strlen(text), word); }
+
+static bool parse_report(struct options *options, const char *value) {
+  options->report_off = is(value, "off");
+  if (options->report_off || is(value, "stderr")) value = "";
+  memcpy(options->report, value, strlen(value) + 1);
+  return true;
+}
+
+static bool parse_capture(struct options *options, const char *value) {
+  if (is(value, "none") || is(value, "off")) value = "";
+  memcpy(options->capture, value, strlen(value) + 1);
+  return true;
+}
+
+static bool parse_top(struct options *options, const char *value) {
+  int64_t rows;
+  if (value[strspn(value, "0123456789")] || !number_parse_size(value, &rows) || rows < 1)
+    return false;
+  options->top_rows = rows;
+  return true;
+}
+
+static bool parse_classes(struct options *options, const char *value) {
+  int64_t limits[OPTIONS_MAX_CLASS_LIMITS], limit;
+  uint32_t count = 0;
+  while (*(value += strspn(value, SEPARATORS))) {
+    if (value[0] == '0' && value[1] != '.') return false; /* "1,024" is not 1 and 24 */
+    value = number_scan_size(value, &limit);
+    if (!value || !strchr(SEPARATORS, *value) || limit < 1 || limit > 1024 * GIB) return false;
+    uint32_t at = 0;
+    while (at < count && limits[at] < limit) at++;
+    if (at < count && limits[at] == limit) continue;
+    if (count == COUNT_OF(limits)) return false;
+    memmove(limits + at + 1, limits + at, (count++ - at) * sizeof limit);
+    limits[at] = limit;
+  }
+  if (count == 0) return false;
+  memcpy(options->class_limits, limits, count * sizeof limit);
+  options->class_limit_count = count;
+  return true;
+}
+
+static bool parse_slack(struct options *options, const char *value) {
+  int64_t bytes;
+  if (!number_parse_size(value, &bytes) || bytes > GIB) return false;
+  options->peak_slack_bytes = bytes;
+  return true;
+}
+
+static bool parse_stacks(struct options *options, const char *value) {
+  int64_t bytes = INT64_MAX;
+  if (!is(value, "off") && !number_parse_size(value, &bytes)) return false;
+  options->stack_min_bytes = bytes;
+  return true;
+}
+
+static bool parse_disable(struct options *options, const char *value) {
+  uint32_t disabled = 0;
+  for (size_t length; *(value += strspn(value, SEPARATORS)); value += length) {
+    length = strcspn(value, SEPARATORS);
+    if (is_word(value, length, "none")) continue;
+    int feature = 0;
+    while (feature < FEATURE_COUNT && !is_word(value, length, options_feature_names[feature]))
+      feature++;
+    if (feature == FEATURE_COUNT) return false;
+    disabled |= 1U << feature;
+  }
+  options->disabled = disabled;
+  return true;
+}
+
+const struct option_entry options_table[] = {
+    {PREFIX "REPORT", "stderr", "a path or off",
+     "where the exit report goes; JSON if it ends in .json; %p pid, %h host, %r rank",
+     parse_report},
+    {PREFIX "CAPTURE", "none", "a folder", "each process keeps its counters in a file there",
+     parse_capture},
+    {PREFIX "TOP", "10", "a whole number above 0", "rows per table in the text report", parse_top},
+    {PREFIX "SIZE_CLASSES", "64,128,256,512,1K,4K,16K,64K,256K,1M,4M,16M,64M,256M,1G",
+     "a list of up to 63 sizes", "upper bounds of the size classes", parse_classes},
+    {PREFIX "PEAK_SLACK", "64K", "a size up to 1G",
+     "bytes that a thread may hold back from the shared peaks", parse_slack},
+    {PREFIX "STACKS", "64K", "a size or off",
+     "with a capture, the smallest block that gets a call stack", parse_stacks},
+    {PREFIX "DISABLE", "none", "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident",
+     "features to switch off", parse_disable},
+    {PREFIX "ORIGIN", "none", "set by memspy", "tells descendants which process came first", NULL},
+};
+const size_t options_table_count = COUNT_OF(options_table);
+
+static const char *value_of(const char *assignment, const char *name) {
+  size_t length = strlen(name);
+  return strncmp(assignment, name, length) == 0 && assignment[length] == '='
+             ? assignment + length + 1
+             : NULL;
+}
+
+const char *options_find(char *const *environment, const char *name) {
+  const char *value = NULL;
+  for (; environment && *environment && !value; environment++) value = value_of(*environment, name);
+  return value;
+}
+
+/* Env files leave blanks, carriage returns and quotes around a value. An empty one is unset. */
+static bool apply(struct options *options, const struct option_entry *entry, const char *value) {
+  static char trimmed[PATH_MAX]; /* off the stack, which may be small; read once, at start-up */
+  value += strspn(value, BLANKS);
+  size_t length = strlen(value);
+  while (length && strchr(BLANKS, value[length - 1])) length--;
+  if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value) value++, length -= 2;
+  if (length >= sizeof trimmed) return false;
+  memcpy(trimmed, value, length);
+  trimmed[length] = 0;
+  return !length || !entry->parse || entry->parse(options, trimmed);
+}
+
+void options_read(struct options *options, char *const *environment,
+                  void (*warn)(const char *format, ...)) {
+  const struct option_entry *end = options_table + options_table_count, *entry;
+  for (entry = options_table; entry < end; entry++) apply(options, entry, entry->initial);
+  for (; environment && *environment; environment++) {
+    const char *assignment = *environment, *value = NULL;
+    if (strncmp(assignment, PREFIX, strlen(PREFIX)) != 0) continue;
+    for (entry = options_table; entry < end && !(value = value_of(assignment, entry->name));)
+      entry++;
+    if (!value) {
+      warn("%.*s is not a variable that memspy knows; it was ignored.",
+           (int)LESSER(strcspn(assignment, "="), 80), assignment);
+    } else if (!apply(options, entry, value)) {
+      warn("%s=%.80s is not %s; the default, %s, applies.", entry->name, value, entry->expected,
+           entry->initial);
+    }
+  }
+}

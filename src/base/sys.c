@@ -1,0 +1,125 @@
+#include "base/sys.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { PIPE_PATIENCE_S = 3 };
+
+int sys_open(const char *path, int flags, mode_t mode) {
+  return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode);
+}
+
+void sys_close(int fd) { syscall(SYS_close, fd); }
+
+ssize_t sys_read_file(const char *path, char *buffer, size_t capacity) {
+  int fd = sys_open(path, O_RDONLY, 0);
+  ssize_t length = fd < 0 ? -1 : syscall(SYS_read, fd, buffer, capacity - 1);
+  if (fd >= 0) sys_close(fd);
+  buffer[GREATER(length, 0)] = 0;
+  return length;
+}
+
+void sys_make_folders(char *path) {
+  for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+    *slash = 0;
+    mkdir(path, 0777);
+    *slash = '/';
+  }
+}
+
+static void change_signal_mask(int how, uint64_t mask, uint64_t *before) {
+  syscall(SYS_rt_sigprocmask, how, &mask, before, sizeof mask);
+}
+
+uint64_t sys_block_signals(void) {
+  uint64_t before = 0;
+  change_signal_mask(SIG_BLOCK, UINT64_MAX, &before);
+  return before;
+}
+
+void sys_restore_signals(uint64_t mask) { change_signal_mask(SIG_SETMASK, mask, NULL); }
+
+static uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
+
+static int write_patiently(int fd, const char *data, size_t bytes) {
+  struct stat status;
+  bool regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  while (bytes > 0) {
+    struct pollfd wanted = {.fd = fd, .events = POLLOUT};
+    struct timespec patience = {.tv_sec = PIPE_PATIENCE_S};
+    if (!regular && syscall(SYS_ppoll, &wanted, 1, &patience, NULL, 0) == 0) return ETIMEDOUT;
+    ssize_t written = syscall(SYS_write, fd, data, regular ? bytes : LESSER(bytes, PIPE_BUF));
+    if (written < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (written <= 0) return written < 0 ? errno : EIO;
+    data += written;
+    bytes -= (size_t)written;
+  }
+  return 0;
+}
+
+int sys_write_all(int fd, const void *data, size_t bytes) {
+  uint64_t mask = 0, pending = 0;
+  change_signal_mask(SIG_BLOCK, signal_bit(SIGPIPE) | signal_bit(SIGXFSZ) | signal_bit(SIGTTOU),
+                     &mask);
+  syscall(SYS_rt_sigpending, &pending, sizeof pending);
+  int error = write_patiently(fd, data, bytes);
+  uint64_t raised = error == EPIPE ? signal_bit(SIGPIPE) : error == EFBIG ? signal_bit(SIGXFSZ) : 0;
+  /* A signal that was already pending is the program's, and ours merged with it. */
+  if (raised & ~pending)
+    syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+  sys_restore_signals(mask);
+  return error;
+}
+
+static void *map(size_t bytes, int flags, int fd, size_t offset) {
+  long start = syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, offset);
+  return start == -1 ? NULL : (void *)start;
+}
+
+void *sys_map(size_t bytes) {
+  void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  /* Our tables are sparse: a huge page would make 2 MiB resident for one word. */
+  if (start && bytes >= 256 * KIB) madvise(start, bytes, MADV_NOHUGEPAGE);
+  return start;
+}
+
+void *sys_map_file(int fd, size_t offset, size_t bytes) {
+  return map(bytes, MAP_SHARED, fd, offset);
+}
+
+void sys_unmap(void *start, size_t bytes) { syscall(SYS_munmap, start, bytes); }
+
+const char *sys_error_text(int error) {
+  const char *text = strerrordesc_np(error);
+  return text ? text : "Unknown error";
+}
+
+uint64_t sys_start_ticks(pid_t pid) {
+  enum { THREADS_FIELD = 20, START_FIELD = 22 };
+  char text[512];
+  (void)snprintf(text, sizeof text, "/proc/%d/stat", pid);
+  sys_read_file(text, text, sizeof text);
+  const char *at = strrchr(text, ')'); /* the name before it may hold spaces */
+  if (!at || !at[1]) return 0;
+  bool zombie = at[2] == 'Z' || at[2] == 'X';
+  for (int field = 3; (at = strchr(at + 1, ' ')); field++) {
+    /* A process whose main thread ended first shows as a zombie with more threads. */
+    if (field == THREADS_FIELD && zombie && strtoull(at, NULL, 10) <= 1) return 0;
+    if (field == START_FIELD) return strtoull(at, NULL, 10);
+  }
+  return 0;
+}
+
+void sys_boot_id(char id[SYS_BOOT_ID_BYTES]) {
+  sys_read_file("/proc/sys/kernel/random/boot_id", id, SYS_BOOT_ID_BYTES);
+}

@@ -1,0 +1,48 @@
+/* System calls for code that runs inside the watched program. They bypass libc's wrappers, which
+ * are cancellation points and may be hooked. They set errno; the caller restores it. */
+#pragma once
+
+#include <sys/types.h>
+#include <time.h>
+
+#include "base/base.h"
+
+int sys_open(const char *path, int flags, mode_t mode);
+void sys_close(int fd);
+
+/* Reads a small file into `buffer` and ends it with a NUL. Returns the length, or -1. */
+ssize_t sys_read_file(const char *path, char *buffer, size_t capacity);
+
+/* Makes each missing folder of `path`, up to its last slash. */
+void sys_make_folders(char *path);
+
+/* Writes everything, raising no signal, and gives up on a pipe that nobody drains.
+ * Returns 0 or an errno value. */
+int sys_write_all(int fd, const void *data, size_t bytes);
+
+/* Zeroed private pages, or NULL. */
+void *sys_map(size_t bytes);
+/* Shared pages of a file, or NULL. */
+void *sys_map_file(int fd, size_t offset, size_t bytes);
+void sys_unmap(void *start, size_t bytes);
+
+/* Blocks every signal on this thread, and returns the mask to restore. */
+uint64_t sys_block_signals(void);
+void sys_restore_signals(uint64_t mask);
+
+/* The text of an errno value, whatever the locale. */
+const char *sys_error_text(int error);
+
+/* When the process started, in clock ticks after boot; with the pid it identifies a process.
+ * Returns 0 if it is gone, a zombie or hidden from us. */
+uint64_t sys_start_ticks(pid_t pid);
+
+enum { SYS_BOOT_ID_BYTES = 40 };
+/* Text that differs between machines and between boots; empty if unknown. */
+void sys_boot_id(char id[SYS_BOOT_ID_BYTES]);
+
+static inline int64_t sys_clock_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}

@@ -1,0 +1,67 @@
+#include "cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/base.h"
+
+/* Job control signals keep their default action, so that the two processes stop together. */
+static sigset_t signals_to_take(void) {
+  static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
+  sigset_t set;
+  sigfillset(&set);
+  for (size_t i = 0; i < COUNT_OF(left_alone); i++) sigdelset(&set, left_alone[i]);
+  return set;
+}
+
+/* The child shares our process group, so what the terminal sends has reached it already. A hangup
+ * goes to the session's leader alone. */
+static bool should_pass_on(const siginfo_t *info, pid_t child) {
+  if (info->si_code == SI_KERNEL) return info->si_signo == SIGHUP && getsid(0) == getpid();
+  return info->si_signo != SIGCHLD && info->si_pid != child;
+}
+
+int child_run(char **argv, struct child *ended) {
+  int errors[2], error = 0;
+  if (pipe2(errors, O_CLOEXEC) != 0) return errno;
+  sigset_t taken = signals_to_take(), original_mask;
+  struct sigaction original_child_action;
+  sigprocmask(SIG_BLOCK, &taken, &original_mask);
+  /* If SIGCHLD is ignored, there is no status to wait for. */
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
+
+  pid_t child = ended->pid = fork();
+  if (child == 0) {
+    sigaction(SIGCHLD, &original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvp(argv[0], argv);
+    error = errno;
+    _exit(write(errors[1], &error, sizeof error) < 0);
+  }
+  if (child < 0) error = errno;
+  close(errors[1]);
+  if (read(errors[0], &error, sizeof error) < 0) error = errno;
+  close(errors[0]);
+
+  for (siginfo_t info; child > 0 && waitpid(child, &ended->wait_status, WNOHANG) == 0;)
+    if (sigwaitinfo(&taken, &info) > 0 && should_pass_on(&info, child)) kill(child, info.si_signo);
+  return error;
+}
+
+void child_end_alike(int wait_status) {
+  if (WIFEXITED(wait_status)) exit(WEXITSTATUS(wait_status));
+  int number = WTERMSIG(wait_status);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* our core would replace the program's */
+  (void)signal(number, SIG_DFL);
+  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  (void)raise(number);
+  exit(128 + number);
+}

@@ -1,0 +1,8 @@
+/* Reads captures from disk into the report model. */
+#pragma once
+
+#include "report/model.h"
+
+/* Loads a capture, or every capture in a folder, in the order in which the processes started.
+ * Each file that cannot be read gets one line on stderr. Returns how many those were. */
+size_t load_captures(struct arena *arena, const char *path, struct report *report);

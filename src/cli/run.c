@@ -1,0 +1,133 @@
+#include <errno.h>
+#include <ftw.h>
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/sys.h"
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "cli/home.h"
+#include "cli/load.h"
+#include "cli/show.h"
+#include "cli/watchable.h"
+
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+
+static const char *make_scratch(struct arena *arena) {
+  const char *parent = getenv("TMPDIR");
+  char *path = arena_printf(arena, "%s/memspy-XXXXXX", parent && *parent ? parent : "/tmp");
+  if (!mkdtemp(path)) cli_fail("cannot make %s: %s", path, strerror(errno));
+  return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+  (void)status, (void)type, (void)walk;
+  return remove(path);
+}
+
+static const char *prepare_folder(struct arena *arena, const char *folder) {
+  char *absolute = arena_alloc(arena, PATH_MAX, 1);
+  sys_make_folders(arena_printf(arena, "%s/", folder));
+  if (!realpath(folder, absolute) ||
+      access(arena_printf(arena, "%s/.", absolute), W_OK | X_OK) != 0)
+    cli_fail("cannot write captures to %s: %s", folder, strerror(errno));
+  return absolute;
+}
+
+static void set_environment(struct arena *arena, const char *library, const char *folder,
+                            const char *scratch) {
+  /* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
+  if (strpbrk(library, " :")) {
+    const char *link = arena_printf(arena, "%s/libmemspy.so", scratch);
+    if (symlink(library, link) == 0) library = link;
+  }
+  const char *others = getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", others && *others ? arena_printf(arena, "%s:%s", library, others) : library,
+         1);
+  setenv("MEMSPY_CAPTURE", folder, 1);
+  const char *report = getenv("MEMSPY_REPORT");
+  if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "off", 1);
+  unsetenv("MEMSPY_ORIGIN");
+}
+
+/* The folder may hold earlier runs, and other runs at this moment. */
+static void keep_run(struct report *report, pid_t child, int64_t start_unix_ns) {
+  size_t kept = 0;
+  bool found = false; /* if the child could not be watched, its descendants each began a run */
+  for (size_t i = 0; i < report->process_count; i++)
+    found |=
+        report->processes[i].pid == child && report->processes[i].start_unix_ns >= start_unix_ns;
+  for (size_t i = 0; i < report->process_count; i++)
+    if (report->processes[i].origin_unix_ns >= start_unix_ns &&
+        (!found || report->processes[i].origin_pid == child))
+      report->processes[kept++] = report->processes[i];
+  report->process_count = kept;
+}
+
+static void say_how_it_ended(const char *command, int status) {
+  if (!WIFSIGNALED(status)) return;
+  int number = WTERMSIG(status);
+  const char *name = sigabbrev_np(number);
+  cli_say("%s was killed by signal %d (SIG%s)%s", command, number, name ? name : "RT",
+          number == SIGKILL ? ", which is what the kernel sends when memory runs out" : "");
+}
+
+static int run(struct arena *arena, int argc, char **argv) {
+  static const struct option options[] = {
+      {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+  const char *folder = getenv("MEMSPY_CAPTURE");
+  for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
+    if (option != 'o') cli_other_option(&run_command, option, argv);
+    folder = optarg;
+  }
+  char **command = argv + optind;
+  if (!*command) cli_fail("run needs a command; see memspy run --help");
+  const char *library = home_find(arena, "libmemspy.so");
+  if (!library) cli_fail("cannot find libmemspy.so beside this program or in its lib folder");
+
+  folder = folder && *folder ? prepare_folder(arena, folder) : NULL;
+  const char *scratch = !folder || strpbrk(library, " :") ? make_scratch(arena) : NULL;
+  if (!folder) folder = prepare_folder(arena, scratch);
+  const char *obstacle = watchable_obstacle(arena, *command, library);
+  if (obstacle) cli_say("cannot watch this program: %s. It runs unwatched.", obstacle);
+  set_environment(arena, library, folder, scratch);
+
+  int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
+  struct child child;
+  int error = child_run(command, &child);
+  struct report report = {0};
+  if (!error) load_captures(arena, folder, &report);
+  if (scratch) nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+  if (error) {
+    cli_say("cannot run %s: %s", *command, strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+  }
+  keep_run(&report, child.pid, start_unix_ns);
+  say_how_it_ended(*command, child.wait_status);
+  if (report.process_count) {
+    show_report(arena, &report, false, stderr);
+  } else if (!obstacle) {
+    cli_say("%s left no capture in %s, so there is no report", *command, folder);
+  }
+  child_end_alike(child.wait_status);
+}
+
+const struct command run_command = {
+    "run", "watch a program, and print the report however it ends",
+    "Usage: memspy run [-o DIR] [--] COMMAND [ARGUMENT...]\n"
+    "\n"
+    "Prints the report on stderr, even after SIGKILL, and ends as COMMAND did.\n"
+    "\n"
+    "  -o, --output DIR   keep the captures in DIR, for the other commands\n"
+    "\n"
+    "Examples:\n"
+    "  memspy run -- ./model\n"
+    "  memspy run -o out -- python train.py\n",
+    run};

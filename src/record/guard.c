@@ -1,0 +1,39 @@
+#include "record/guard.h"
+
+#include <errno.h>
+
+#include "record/capture.h"
+#include "record/recorder.h"
+#include "record/thread.h"
+
+THREAD_LOCAL struct local local;
+
+bool guard_enter(struct guard *guard) {
+  bool in_fast_path = local.thread && !local.open && !local.own_calls;
+  if (UNLIKELY(local.inside || in_fast_path)) {
+    /* A child forked by a signal handler still has its parent's capture. */
+    if (recorder_is_ready()) capture_lose(LOSS_REENTERED);
+    return false;
+  }
+  local.inside = true;
+  local.open = NULL;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with a handler's guard_enter */
+  guard->saved_errno = errno;
+  guard->thread = NULL;
+  if (LIKELY(recorder_is_ready()) || recorder_prepare()) {
+    guard->thread = LIKELY(local.thread) ? local.thread : thread_acquire();
+    if (LIKELY(guard->thread)) return true;
+    capture_lose(LOSS_NO_MEMORY);
+  }
+  guard_leave(guard);
+  return false;
+}
+
+void guard_leave(struct guard *guard) {
+  /* No destructor will run again for a thread that has ended, so it only borrows a slot. */
+  if (UNLIKELY(local.ended) && guard->thread) thread_release(guard->thread);
+  errno = guard->saved_errno;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with a handler's guard_enter */
+  local.open = local.own_calls ? NULL : local.thread;
+  local.inside = false;
+}

@@ -1,0 +1,105 @@
+#include "record/heap.h"
+
+#include "record/callers.h"
+#include "record/capture.h"
+#include "record/recorder.h"
+
+_Static_assert(SPACE_ROW_BITS + SHADOW_SIZE_BITS == 32, "a row and a size fill one word");
+_Static_assert((int)SHADOW_LARGE <= (int)CLASSES_SMALL_BYTES, "the fast path looks classes up");
+
+static void count_free(struct thread *thread, struct shadow_block block) {
+  if (!block.row) {
+    capture_lose(LOSS_UNKNOWN_FREE);
+  } else if (block.row != SHADOW_OWN_ROW) {
+    ledger_free(&thread->heap, space_row_by_id(block.row), block.bytes);
+  }
+}
+
+static bool enter_block(struct thread *thread, const void *address, struct shadow_block block) {
+  struct shadow_block displaced[2];
+  int count = shadow_put((uintptr_t)address, block, displaced);
+  if (count < 0) capture_lose(LOSS_NO_MEMORY);
+  for (int i = 0; i < count; i++) {
+    capture_lose(LOSS_MISSED_FREE);
+    count_free(thread, displaced[i]);
+  }
+  return count >= 0;
+}
+
+/* Finds the row to charge, and leaves it where the fast path looks. */
+static struct row *find_row(struct thread *thread, const void *caller) {
+  uintptr_t key = thread_site_key(thread, caller);
+  struct site *site = &thread->sites[key % THREAD_SITES];
+  if (LIKELY(LOAD(site->key) == key)) return space_row_by_id(site->cell->row);
+  struct row *row = callers_row(recorder.heap, thread, caller);
+  struct capture_cell *cell = ledger_cell(&thread->heap, row);
+  if (cell && !callers_are_unloading()) {
+    site->cell = cell;
+    STORE(site->key, key);
+  }
+  return cell ? row : NULL;
+}
+
+static void count_alloc(struct thread *thread, const void *block, size_t bytes,
+                        const void *caller) {
+  if (UNLIKELY(local.own_calls)) {
+    if (block) enter_block(thread, block, (struct shadow_block){SHADOW_OWN_ROW, 0});
+    return;
+  }
+  if (UNLIKELY(!block)) {
+    if (local.on_behalf_of) caller = local.on_behalf_of;
+    space_fail(callers_row(recorder.heap, thread, caller), bytes);
+    return;
+  }
+  struct row *row = find_row(thread, caller);
+  if (UNLIKELY(!row)) {
+    capture_lose(LOSS_NO_MEMORY);
+  } else if (enter_block(thread, block, (struct shadow_block){row->id, bytes})) {
+    ledger_alloc(&thread->heap, row, bytes);
+  }
+}
+
+void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
+  /* A failure has no address to be recognised by, so it leaves a mark of its own. */
+  const void *outcome = block ? block : (const void *)&local;
+  struct guard guard;
+  if (local.last_block == outcome || !guard_enter(&guard)) return block;
+  if (recorder.heap) count_alloc(guard.thread, block, bytes, caller);
+  local.last_block = outcome;
+  guard_leave(&guard);
+  return block;
+}
+
+void heap_remove_slowly(const void *block) {
+  struct guard guard;
+  if (!guard_enter(&guard)) return;
+  struct shadow_block taken = shadow_take((uintptr_t)block);
+  if (recorder.heap && (taken.row || block != local.leaving)) count_free(guard.thread, taken);
+  guard_leave(&guard);
+}
+
+struct shadow_block heap_detach(const void *block) {
+  struct shadow_block detached = {0};
+  struct guard guard;
+  if (!guard_enter(&guard)) return detached;
+  detached = shadow_take((uintptr_t)block);
+  local.leaving = block;
+  guard_leave(&guard);
+  return detached;
+}
+
+void heap_settle(const void *block, struct shadow_block detached, bool freed) {
+  struct guard guard;
+  if (!guard_enter(&guard)) return;
+  local.leaving = NULL;
+  if (recorder.heap && freed) count_free(guard.thread, detached);
+  if (detached.row && !freed) enter_block(guard.thread, block, detached);
+  guard_leave(&guard);
+}
+
+static void inherit_block(uintptr_t address, struct shadow_block block, void *ledger) {
+  (void)address;
+  ledger_alloc(ledger, space_row_by_id(block.row), block.bytes);
+}
+
+void heap_inherit(struct thread *thread) { shadow_walk(inherit_block, &thread->heap); }

@@ -1,0 +1,66 @@
+/* Counts the heap's blocks. The inline functions are the fast path: no lock, no atomic
+ * read-modify-write, no system call. Whatever they cannot do goes to the functions in heap.c. */
+#pragma once
+
+#include "record/guard.h"
+#include "record/shadow.h"
+#include "record/thread.h"
+
+/* Counts an allocation that `caller` made, or a failure if `block` is NULL, and returns `block`.
+ * Clear local.last_block before the real call, so that a nested hook's count is recognised. */
+void *heap_add_slowly(void *block, size_t bytes, const void *caller);
+
+/* Counts a free. Call it before the real one, which lets another thread have the address. */
+void heap_remove_slowly(const void *block);
+
+/* A realloc takes its block out of the map before the real call, and settles afterwards, when it
+ * knows whether the block was freed or is still there. */
+struct shadow_block heap_detach(const void *block);
+void heap_settle(const void *block, struct shadow_block detached, bool freed);
+
+/* Counts the blocks that a forked child inherits. */
+void heap_inherit(struct thread *thread);
+
+/* A signal handler that runs in between finds the door closed. */
+ALWAYS_INLINE void heap_set_open(struct thread *thread) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  local.open = thread;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller) {
+  struct thread *thread = local.open;
+  uint32_t *word;
+  if (UNLIKELY(!thread || !block || bytes >= SHADOW_LARGE ||
+               !shadow_try_word((uintptr_t)block, &word) || LOAD(*word)))
+    return false;
+  heap_set_open(NULL);
+  uintptr_t key = thread_site_key(thread, caller);
+  const struct site *site = &thread->sites[key % THREAD_SITES];
+  struct capture_cell *cell = site->cell;
+  bool counted = LIKELY(LOAD(site->key) == key) && ledger_try_alloc(&thread->heap, cell, bytes);
+  if (LIKELY(counted)) {
+    STORE(*word, cell->row << SHADOW_SIZE_BITS | (uint32_t)bytes);
+    local.last_block = block;
+  }
+  heap_set_open(thread);
+  return counted;
+}
+
+ALWAYS_INLINE void *heap_add(void *block, size_t bytes, const void *caller) {
+  return LIKELY(heap_try_add(block, bytes, caller)) ? block : heap_add_slowly(block, bytes, caller);
+}
+
+ALWAYS_INLINE bool heap_try_remove(const void *block) {
+  struct thread *thread = local.open;
+  uint32_t *word;
+  if (UNLIKELY(!thread || !shadow_try_word((uintptr_t)block, &word))) return false;
+  uint32_t entry = LOAD(*word), row = entry >> SHADOW_SIZE_BITS, bytes = entry & SHADOW_LARGE;
+  heap_set_open(NULL);
+  const struct own_array *cells = &thread->heap.cells;
+  bool counted = LIKELY(bytes != SHADOW_LARGE && row < cells->capacity && cells->items[row]) &&
+                 ledger_try_free(&thread->heap, cells->items[row], bytes);
+  if (LIKELY(counted)) STORE(*word, 0);
+  heap_set_open(thread);
+  return counted;
+}

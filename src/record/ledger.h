@@ -1,0 +1,76 @@
+/* The accounting: what one writer has allocated and freed in one space.
+ *
+ * A ledger has one writer at a time, so counting takes no lock and no atomic read-modify-write.
+ * The ledger_try functions are the fast path. They change nothing and return false if the call
+ * crosses a trigger; ledger_alloc and ledger_free then do the whole job. */
+#pragma once
+
+#include "record/classes.h"
+#include "record/format.h"
+#include "record/own.h"
+
+struct row;
+struct space;
+
+struct ledger {
+  struct capture_ledger *record; /* NULL until its first block */
+  const int64_t *space_peak;
+  struct own_array cells; /* struct capture_cell, by row id */
+  struct ledger *next;    /* in its space */
+};
+
+/* Finds or makes the ledger's cell for `row`. NULL without memory. */
+struct capture_cell *ledger_cell(struct ledger *ledger, struct row *row);
+
+/* These count a loss if they have no memory for the cell. */
+bool ledger_alloc(struct ledger *ledger, struct row *row, size_t bytes);
+void ledger_free(struct ledger *ledger, struct row *row, size_t bytes);
+
+/* Hands over what the ledger holds back from its space's level. */
+void ledger_flush(struct ledger *ledger, struct space *space);
+
+/* Sets the counts of `space` to zero and its peaks to what is live. Under the registry lock. */
+void ledger_reset_space(struct space *space);
+
+/* The sum over all ledgers, for a reader inside the process. */
+int64_t ledger_space_live(const struct space *space);
+int64_t ledger_row_live(const struct row *row);
+
+ALWAYS_INLINE bool ledger_try_alloc(struct ledger *ledger, struct capture_cell *cell,
+                                    size_t small_bytes) {
+  struct capture_ledger *record = ledger->record;
+  struct capture_tally *tally = &record->classes[classes_small[small_bytes]];
+  int64_t bytes = (int64_t)small_bytes;
+  int64_t in_space = record->bytes.value + bytes, in_row = cell->bytes.value + bytes;
+  int64_t in_class = tally->blocks.value + 1;
+  if (UNLIKELY(in_space > LOAD(record->bytes.high) || in_row > LOAD(cell->bytes.high) ||
+               in_class > LOAD(tally->blocks.high) ||
+               LOAD(cell->seen_peak) != LOAD(*ledger->space_peak)))
+    return false;
+  STORE(record->bytes.value, in_space);
+  STORE(cell->bytes.value, in_row);
+  STORE(tally->blocks.value, in_class);
+  BUMP(cell->counts.allocs, 1);
+  BUMP(cell->counts.total_bytes, small_bytes);
+  BUMP(tally->allocs, 1);
+  BUMP(tally->live_bytes, bytes);
+  return true;
+}
+
+ALWAYS_INLINE bool ledger_try_free(struct ledger *ledger, struct capture_cell *cell,
+                                   size_t small_bytes) {
+  struct capture_ledger *record = ledger->record;
+  struct capture_tally *tally = &record->classes[classes_small[small_bytes]];
+  int64_t bytes = (int64_t)small_bytes;
+  int64_t in_space = record->bytes.value - bytes, in_row = cell->bytes.value - bytes;
+  int64_t in_class = tally->blocks.value - 1;
+  if (UNLIKELY(in_space < record->bytes.low || in_row < cell->bytes.low ||
+               in_class < tally->blocks.low || LOAD(cell->seen_peak) != LOAD(*ledger->space_peak)))
+    return false;
+  STORE(record->bytes.value, in_space);
+  STORE(cell->bytes.value, in_row);
+  STORE(tally->blocks.value, in_class);
+  BUMP(cell->counts.frees, 1);
+  BUMP(tally->live_bytes, -bytes);
+  return true;
+}

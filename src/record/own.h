@@ -1,0 +1,31 @@
+/* memspy's private memory. It is zeroed, and a forked child inherits a copy. Every function
+ * returns NULL when the system refuses. */
+#pragma once
+
+#include "base/base.h"
+
+/* Memory that is never freed, aligned to 16 bytes, or to a cache line if `bytes` is a multiple of
+ * one. */
+void *own_alloc(size_t bytes);
+
+/* Whole pages that can be given back. */
+void *own_map(size_t bytes);
+void own_unmap(void *start, size_t bytes);
+
+/* An array of pointers that grows on demand. A reader on another thread may still use the old
+ * array, so that is not freed; doubling keeps the waste below the final size. */
+struct own_array {
+  void **items;
+  size_t capacity;
+};
+
+static inline void *own_array_get(const struct own_array *array, size_t index) {
+  return index < ACQUIRE(array->capacity) ? ACQUIRE(ACQUIRE(array->items)[index]) : NULL;
+}
+
+/* Makes `index` valid. One writer at a time. */
+bool own_array_reserve(struct own_array *array, size_t index);
+
+static inline void own_array_set(struct own_array *array, size_t index, void *item) {
+  PUBLISH(array->items[index], item);
+}

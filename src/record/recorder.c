@@ -1,0 +1,163 @@
+#include "record/recorder.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/sys.h"
+#include "base/utf8.h"
+#include "record/blocks.h"
+#include "record/callers.h"
+#include "record/capture.h"
+#include "record/heap.h"
+#include "record/notes.h"
+
+struct recorder recorder;
+struct recorder_page recorder_page;
+
+static struct capture_header identity;
+static bool started;
+
+static void describe_command(char *const *arguments) {
+  char *at = identity.command, *end = at + sizeof identity.command - sizeof " ...";
+  for (; arguments && *arguments; arguments++) {
+    if (at > identity.command) *at++ = ' ';
+    size_t length = at < end ? utf8_cut(*arguments, (size_t)(end - at)) : 0;
+    at = mempcpy(at, *arguments, length);
+    if ((*arguments)[length] || (at >= end && arguments[1])) {
+      memcpy(at, "...", sizeof "...");
+      break;
+    }
+  }
+}
+
+/* The file that was run may be a script, so the kernel's name for the program comes first. */
+static void name_program(void) {
+  static char path[PATH_MAX];
+  if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
+    (void)snprintf(path, sizeof path, "%s", (const char *)getauxval(AT_EXECFN));
+  (void)snprintf(recorder.program, sizeof recorder.program, "%.255s", basename(path));
+}
+
+static bool read_settings(void) {
+  madvise(&recorder_page, sizeof recorder_page, MADV_WIPEONFORK);
+  madvise(shadow_directory, sizeof shadow_directory, MADV_WIPEONFORK);
+  recorder_describe_host(&recorder.host);
+  /* A setuid program must not write where its caller says. */
+  char *const *environment = getauxval(AT_SECURE) ? NULL : recorder.host.environment;
+  options_read(&recorder.options, environment, notes_warn);
+  if (!origin_find(&recorder.origin, environment, &recorder.options)) return false;
+  origin_resolve(&recorder.origin, recorder.options.capture);
+  classes_start(&recorder.options);
+  if (recorder.host.glibc_heap) shadow_granule_bits = 5;
+  thread_start();
+  name_program();
+
+  describe_command(recorder.host.arguments);
+  gethostname(identity.host, sizeof identity.host - 1);
+  (void)snprintf(identity.job, sizeof identity.job, "%s", recorder.origin.job);
+  identity.rank = recorder.origin.rank;
+  identity.origin_pid = recorder.origin.first_pid;
+  identity.origin_unix_ns = recorder.origin.first_unix_ns;
+  identity.disabled = recorder.options.disabled;
+  if (*recorder.options.capture) sys_boot_id(identity.boot_id);
+  return true;
+}
+
+static bool open_capture(void) {
+  identity.pid = getpid();
+  identity.parent_pid = getppid();
+  identity.forked = started;
+  identity.start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
+  identity.start_clock_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (*recorder.options.capture) { /* only another process needs these, to see if we are alive */
+    struct stat namespace;
+    identity.start_ticks = sys_start_ticks(identity.pid);
+    identity.pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+  }
+  if (!capture_open(&identity, recorder.options.capture)) return false;
+  notes_restart();
+  return ops_restart() && space_restart();
+}
+
+/* The parent's capture may have moved on since the fork, so the child counts from its own copy
+ * of the block maps. */
+static void inherit_blocks(void) {
+  callers_restart();
+  thread_restart();
+  struct thread *thread = local.thread ? local.thread : thread_acquire();
+  if (thread && recorder.heap) heap_inherit(thread);
+  if (thread && local.ended) thread_release(thread);
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++) {
+    blocks_inherit(space);
+    ledger_reset_space(space);
+  }
+}
+
+static bool set_up(void) {
+  if ((!started && !read_settings()) || !open_capture()) return false;
+  if (started) inherit_blocks();
+  started = true;
+  return !recorder.host.watches_heap || (recorder.heap = space_named("", "heap"));
+}
+
+bool recorder_prepare(void) {
+  int state = RECORDER_NEW;
+  uint64_t mask = sys_block_signals();
+  /* Acquire pairs with the PUBLISH below. */
+  if (__atomic_compare_exchange_n(&recorder_page.state, &state, RECORDER_PREPARING, false,
+                                  __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
+    lock_next_generation();
+    registry_lock();
+    state = set_up() ? RECORDER_READY : RECORDER_FAILED;
+    registry_unlock();
+    PUBLISH(recorder_page.state, state);
+  }
+  sys_restore_signals(mask);
+  for (; state == RECORDER_PREPARING; state = ACQUIRE(recorder_page.state))
+    syscall(SYS_sched_yield);
+  return state == RECORDER_READY;
+}
+
+void recorder_note_fork(void) {
+  if (recorder_page.state == RECORDER_NEW || identity.pid == getpid()) return;
+  recorder_page.state = RECORDER_NEW;
+  shadow_wipe_directory();
+}
+
+void recorder_mark(enum capture_state state) {
+  if (!recorder_is_ready() || identity.pid != getpid()) return;
+  STORE(capture_header->end_clock_ns, state == CAPTURE_RUNNING ? 0 : sys_clock_ns(CLOCK_MONOTONIC));
+  STORE(capture_header->state, state);
+}
+
+void recorder_step(void) {
+  SHARED_ADD(capture_header->steps, 1);
+  if (LOAD(recorder.has_stepped)) return;
+  STORE(recorder.has_stepped, true);
+  thread_forget_sites();
+}
+
+void recorder_set_startup(bool active) {
+  if (__atomic_exchange_n(&recorder.in_startup, active, __ATOMIC_RELAXED) != active)
+    thread_forget_sites();
+}
+
+void recorder_reset(void) {
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++) {
+    lock_take(&space->lock);
+    registry_lock();
+    ledger_reset_space(space);
+    registry_unlock();
+    lock_release(&space->lock);
+  }
+  STORE(capture_header->steps, 0);
+  STORE(capture_header->reset_clock_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  SHARED_ADD(capture_header->resets, 1);
+}

@@ -1,0 +1,145 @@
+#include "report/read.h"
+
+#include <string.h>
+
+#include "base/utf8.h"
+#include "report/advice.h"
+#include "report/reader.h"
+
+const char *report_check_header(const struct capture_header *header, size_t bytes) {
+  if (bytes == 0) return "it is empty";
+  if (memcmp(header->magic, CAPTURE_MAGIC, LESSER(bytes, sizeof header->magic)) != 0)
+    return "it is not a memspy capture";
+  if (bytes >= offsetof(struct capture_header, state) && header->version > CAPTURE_VERSION)
+    return "it was written by a newer memspy; upgrade to read it";
+  if (bytes < sizeof *header || bytes < header->file_bytes) return "it is truncated";
+  if (header->version == 0 || header->state > CAPTURE_REPLACED ||
+      header->used_bytes < sizeof *header || header->used_bytes > header->file_bytes ||
+      header->used_bytes % CAPTURE_ALIGNMENT)
+    return "its header is damaged";
+  return NULL;
+}
+
+const void *reader_next(struct reader *reader, const void *previous, uint32_t type,
+                        size_t min_bytes) {
+  const char *end = (const char *)reader->header + reader->header->used_bytes;
+  const struct capture_record *record = previous;
+  const char *at =
+      record ? (const char *)record + record->bytes : (const char *)(reader->header + 1);
+  for (; at < end; at += record->bytes) {
+    record = (const struct capture_record *)at;
+    if (!reader_expect(reader, record->bytes > 0 && record->bytes % CAPTURE_ALIGNMENT == 0 &&
+                                   record->bytes <= (size_t)(end - at)))
+      break;
+    if (record->type == type)
+      return reader_expect(reader, record->bytes >= min_bytes) ? record : NULL;
+  }
+  return NULL;
+}
+
+const char *reader_text(struct reader *reader, const char *field, size_t capacity) {
+  size_t length = strnlen(field, capacity);
+  return utf8_valid(reader->arena,
+                    memcpy(arena_alloc(reader->arena, length + 1, 1), field, length));
+}
+
+const char *reader_tail_text(struct reader *reader, const void *record, const char *field) {
+  size_t bytes = ((const struct capture_record *)record)->bytes;
+  return reader_text(reader, field, bytes - (size_t)(field - (const char *)record));
+}
+
+struct report_path reader_path(struct reader *reader, uint32_t id) {
+  struct reader_op *op = &reader->ops[id];
+  if (!op->names && op->depth) {
+    op->names = ARENA_NEW(reader->arena, const char *, op->depth);
+    for (const struct reader_op *at = op; at->depth; at = &reader->ops[at->parent])
+      op->names[at->depth - 1] = at->name;
+  }
+  return (struct report_path){op->names, op->depth};
+}
+
+int64_t reader_since_start(const struct reader *reader, int64_t clock_ns) {
+  int64_t ns = clock_ns - reader->header->start_clock_ns;
+  return GREATER(ns, 0);
+}
+
+static void read_identity(struct reader *reader) {
+  const struct capture_header *header = reader->header;
+  *reader->process = (struct report_process){
+      .pid = header->pid,
+      .parent_pid = header->parent_pid,
+      .rank = GREATER(header->rank, REPORT_UNMEASURED),
+      .command = reader_text(reader, header->command, sizeof header->command),
+      .host = reader_text(reader, header->host, sizeof header->host),
+      .job = reader_text(reader, header->job, sizeof header->job),
+      .state = header->state == CAPTURE_EXITED     ? STATE_EXITED
+               : header->state == CAPTURE_REPLACED ? STATE_REPLACED
+                                                   : STATE_RUNNING,
+      .forked = header->forked,
+      .start_unix_ns = header->start_unix_ns,
+      .duration_ns = header->state == CAPTURE_RUNNING
+                         ? REPORT_UNMEASURED
+                         : reader_since_start(reader, header->end_clock_ns),
+      .reset_ns =
+          header->resets ? reader_since_start(reader, header->reset_clock_ns) : REPORT_UNMEASURED,
+      .steps = (int64_t)header->steps,
+      .origin_pid = header->origin_pid,
+      .origin_unix_ns = header->origin_unix_ns,
+      .disabled = header->disabled,
+  };
+}
+
+static void read_ops(struct reader *reader) {
+  const struct capture_op *record;
+  READER_EACH(reader, RECORD_OP, record) {
+    size_t id = reader->op_count;
+    if (!reader_expect(reader, record->parent < GREATER(id, 1))) return;
+    struct reader_op *op = ARENA_APPEND(reader->arena, reader->ops, reader->op_count);
+    op->parent = record->parent;
+    op->is_library = record->kind == OP_LIBRARY;
+    op->depth = id == 0 || op->is_library ? 0 : reader->ops[op->parent].depth + 1;
+    op->name = reader_tail_text(reader, record, record->name);
+    size_t max_bytes = sizeof *record + CAPTURE_MAX_NAME + CAPTURE_ALIGNMENT;
+    if (!reader_expect(reader, op->depth <= CAPTURE_MAX_DEPTH && record->record.bytes <= max_bytes))
+      return;
+  }
+}
+
+static int by_total_time(const void *a, const void *b) {
+  const struct report_timing *first = a, *second = b;
+  return COMPARE(second->total_ns, first->total_ns);
+}
+
+static void read_timings(struct reader *reader) {
+  struct report_process *process = reader->process;
+  uint32_t *places = ARENA_NEW(reader->arena, uint32_t, reader->op_count); /* index + 1, by op */
+  const struct capture_timing *record;
+  READER_EACH(reader, RECORD_TIMING, record) {
+    if (!reader_expect(reader, record->op < reader->op_count)) return;
+    if (record->calls == 0 || record->resets != reader->header->resets) continue;
+    if (!places[record->op]) {
+      *ARENA_APPEND(reader->arena, process->timings, process->timing_count) =
+          (struct report_timing){.path = reader_path(reader, record->op), .min_ns = INT64_MAX};
+      places[record->op] = (uint32_t)process->timing_count;
+    }
+    struct report_timing *timing = &process->timings[places[record->op] - 1];
+    timing->calls += (int64_t)record->calls;
+    timing->total_ns = (int64_t)LESSER((uint64_t)timing->total_ns + record->total_ns, INT64_MAX);
+    timing->min_ns = LESSER(timing->min_ns, (int64_t)record->min_ns);
+    timing->max_ns = GREATER(timing->max_ns, (int64_t)record->max_ns);
+  }
+  arena_sort(reader->arena, process->timings, process->timing_count, sizeof *process->timings,
+             by_total_time);
+}
+
+const char *report_read(struct arena *arena, const void *capture, size_t bytes,
+                        struct report_process *process) {
+  const char *problem = report_check_header(capture, bytes);
+  if (problem) return problem;
+  struct reader reader = {.arena = arena, .header = capture, .process = process};
+  void (*const parts[])(struct reader *) = {read_identity, read_ops, reader_read_spaces,
+                                            read_timings, reader_read_warnings};
+  for (size_t i = 0; i < COUNT_OF(parts) && !reader.damaged; i++) parts[i](&reader);
+  if (!reader.damaged) advice_give(arena, process);
+  return reader.damaged ? "its records are damaged" : NULL;
+}

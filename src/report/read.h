@@ -1,0 +1,14 @@
+/* Builds the model of one process from the bytes of its capture. Nothing in them is trusted. */
+#pragma once
+
+#include "record/format.h"
+#include "report/model.h"
+
+/* Returns NULL, or why `header` is not the start of a readable capture of `bytes` bytes. */
+const char *report_check_header(const struct capture_header *header, size_t bytes);
+
+/* `capture` is aligned to 8 bytes and does not change meanwhile. The model keeps no pointer into
+ * it. Returns NULL, or why it cannot be read. A process that left no mark is STATE_RUNNING: only
+ * the caller can tell whether it died, and how long it has run. */
+const char *report_read(struct arena *arena, const void *capture, size_t bytes,
+                        struct report_process *process);

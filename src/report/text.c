@@ -1,0 +1,125 @@
+#include "report/text.h"
+
+#include "base/number.h"
+#include "base/options.h"
+#include "base/utf8.h"
+
+enum { COMMAND_COLUMNS = 44 };
+
+static void write_title(struct page *page, const struct report_process *process) {
+  static const char *const endings[STATE_COUNT] = {"running", "exited", "replaced by exec", "died"};
+  struct buffer title = {.arena = page->out->arena};
+  buffer_printf(&title, "%s (pid %lld", utf8_fit(title.arena, process->command, COMMAND_COLUMNS),
+                (long long)process->pid);
+  if (process->rank >= 0) buffer_printf(&title, ", rank %lld", (long long)process->rank);
+  buffer_printf(&title, "), %s", endings[process->state]);
+  if (process->duration_ns >= 0)
+    buffer_printf(&title, " %s %s", process->state == STATE_RUNNING ? "for" : "after",
+                  number_time(process->duration_ns).text);
+  if (process->steps)
+    buffer_printf(&title, ", %s step%s", number_count(process->steps).text,
+                  process->steps == 1 ? "" : "s");
+  page_heading(page, "memspy: %s", title.text);
+  if (process->forked)
+    page_line(page, "Forked from pid %lld: live bytes and peaks include what it inherited.",
+              (long long)process->parent_pid);
+  if (process->reset_ns >= 0)
+    page_line(page, "The figures start at a reset, at %s.", number_time(process->reset_ns).text);
+}
+
+static void write_holders(struct page *page, const struct report_space *space) {
+  struct arena *arena = page->out->arena;
+  struct page_table table = {.page = page};
+  PAGE_ROW(&table, "Held at the peak", "at peak", "share", "own peak", "allocated", "allocs");
+  size_t shown = LESSER(space->op_count, page->top_rows);
+  int64_t rest_bytes = space->at_peak_bytes;
+  for (const struct report_op *op = space->ops; op < space->ops + shown; op++) {
+    const char *label = report_op_label(arena, op);
+    PAGE_ROW(&table, op->startup ? arena_printf(arena, "%s [start-up]", label) : label,
+             number_bytes(op->at_peak_bytes).text,
+             number_percent(report_ratio(op->at_peak_bytes, space->at_peak_bytes)).text,
+             number_bytes(op->peak_bytes).text, number_bytes(op->total_bytes).text,
+             number_count(op->allocs).text);
+    rest_bytes -= op->at_peak_bytes;
+  }
+  if (shown < space->op_count)
+    PAGE_ROW(&table,
+             arena_printf(arena, "%s more", number_count((int64_t)(space->op_count - shown)).text),
+             number_bytes(rest_bytes).text,
+             number_percent(report_ratio(rest_bytes, space->at_peak_bytes)).text);
+  page_write_table(&table);
+}
+
+static void write_classes(struct page *page, const struct report_space *space) {
+  struct page_table table = {.page = page};
+  PAGE_ROW(&table, "Size class", "allocs", "most live", "live", "live bytes");
+  for (size_t i = 0; i < space->class_count; i++) {
+    const struct report_class *at = &space->classes[i];
+    if (!at->allocs && !at->total_blocks) continue;
+    bool open = at->limit_bytes == REPORT_UNMEASURED;
+    PAGE_ROW(
+        &table,
+        arena_printf(page->out->arena, "%s %s", open ? "over" : "up to",
+                     number_round_bytes(open ? i ? at[-1].limit_bytes : 0 : at->limit_bytes).text),
+        number_count(at->allocs).text, number_count(at->total_blocks).text,
+        number_count(at->used_blocks).text, number_bytes(at->requested_bytes).text);
+  }
+  page_write_table(&table);
+  const struct report_pool_model *model = &space->pool_model;
+  if (table.row_count > 1)
+    page_line(page, "Pool model (not measured): fragmentation %s internal, %s external, %s overall",
+              number_percent(model->internal).text, number_percent(model->external).text,
+              number_percent(model->overall).text);
+}
+
+static void write_space(struct page *page, const struct report_process *process,
+                        const struct report_space *space) {
+  const char *error = "";
+  if (space->peak_error_bytes)
+    error = arena_printf(page->out->arena, " (+/- %s)", number_bytes(space->peak_error_bytes).text);
+  page_heading(page, "%s: peak %s%s at %s, %s live %s, %s allocation%s", space->name,
+               number_bytes(space->peak_bytes).text, error, number_time(space->peak_ns).text,
+               number_bytes(space->live_bytes).text,
+               process->state == STATE_RUNNING ? "now" : "at the end",
+               number_count(space->allocs).text, space->allocs == 1 ? "" : "s");
+  write_holders(page, space);
+  write_classes(page, space);
+}
+
+static void write_timings(struct page *page, const struct report_process *process) {
+  struct arena *arena = page->out->arena;
+  struct page_table table = {.page = page};
+  PAGE_ROW(&table, "Timings (host time, with nested ops)", "calls", "total", "mean", "min", "max");
+  size_t shown = LESSER(process->timing_count, page->top_rows);
+  for (const struct report_timing *at = process->timings; at < process->timings + shown; at++)
+    PAGE_ROW(&table, report_path_label(arena, at->path), number_count(at->calls).text,
+             number_time(at->total_ns).text, number_time(report_mean(at->total_ns, at->calls)).text,
+             number_time(at->min_ns).text, number_time(at->max_ns).text);
+  if (shown < process->timing_count)
+    PAGE_ROW(&table, arena_printf(arena, "%s more",
+                                  number_count((int64_t)(process->timing_count - shown)).text));
+  page_write_table(&table);
+}
+
+static void write_hooks(struct page *page, const struct report_process *process) {
+  struct buffer attached = {.arena = page->out->arena}, disabled = attached;
+  for (size_t i = 0; i < process->attached_count; i++)
+    buffer_printf(&attached, "%s%s", i ? ", " : "", process->attached[i]);
+  for (int feature = 0; feature < FEATURE_COUNT; feature++)
+    if (process->disabled >> feature & 1)
+      buffer_printf(&disabled, "%s%s", disabled.length ? ", " : "", options_feature_names[feature]);
+  if (attached.length) page_line(page, "Attached: %s", attached.text);
+  if (disabled.length) page_line(page, "Switched off: %s", disabled.text);
+}
+
+void report_write_text(struct page *page, const struct report_process *process) {
+  write_title(page, process);
+  write_hooks(page, process);
+  for (size_t i = 0; i < process->space_count; i++)
+    if (i == 0 || process->spaces[i].op_count) write_space(page, process, &process->spaces[i]);
+  write_timings(page, process);
+  if (process->advice_count) page_heading(page, "Advice");
+  for (size_t i = 0; i < process->advice_count; i++) page_line(page, "%s", process->advice[i].text);
+  if (process->warning_count) page_heading(page, "Warnings");
+  for (size_t i = 0; i < process->warning_count; i++) page_line(page, "%s", process->warnings[i]);
+}
