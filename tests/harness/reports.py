@@ -56,5 +56,6 @@ def pick(record, *keys):
 
 
 def warned(process, *words):
-    """Whether one warning holds all of these words."""
-    return any(all(word in warning for word in words) for warning in process["warnings"])
+    """Whether one warning holds all of these words, in any case."""
+    warnings = [warning.lower() for warning in process["warnings"]]
+    return any(all(word.lower() in warning for word in words) for warning in warnings)
