@@ -48,7 +48,7 @@ def test_top_limits_the_rows(figures, top, shown):
 
 
 def test_sizes_are_read_as_people_type_them(figures):
-    heap = space(watch([figures, "peak"], MEMSPY_SIZE_CLASSES="100, 64K,128 KiB,3mb,1.5g,2GB"))
+    heap = space(watch([figures, "peak"], MEMSPY_SIZE_CLASSES="64K, 100,128 KiB,3mb,1.5g,2GB"))
     limits = [row["limit_bytes"] for row in heap["size_classes"]]
     assert limits == [100, 64 * KIB, 128 * KIB, 3 * MIB, 1536 * MIB, 2048 * MIB, None]
 
@@ -58,7 +58,7 @@ def test_sizes_are_read_as_people_type_them(figures):
     [
         ("MEMSPY_TOP", "many"),
         ("MEMSPY_TOP", "-1"),
-        ("MEMSPY_SIZE_CLASSES", "256,64"),
+        ("MEMSPY_SIZE_CLASSES", "64,huge"),
         ("MEMSPY_PEAK_SLACK", "64 parsecs"),
         ("MEMSPY_PEAK_SLACK", "99999999999999999999G"),
         ("MEMSPY_STACKS", "perhaps"),
