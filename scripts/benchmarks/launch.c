@@ -15,7 +15,7 @@ extern char **environ;
 int main(int argc, char **argv) {
   char **command = argv + 1;
   for (; *command && strchr(*command, '='); command++) putenv(*command);
-  if (command == argv + argc) errx(2, "usage: launch [NAME=VALUE...] COMMAND...");
+  if (argc < 2 || !*command) errx(2, "usage: launch [NAME=VALUE...] COMMAND...");
   pid_t child;
   int status;
   struct rusage usage;
