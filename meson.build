@@ -15,10 +15,30 @@ add_project_arguments(
 includes = include_directories('include', 'src')
 
 subdir('src')
-if not get_option('unit_only')
-  subdir('preload')
-  subdir('src/cli')
+subdir('preload')
+subdir('src/cli')
+unit_tests = []
+foreach feature : ['cuda', 'tensors', 'stacks', 'resident', 'time', 'torch', 'compare', 'views']
+  subdir('lists' / feature)
+endforeach
 
+report_library = static_library(
+  'report',
+  report_sources,
+  include_directories: includes,
+  # A damaged capture may hold any number: sums must wrap, not be undefined.
+  c_args: guest_args + ['-fwrapv'],
+  gnu_symbol_visibility: 'hidden',
+)
+record_library = static_library(
+  'record',
+  record_sources,
+  include_directories: includes,
+  c_args: guest_args,
+  gnu_symbol_visibility: 'hidden',
+)
+
+if not get_option('unit_only')
   # Both are declared here so that they land side by side at the top of the build folder.
   libmemspy = shared_library(
     'memspy',

@@ -4,6 +4,8 @@
 
 #include "base/utf8.h"
 #include "memspy.h"
+#include "record/guard.h"
+#include "record/recorder.h"
 #include "self_report.h"
 
 struct query {
@@ -24,7 +26,10 @@ static int write_report(struct arena *arena, struct report_process *process, voi
   return self_report_to_file(arena, process, self_report_expand(arena, path, false));
 }
 
-int memspy_report(const char *path) { return self_report_with(write_report, (void *)path); }
+int memspy_report(const char *path) {
+  GUARDED(guard) recorder_measure(false);
+  return self_report_with(write_report, (void *)path);
+}
 
 static int answer_snapshot(struct arena *arena, struct report_process *process, void *context) {
   const struct query *query = context;

@@ -72,7 +72,10 @@ static int deliver(struct arena *arena, struct report_process *process, void *un
 /* An on_exit handler that a constructor registers runs after every library's destructors. */
 static void at_exit(int status, void *unused) {
   (void)status, (void)unused;
-  GUARDED(guard) tags_end_thread(guard.thread);
+  GUARDED(guard) {
+    tags_end_thread(guard.thread);
+    recorder_measure(true);
+  }
   /* After vfork the capture is the parent's. */
   if (!recorder_is_ready() || capture_header->pid != getpid()) return;
   recorder_mark(CAPTURE_EXITED);

@@ -13,6 +13,7 @@ report_sources = files(
   'base/sys.c',
   'base/utf8.c',
   'report/advice.c',
+  'report/holders.c',
   'report/json.c',
   'report/json_writer.c',
   'report/model.c',
@@ -44,20 +45,4 @@ record_sources = files(
   'record/table.c',
   'record/tags.c',
   'record/thread.c',
-)
-
-report_library = static_library(
-  'report',
-  report_sources,
-  include_directories: includes,
-  # A damaged capture may hold any number: sums must wrap, not be undefined.
-  c_args: guest_args + ['-fwrapv'],
-  gnu_symbol_visibility: 'hidden',
-)
-record_library = static_library(
-  'record',
-  record_sources,
-  include_directories: includes,
-  c_args: guest_args,
-  gnu_symbol_visibility: 'hidden',
 )

@@ -12,7 +12,8 @@ struct command {
   int (*run)(struct arena *arena, int argc, char **argv);
 };
 
-extern const struct command run_command, report_command;
+extern const struct command run_command, report_command, top_command, diff_command, check_command,
+    export_command;
 
 /* Prints "memspy: ..." as one line on stderr, safe for a terminal. */
 PRINTF_LIKE(1) void cli_say(const char *format, ...);

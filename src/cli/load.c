@@ -88,3 +88,10 @@ size_t load_captures(struct arena *arena, const char *path, struct report *repor
   arena_sort(arena, report->processes, report->process_count, sizeof *report->processes, by_start);
   return failures;
 }
+
+size_t load_run(struct arena *arena, const char *path, struct report *report) {
+  size_t failures = load_captures(arena, path, report);
+  if (!report->process_count && !failures) cli_fail("%s holds no captures", path);
+  if (!report->process_count) exit(EXIT_TROUBLE);
+  return failures;
+}

@@ -5,7 +5,8 @@
 #include "base/options.h"
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {&run_command, &report_command};
+static const struct command *const commands[] = {&run_command,  &report_command, &top_command,
+                                                 &diff_command, &check_command,  &export_command};
 
 static void print_help(FILE *to) {
   (void)fputs("Usage: memspy COMMAND [OPTIONS]\n\nCommands:\n", to);

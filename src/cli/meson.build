@@ -4,6 +4,7 @@ cli_sources = files(
   'home.c',
   'load.c',
   'main.c',
+  'output.c',
   'report.c',
   'run.c',
   'show.c',

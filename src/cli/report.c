@@ -18,9 +18,8 @@ static int report(struct arena *arena, int argc, char **argv) {
   if (argc - optind != 1) cli_fail("report takes one folder or capture; see memspy report --help");
 
   struct report loaded = {0};
-  size_t failures = load_captures(arena, argv[optind], &loaded);
-  if (!loaded.process_count && !failures) cli_fail("%s holds no captures", argv[optind]);
-  if (loaded.process_count && !show_report(arena, &loaded, as_json, stdout))
+  size_t failures = load_run(arena, argv[optind], &loaded);
+  if (!show_report(arena, &loaded, as_json, stdout))
     cli_fail("cannot write the report: %s", strerror(errno));
   return failures ? EXIT_TROUBLE : EXIT_SUCCESS;
 }

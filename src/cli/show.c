@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/options.h"
+#include "cli/symbolise.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -29,6 +30,8 @@ static void write_text(struct buffer *out, const struct report *report) {
 
 bool show_report(struct arena *arena, const struct report *report, bool as_json, FILE *to) {
   struct buffer out = {.arena = arena};
+  for (size_t i = 0; i < report->process_count; i++)
+    symbolise_process(arena, &report->processes[i]);
   (as_json ? report_write_json : write_text)(&out, report);
   return fwrite(out.text, 1, out.length, to) == out.length && fflush(to) == 0;
 }

@@ -3,6 +3,13 @@
 #include <string.h>
 
 #include "record/capture.h"
+#include "record/observer.h"
+
+static void unlock(struct space *space) {
+  bool tick = observer_tick_is_due(&space->ledger);
+  lock_release(&space->lock);
+  if (tick) OBSERVERS_TELL(tick, space);
+}
 
 static bool retire(struct space *space, uint64_t key) {
   struct table_entry *entry = table_find(&space->blocks, key);
@@ -22,13 +29,13 @@ void blocks_add(struct row *row, uint64_t key, size_t bytes) {
   } else {
     capture_lose(LOSS_NO_MEMORY);
   }
-  lock_release(&space->lock);
+  unlock(space);
 }
 
 bool blocks_remove(struct space *space, uint64_t key) {
   lock_take(&space->lock);
   bool known = retire(space, key);
-  lock_release(&space->lock);
+  unlock(space);
   return known;
 }
 

@@ -87,6 +87,8 @@ enum capture_type {
   RECORD_TIMING,
   RECORD_FIRST_CUDA = 16,     /* record/format_cuda.h */
   RECORD_FIRST_STACKS = 32,   /* record/format_stacks.h */
+  RECORD_FIRST_TIME = 64,     /* record/format_time.h */
+  RECORD_FIRST_TENSORS = 80,  /* record/format_tensors.h */
   RECORD_FIRST_RESIDENT = 48, /* record/format_resident.h */
 };
 

@@ -2,26 +2,40 @@
 
 #include "record/callers.h"
 #include "record/capture.h"
+#include "record/observer.h"
 #include "record/recorder.h"
 
 _Static_assert(SPACE_ROW_BITS + SHADOW_SIZE_BITS == 32, "a row and a size fill one word");
 _Static_assert((int)SHADOW_LARGE <= (int)CLASSES_SMALL_BYTES, "the fast path looks classes up");
 
-static void count_free(struct thread *thread, struct shadow_block block) {
-  if (!block.row) {
-    capture_lose(LOSS_UNKNOWN_FREE);
-  } else if (block.row != SHADOW_OWN_ROW) {
-    ledger_free(&thread->heap, space_row_by_id(block.row), block.bytes);
+size_t heap_fast_limit = SHADOW_LARGE;
+
+static void count_free(struct thread *thread, uintptr_t address, struct shadow_block block) {
+  if (UNLIKELY(!block.row || block.row == SHADOW_OWN_ROW)) {
+    if (!block.row) capture_lose(LOSS_UNKNOWN_FREE);
+    return;
   }
+  struct row *row = space_row_by_id(block.row);
+  int64_t peak = ledger_free(&thread->heap, row, block.bytes);
+  if (block.bytes >= heap_fast_limit)
+    OBSERVERS_TELL(large_free, &(struct observed_block){row, address, block.bytes, NULL, peak});
+  if (observer_tick_is_due(&thread->heap)) OBSERVERS_TELL(tick, recorder.heap);
+}
+
+/* A large block's free may end a peak, so observers get to look while it is still in the map. */
+static struct shadow_block take_block(const void *block) {
+  if (recorder.heap && shadow_get((uintptr_t)block).bytes >= OBSERVER_TICK_BYTES)
+    OBSERVERS_TELL(tick, recorder.heap);
+  return shadow_take((uintptr_t)block);
 }
 
 static bool enter_block(struct thread *thread, const void *address, struct shadow_block block) {
-  struct shadow_block displaced[2];
+  struct shadow_displaced displaced[2];
   int count = shadow_put((uintptr_t)address, block, displaced);
   if (count < 0) capture_lose(LOSS_NO_MEMORY);
   for (int i = 0; i < count; i++) {
     capture_lose(LOSS_MISSED_FREE);
-    count_free(thread, displaced[i]);
+    count_free(thread, displaced[i].address, displaced[i].block);
   }
   return count >= 0;
 }
@@ -55,7 +69,11 @@ static void count_alloc(struct thread *thread, const void *block, size_t bytes,
   if (UNLIKELY(!row)) {
     capture_lose(LOSS_NO_MEMORY);
   } else if (enter_block(thread, block, (struct shadow_block){row->id, bytes})) {
-    ledger_alloc(&thread->heap, row, bytes);
+    int64_t peak = ledger_alloc(&thread->heap, row, bytes);
+    if (bytes >= heap_fast_limit)
+      OBSERVERS_TELL(large_alloc,
+                     &(struct observed_block){row, (uintptr_t)block, bytes, caller, peak});
+    if (observer_tick_is_due(&thread->heap)) OBSERVERS_TELL(tick, recorder.heap);
   }
 }
 
@@ -73,8 +91,9 @@ void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
 void heap_remove_slowly(const void *block) {
   struct guard guard;
   if (!guard_enter(&guard)) return;
-  struct shadow_block taken = shadow_take((uintptr_t)block);
-  if (recorder.heap && (taken.row || block != local.leaving)) count_free(guard.thread, taken);
+  struct shadow_block taken = take_block(block);
+  if (recorder.heap && (taken.row || block != local.leaving))
+    count_free(guard.thread, (uintptr_t)block, taken);
   guard_leave(&guard);
 }
 
@@ -82,7 +101,7 @@ struct shadow_block heap_detach(const void *block) {
   struct shadow_block detached = {0};
   struct guard guard;
   if (!guard_enter(&guard)) return detached;
-  detached = shadow_take((uintptr_t)block);
+  detached = take_block(block);
   local.leaving = block;
   guard_leave(&guard);
   return detached;
@@ -92,7 +111,7 @@ void heap_settle(const void *block, struct shadow_block detached, bool freed) {
   struct guard guard;
   if (!guard_enter(&guard)) return;
   local.leaving = NULL;
-  if (recorder.heap && freed) count_free(guard.thread, detached);
+  if (recorder.heap && freed) count_free(guard.thread, (uintptr_t)block, detached);
   if (detached.row && !freed) enter_block(guard.thread, block, detached);
   guard_leave(&guard);
 }

@@ -6,6 +6,10 @@
 #include "record/shadow.h"
 #include "record/thread.h"
 
+/* Smaller blocks may take the fast path. At most SHADOW_LARGE; an observer may lower it at its
+ * first restart. */
+extern INTERNAL size_t heap_fast_limit;
+
 /* Counts an allocation that `caller` made, or a failure if `block` is NULL, and returns `block`.
  * Clear local.last_block before the real call, so that a nested hook's count is recognised. */
 void *heap_add_slowly(void *block, size_t bytes, const void *caller);
@@ -31,7 +35,7 @@ ALWAYS_INLINE void heap_set_open(struct thread *thread) {
 ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller) {
   struct thread *thread = local.open;
   uint32_t *word;
-  if (UNLIKELY(!thread || !block || bytes >= SHADOW_LARGE ||
+  if (UNLIKELY(!thread || !block || bytes >= heap_fast_limit ||
                !shadow_try_word((uintptr_t)block, &word) || LOAD(*word)))
     return false;
   heap_set_open(NULL);
@@ -58,7 +62,7 @@ ALWAYS_INLINE bool heap_try_remove(const void *block) {
   uint32_t entry = LOAD(*word), row = entry >> SHADOW_SIZE_BITS, bytes = entry & SHADOW_LARGE;
   heap_set_open(NULL);
   const struct own_array *cells = &thread->heap.cells;
-  bool counted = LIKELY(bytes != SHADOW_LARGE && row < cells->capacity && cells->items[row]) &&
+  bool counted = LIKELY(bytes < heap_fast_limit && row < cells->capacity && cells->items[row]) &&
                  ledger_try_free(&thread->heap, cells->items[row], bytes);
   if (LIKELY(counted)) STORE(*word, 0);
   heap_set_open(thread);

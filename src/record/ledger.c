@@ -91,11 +91,11 @@ void ledger_flush(struct ledger *ledger, struct space *space) {
   if (ledger->record) publish(&ledger->record->bytes, space);
 }
 
-ALWAYS_INLINE bool count(struct ledger *ledger, struct row *row, size_t size, int64_t blocks) {
+ALWAYS_INLINE int64_t count(struct ledger *ledger, struct row *row, size_t size, int64_t blocks) {
   struct capture_cell *cell = ledger_cell(ledger, row);
   if (UNLIKELY(!cell)) {
     capture_lose(LOSS_NO_MEMORY);
-    return false;
+    return LOAD(row->space->record->peak_bytes);
   }
   struct capture_space *shared = row->space->record;
   struct capture_share *total = &ledger->record->bytes;
@@ -122,15 +122,15 @@ ALWAYS_INLINE bool count(struct ledger *ledger, struct row *row, size_t size, in
   } else {
     BUMP(cell->counts.frees, 1);
   }
-  return true;
+  return peak;
 }
 
-bool ledger_alloc(struct ledger *ledger, struct row *row, size_t bytes) {
+int64_t ledger_alloc(struct ledger *ledger, struct row *row, size_t bytes) {
   return count(ledger, row, bytes, 1);
 }
 
-void ledger_free(struct ledger *ledger, struct row *row, size_t bytes) {
-  count(ledger, row, bytes, -1);
+int64_t ledger_free(struct ledger *ledger, struct row *row, size_t bytes) {
+  return count(ledger, row, bytes, -1);
 }
 
 #define EACH_LEDGER(ledger, space) \

@@ -16,15 +16,17 @@ struct ledger {
   struct capture_ledger *record; /* NULL until its first block */
   const int64_t *space_peak;
   struct own_array cells; /* struct capture_cell, by row id */
-  struct ledger *next;    /* in its space */
+  int64_t bytes_at_tick;
+  struct ledger *next; /* in its space */
 };
 
 /* Finds or makes the ledger's cell for `row`. NULL without memory. */
 struct capture_cell *ledger_cell(struct ledger *ledger, struct row *row);
 
-/* These count a loss if they have no memory for the cell. */
-bool ledger_alloc(struct ledger *ledger, struct row *row, size_t bytes);
-void ledger_free(struct ledger *ledger, struct row *row, size_t bytes);
+/* These return the space's peak as it was just before. Without memory for the cell they count a
+ * loss. */
+int64_t ledger_alloc(struct ledger *ledger, struct row *row, size_t bytes);
+int64_t ledger_free(struct ledger *ledger, struct row *row, size_t bytes);
 
 /* Hands over what the ledger holds back from its space's level. */
 void ledger_flush(struct ledger *ledger, struct space *space);

@@ -15,6 +15,7 @@
 #include "record/capture.h"
 #include "record/heap.h"
 #include "record/notes.h"
+#include "record/observer.h"
 
 struct recorder recorder;
 struct recorder_page recorder_page;
@@ -103,7 +104,9 @@ static bool set_up(void) {
   if ((!started && !read_settings()) || !open_capture()) return false;
   if (started) inherit_blocks();
   started = true;
-  return !recorder.host.watches_heap || (recorder.heap = space_named("", "heap"));
+  if (recorder.host.watches_heap && !(recorder.heap = space_named("", "heap"))) return false;
+  OBSERVERS_TELL(restart, );
+  return true;
 }
 
 bool recorder_prepare(void) {
@@ -138,6 +141,7 @@ void recorder_mark(enum capture_state state) {
 
 void recorder_step(void) {
   SHARED_ADD(capture_header->steps, 1);
+  OBSERVERS_TELL(step, );
   if (LOAD(recorder.has_stepped)) return;
   STORE(recorder.has_stepped, true);
   thread_forget_sites();
@@ -160,4 +164,7 @@ void recorder_reset(void) {
   STORE(capture_header->steps, 0);
   STORE(capture_header->reset_clock_ns, sys_clock_ns(CLOCK_MONOTONIC));
   SHARED_ADD(capture_header->resets, 1);
+  OBSERVERS_TELL(reset, );
 }
+
+void recorder_measure(bool at_exit) { OBSERVERS_TELL(report, at_exit); }

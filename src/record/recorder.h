@@ -53,3 +53,5 @@ static inline bool recorder_has(enum feature feature) {
 void recorder_step(void);
 void recorder_set_startup(bool active);
 void recorder_reset(void);
+/* Brings the measurements up to date for a report. */
+void recorder_measure(bool at_exit);

@@ -113,15 +113,19 @@ static struct shadow_block take(const struct leaf *leaf, uintptr_t address) {
   return block;
 }
 
-int shadow_put(uintptr_t address, struct shadow_block block, struct shadow_block displaced[2]) {
+int shadow_put(uintptr_t address, struct shadow_block block, struct shadow_displaced displaced[2]) {
   const struct leaf *leaf = find_leaf(address, true);
   if (!leaf) return -1;
   int count = 0;
-  if ((displaced[count] = take(leaf, address)).row) count++;
+  displaced[count] = (struct shadow_displaced){address, take(leaf, address)};
+  count += displaced[count].block.row != 0;
   if (block.bytes >= SHADOW_LARGE) {
     struct large *large = large_of(leaf, address);
     uintptr_t stale = LOAD(large->address);
-    if (stale && (displaced[count] = take(leaf, stale)).row) count++;
+    if (stale) {
+      displaced[count] = (struct shadow_displaced){stale, take(leaf, stale)};
+      count += displaced[count].block.row != 0;
+    }
     STORE(large->address, address);
     STORE(large->bytes, block.bytes);
   }

@@ -28,6 +28,11 @@ struct shadow_block {
   size_t bytes;
 };
 
+struct shadow_displaced {
+  uintptr_t address;
+  struct shadow_block block;
+};
+
 extern INTERNAL struct shadow_slot shadow_directory[SHADOW_DIRECTORY_SLOTS];
 extern INTERNAL unsigned shadow_granule_bits;
 
@@ -52,7 +57,7 @@ ALWAYS_INLINE bool shadow_try_word(uintptr_t address, uint32_t **word) {
 
 /* Enters a block, and gives the entries that it displaces, whose frees were missed. Returns how
  * many, or -1 without memory. */
-int shadow_put(uintptr_t address, struct shadow_block block, struct shadow_block displaced[2]);
+int shadow_put(uintptr_t address, struct shadow_block block, struct shadow_displaced displaced[2]);
 
 struct shadow_block shadow_get(uintptr_t address);
 struct shadow_block shadow_take(uintptr_t address);

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "record/capture.h"
 #include "record/notes.h"
+#include "record/observer.h"
 #include "record/recorder.h"
 
 /* The block map keeps the last id for itself, and each space needs an overflow row. */
@@ -136,6 +137,7 @@ void space_fail(struct row *row, size_t bytes) {
   STORE(shared->last_failure_bytes, bytes);
   STORE(shared->last_failure_row, row->id);
   lock_release(&row->space->lock);
+  OBSERVERS_TELL(failure, row, bytes);
 }
 
 bool space_restart(void) {

@@ -1,7 +1,7 @@
 #include "report/json.h"
 
 #include "base/options.h"
-#include "report/json_writer.h"
+#include "report/section.h"
 
 static void write_op(struct json_writer *json, const struct report_op *op) {
   put_open(json, NULL, '{');
@@ -15,6 +15,7 @@ static void write_op(struct json_writer *json, const struct report_op *op) {
   PUT_FIELD(json, op, allocs);
   PUT_FIELD(json, op, frees);
   PUT_FIELD(json, op, failures);
+  SECTIONS_CALL(op_json, json, op);
   put_close(json, '}');
 }
 
@@ -72,6 +73,7 @@ static void write_space(struct json_writer *json, const struct report_space *spa
   for (size_t i = 0; i < space->op_count; i++) write_op(json, &space->ops[i]);
   put_close(json, ']');
   write_classes(json, space);
+  SECTIONS_CALL(space_json, json, space);
   put_close(json, '}');
 }
 
@@ -117,6 +119,7 @@ static void write_process(struct json_writer *json, const struct report_process 
   put_open(json, "timings", '[');
   for (size_t i = 0; i < process->timing_count; i++) write_timing(json, &process->timings[i]);
   put_close(json, ']');
+  SECTIONS_CALL(process_json, json, process);
   put_open(json, "advice", '[');
   for (size_t i = 0; i < process->advice_count; i++) {
     put_open(json, NULL, '{');

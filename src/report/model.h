@@ -3,15 +3,14 @@
 #pragma once
 
 #include "base/arena.h"
+#include "report/model_cuda.h"
+#include "report/model_resident.h"
+#include "report/model_time.h"
+#include "report/path.h"
 
 enum { REPORT_FORMAT = 1 };
 #define REPORT_UNMEASURED (-1) /* a figure that JSON shows as null */
 #define REPORT_PATH_JOINER " > "
-
-struct report_path {
-  const char **names; /* outermost first */
-  size_t depth;       /* 0 for untagged */
-};
 
 struct report_op {
   struct report_path path;
@@ -21,6 +20,7 @@ struct report_op {
   uint32_t row; /* its id in the capture */
   int64_t allocs, frees, failures, total_bytes;
   int64_t live_bytes, live_blocks, peak_bytes, at_peak_bytes;
+  struct report_stacks *stacks; /* a finer view of an untagged row, or NULL */
 };
 
 struct report_class {
@@ -46,6 +46,10 @@ struct report_space {
   struct report_pool_model pool_model;
   const struct report_op *last_failure_op; /* NULL for none */
   int64_t last_failure_bytes;
+  /* Each is NULL where it does not apply. */
+  struct report_holes *holes;
+  struct report_device *device;
+  struct report_tensors *tensors;
 };
 
 struct report_timing {
@@ -79,6 +83,14 @@ struct report_process {
   size_t space_count;
   struct report_timing *timings; /* longest total first */
   size_t timing_count;
+  struct report_kernel *kernels;
+  size_t kernel_count;
+  struct report_growth *growth; /* fastest first */
+  size_t growth_count;
+  struct report_timeline timeline;
+  /* Each is NULL where there is nothing to show. */
+  struct report_resident *resident_now, *resident_near_peak;
+  struct report_modules *modules; /* that stacks refer to */
   struct report_advice *advice;
   size_t advice_count;
   const char **warnings, **attached;

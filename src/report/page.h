@@ -10,6 +10,8 @@ struct page {
   struct buffer *out;
   size_t top_rows; /* per table */
   bool colour;
+  /* Replaces the default table of ops, if set. */
+  void (*write_ops)(struct page *page, const struct report_space *space);
 };
 
 /* A blank line, then a paragraph that is bold in colour. */

@@ -4,7 +4,7 @@
 
 #include "base/utf8.h"
 #include "report/advice.h"
-#include "report/reader.h"
+#include "report/section.h"
 
 const char *report_check_header(const struct capture_header *header, size_t bytes) {
   if (bytes == 0) return "it is empty";
@@ -141,5 +141,6 @@ const char *report_read(struct arena *arena, const void *capture, size_t bytes,
                                             read_timings, reader_read_warnings};
   for (size_t i = 0; i < COUNT_OF(parts) && !reader.damaged; i++) parts[i](&reader);
   if (!reader.damaged) advice_give(arena, process);
+  if (!reader.damaged) SECTIONS_CALL(read, &reader);
   return reader.damaged ? "its records are damaged" : NULL;
 }

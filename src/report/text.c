@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "base/utf8.h"
+#include "report/holders.h"
+#include "report/section.h"
 
 enum { COMMAND_COLUMNS = 44 };
 
@@ -25,29 +27,6 @@ static void write_title(struct page *page, const struct report_process *process)
               (long long)process->parent_pid);
   if (process->reset_ns >= 0)
     page_line(page, "The figures start at a reset, at %s.", number_time(process->reset_ns).text);
-}
-
-static void write_holders(struct page *page, const struct report_space *space) {
-  struct arena *arena = page->out->arena;
-  struct page_table table = {.page = page};
-  PAGE_ROW(&table, "Held at the peak", "at peak", "share", "own peak", "allocated", "allocs");
-  size_t shown = LESSER(space->op_count, page->top_rows);
-  int64_t rest_bytes = space->at_peak_bytes;
-  for (const struct report_op *op = space->ops; op < space->ops + shown; op++) {
-    const char *label = report_op_label(arena, op);
-    PAGE_ROW(&table, op->startup ? arena_printf(arena, "%s [start-up]", label) : label,
-             number_bytes(op->at_peak_bytes).text,
-             number_percent(report_ratio(op->at_peak_bytes, space->at_peak_bytes)).text,
-             number_bytes(op->peak_bytes).text, number_bytes(op->total_bytes).text,
-             number_count(op->allocs).text);
-    rest_bytes -= op->at_peak_bytes;
-  }
-  if (shown < space->op_count)
-    PAGE_ROW(&table,
-             arena_printf(arena, "%s more", number_count((int64_t)(space->op_count - shown)).text),
-             number_bytes(rest_bytes).text,
-             number_percent(report_ratio(rest_bytes, space->at_peak_bytes)).text);
-  page_write_table(&table);
 }
 
 static void write_classes(struct page *page, const struct report_space *space) {
@@ -82,7 +61,8 @@ static void write_space(struct page *page, const struct report_process *process,
                number_bytes(space->live_bytes).text,
                process->state == STATE_RUNNING ? "now" : "at the end",
                number_count(space->allocs).text, space->allocs == 1 ? "" : "s");
-  write_holders(page, space);
+  (page->write_ops ? page->write_ops : holders_write)(page, space);
+  SECTIONS_CALL(space_text, page, process, space);
   write_classes(page, space);
 }
 
@@ -117,6 +97,7 @@ void report_write_text(struct page *page, const struct report_process *process) 
   write_hooks(page, process);
   for (size_t i = 0; i < process->space_count; i++)
     if (i == 0 || process->spaces[i].op_count) write_space(page, process, &process->spaces[i]);
+  SECTIONS_CALL(process_text, page, process);
   write_timings(page, process);
   if (process->advice_count) page_heading(page, "Advice");
   for (size_t i = 0; i < process->advice_count; i++) page_line(page, "%s", process->advice[i].text);

@@ -1,0 +1,16 @@
+foreach source : unit_tests
+  name = 'test_' + source
+  test(
+    name,
+    executable(
+      name,
+      [name + '.c', 'host.c'],
+      include_directories: includes,
+      dependencies: [cmocka, dependency('threads')],
+      link_with: [record_library, report_library],
+    ),
+    protocol: 'tap',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,2 @@
+cli_sources += files('../../src/cli/diff.c')
+cli_sources += files('../../src/cli/check.c')

@@ -1,0 +1,2 @@
+record_sources += files('../../src/record/cuda.c')
+report_sources += files('../../src/report/cuda.c')

@@ -1,0 +1,3 @@
+#include "record/observer.h"
+
+const struct observer cuda_observer = {0};

@@ -1,0 +1,3 @@
+#include "record/observer.h"
+
+const struct observer holes_observer = {0};

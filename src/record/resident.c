@@ -1,0 +1,3 @@
+#include "record/observer.h"
+
+const struct observer resident_observer = {0};

@@ -1,0 +1,3 @@
+#include "report/section.h"
+
+const struct report_section resident_section = {0};

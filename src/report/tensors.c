@@ -1,0 +1,3 @@
+#include "report/section.h"
+
+const struct report_section tensors_section = {0};
