@@ -4,9 +4,10 @@
 
 #include "allocator.h"
 #include "new_provider.h"
+#include "symbols.h"
 
-/* The runtime's array, nothrow and sized forms call the basic ones, which lands here again with
- * the runtime as the caller. This carries the plugin's provider across. */
+/* Array, nothrow and sized forms call the basic ones, which lands here again with another caller.
+ * This carries the plugin's provider across. */
 static THREAD_LOCAL const struct provider *serving;
 /* The request that the allocator's own operator new is working on; 0 for none. */
 static THREAD_LOCAL size_t requested_bytes;
@@ -25,9 +26,8 @@ __attribute__((used)) static _Unwind_Reason_Code on_exception(void) {
   return _URC_CONTINUE_UNWIND;
 }
 
-static void serve(const struct provider *provider, enum new_form form) {
-  serving =
-      provider->kind == PROVIDER_PRIVATE && provider->in_runtime >> form & 1 ? provider : NULL;
+static void serve(const struct provider *provider) {
+  serving = provider->kind == PROVIDER_PRIVATE ? provider : NULL;
 }
 
 __attribute__((noinline)) static void *forward_new(const struct provider *provider,
@@ -37,7 +37,7 @@ __attribute__((noinline)) static void *forward_new(const struct provider *provid
   __asm__(".cfi_personality 0x1b, on_exception"); /* 0x1b: a 32-bit relative address */
   void *(*real)(size_t, uintptr_t, uintptr_t) = provider->functions[form];
   bool counts = provider->kind == PROVIDER_ALLOCATOR;
-  serve(provider, form);
+  serve(provider);
   requested_bytes = counts ? bytes : 0;
   if (!local.on_behalf_of) local.on_behalf_of = caller;
   local.last_block = NULL;
@@ -73,7 +73,8 @@ ALWAYS_INLINE void *new_block(enum new_form form, const void *caller, size_t ali
 
 __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t second, uintptr_t third,
                                                     enum new_form form, const void *caller) {
-  const struct provider *provider = serving ? serving : provider_take_block(block);
+  const struct provider *provider = provider_take_block(block);
+  if (!provider) provider = serving;
   if (!provider) {
     provider = provider_for(caller);
     /* A plugin may be handed a block that the runtime made. */
@@ -84,12 +85,15 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
       return;
     }
   }
+  /* Without memspy, the runtime's use of a plugin's operators would have kept that loaded. */
+  if (provider->kind == PROVIDER_PRIVATE && !symbols_object_at(provider->functions[FORM_ZdlPv]))
+    return;
   void (*real)(void *, uintptr_t, uintptr_t) = provider->functions[form];
   if (provider->kind == PROVIDER_ALLOCATOR && block) {
     if (!heap_try_remove(block)) heap_remove_slowly(block);
     local.leaving = block;
   }
-  serve(provider, form);
+  serve(provider);
   real(block, second, third);
   serving = NULL;
   local.leaving = NULL;

@@ -30,11 +30,8 @@ static bool is_runtime(const struct link_map *object) {
 
 static void classify(struct provider *provider, bool shared) {
   bool runtime_only = true;
-  for (int form = 0; form < FORM_COUNT; form++) {
-    bool in_runtime = is_runtime(symbols_object_at(provider->functions[form]));
-    provider->in_runtime |= (uint32_t)in_runtime << form;
-    runtime_only &= in_runtime || !provider->functions[form];
-  }
+  for (void **at = provider->functions; at < provider->functions + FORM_COUNT; at++)
+    runtime_only &= !*at || is_runtime(symbols_object_at(*at));
   if (runtime_only) {
     provider->kind = LOAD(providers.can_be_direct) ? PROVIDER_DIRECT : PROVIDER_SHARED;
   } else if (symbols_object_at(provider->functions[FORM_Znwm]) == allocator_facts()->object) {
@@ -88,8 +85,7 @@ static uint32_t resolve(const void *caller) {
   uint32_t number = page_cache_get(&providers.by_caller, key);
   if (number) return number;
   struct provider provider = {0};
-  for (int form = 0; form < FORM_COUNT; form++)
-    provider.functions[form] = symbols_for_caller(caller, names[form]);
+  symbols_all_for_caller(caller, names, FORM_COUNT, provider.functions);
   classify(&provider, false);
   number = 2 * (uint32_t)(intern(&provider) - known + 1) + (provider.kind == PROVIDER_DIRECT);
   page_cache_put(&providers.by_caller, key, number);
@@ -135,5 +131,5 @@ const struct provider *provider_take_block(const void *block) {
   if (entry) table_remove(&blocks, entry);
   lock_release(&blocks_lock);
   guard_leave(&guard);
-  return provider && symbols_object_at(provider->functions[FORM_ZdlPv]) ? provider : NULL;
+  return provider;
 }

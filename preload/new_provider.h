@@ -47,7 +47,6 @@ enum provider_kind {
 
 struct provider {
   void *functions[FORM_COUNT];
-  uint32_t in_runtime; /* a bit for each form */
   enum provider_kind kind;
 };
 
@@ -66,5 +65,5 @@ ALWAYS_INLINE bool provider_is_known_direct(const void *caller) {
 const struct provider *provider_for(const void *caller);
 
 void provider_remember_block(const struct provider *provider, const void *block);
-/* Forgets `block`, and gives the provider that made it if that is still loaded, or NULL. */
+/* Forgets `block`, and gives the provider that made it, or NULL. */
 const struct provider *provider_take_block(const void *block);

@@ -6,25 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "hook.h"
+#include "next.h"
 #include "record/callers.h"
 #include "record/recorder.h"
-#include "symbols.h"
 
 #define EACH_FUNCTION(X) \
   X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) X(dlclose)
 
-#define MEMBER(name) __typeof__(name) *(name);
-static struct { EACH_FUNCTION(MEMBER) } next;
-
-/* Early, since a lookup takes a lock that a forked child may never get. */
-__attribute__((constructor(101))) static void resolve(void) {
-  symbols_start();
-#define RESOLVE(name) next.name = symbols_for_caller(&next, #name);
-  EACH_FUNCTION(RESOLVE)
-}
-
-#define NEXT(name) (LIKELY(next.name) ? next.name : (resolve(), next.name))
+NEXT_FUNCTIONS(EACH_FUNCTION)
 
 HOOK void _exit(int status) {
   recorder_mark(CAPTURE_EXITED);

@@ -85,7 +85,7 @@ static const struct link_map *first_object(void) {
   return object;
 }
 
-enum reach { REACH_FIRST, REACH_NEXT, REACH_SCOPE, REACH_ANYWHERE };
+enum reach { REACH_FIRST, REACH_NEXT, REACH_SCOPE, REACH_PLUGIN, REACH_ANYWHERE };
 
 struct search {
   enum reach reach;
@@ -117,6 +117,24 @@ static const struct link_map *find_needed(const char *needed) {
   return object;
 }
 
+static bool needs(const struct link_map *object, const char *name, const char *soname) {
+  const char *strings = tables_of(object).strings;
+  for (const ElfW(Dyn) *entry = object->l_ld; strings && entry->d_tag != DT_NULL; entry++) {
+    if (entry->d_tag != DT_NEEDED) continue;
+    const char *needed = basename(strings + entry->d_un.d_val);
+    if (strcmp(needed, name) == 0 || (soname && strcmp(needed, soname) == 0)) return true;
+  }
+  return false;
+}
+
+/* An object comes later in the list than the one that it was loaded for. */
+static const struct link_map *plugin_of(const struct link_map *object) {
+  const char *name = symbols_object_name(object), *soname = tables_of(object).soname;
+  for (const struct link_map *at = first_object(); at && at != object; at = at->l_next)
+    if (needs(at, name, soname)) return plugin_of(at);
+  return object;
+}
+
 static void search_scope(struct search *search) {
   const struct link_map *scope[MAX_SCOPE] = {search->object};
   for (size_t at = 0, count = 1; at < count; at++) {
@@ -137,7 +155,11 @@ static void search_scope(struct search *search) {
 static int search_locked(struct dl_phdr_info *info, size_t size, void *context) {
   (void)info, (void)size;
   struct search *search = context;
-  (search->reach == REACH_SCOPE ? search_scope : search_list)(search);
+  if (search->reach == REACH_PLUGIN) {
+    search->found = (void *)plugin_of(search->object);
+  } else {
+    (search->reach == REACH_SCOPE ? search_scope : search_list)(search);
+  }
   return 1;
 }
 
@@ -157,11 +179,23 @@ void *symbols_in_scope(const struct link_map *object, const char *name) {
   return object ? find(REACH_SCOPE, object, name) : NULL;
 }
 
-void *symbols_for_caller(const void *caller, const char *name) {
-  void *found = symbols_next(name);
-  if (!found) found = symbols_in_scope(symbols_object_at(caller), name);
-  return found ? found : symbols_anywhere(name);
+void symbols_all_for_caller(const void *caller, const char *const *names, size_t count,
+                            void **found) {
+  const struct link_map *object = symbols_object_at(caller), *plugin = NULL;
+  for (size_t i = 0; i < count; i++) {
+    if ((found[i] = symbols_next(names[i]))) continue;
+    if (object && !plugin) plugin = find(REACH_PLUGIN, object, NULL);
+    if (!(found[i] = symbols_in_scope(plugin, names[i]))) found[i] = symbols_anywhere(names[i]);
+  }
 }
+
+void *symbols_for_caller(const void *caller, const char *name) {
+  void *found;
+  symbols_all_for_caller(caller, &name, 1, &found);
+  return found;
+}
+
+bool symbols_we_are_preloaded(void) { return symbols_next("__libc_start_main") != NULL; }
 
 static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
   (void)info, (void)size;

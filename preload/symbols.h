@@ -27,10 +27,15 @@ void *symbols_next(const char *name);
 void *symbols_in_scope(const struct link_map *object, const char *name);
 /* The first one in any loaded object. */
 void *symbols_anywhere(const char *name);
-/* What code at `caller` would have reached without memspy: the three above, in turn. */
+/* What code at `caller` would have reached without memspy: the three above, in turn. The scope
+ * is that of the plugin whose dlopen brought the caller in. */
 void *symbols_for_caller(const void *caller, const char *name);
+void symbols_all_for_caller(const void *caller, const char *const *names, size_t count,
+                            void **found);
 
 bool symbols_is_ours(const void *address);
+/* Whether memspy comes before libc, which it does not if dlopen loaded it. */
+bool symbols_we_are_preloaded(void);
 
 /* The first call notes which objects the program started with: make it before any dlopen ends. */
 void symbols_start(void);

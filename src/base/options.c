@@ -91,6 +91,12 @@ static bool parse_disable(struct options *options, const char *value) {
   return true;
 }
 
+static bool parse_torch_versions(struct options *options, const char *value) {
+  if (!is(value, "any") && !is(value, "checked")) return false;
+  options->any_torch = is(value, "any");
+  return true;
+}
+
 const struct option_entry options_table[] = {
     {PREFIX "REPORT", "stderr", "a path or off",
      "where the exit report goes; JSON if it ends in .json; %p pid, %h host, %r rank",
@@ -106,6 +112,8 @@ const struct option_entry options_table[] = {
      "with a capture, the smallest block that gets a call stack", parse_stacks},
     {PREFIX "DISABLE", "none", "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident",
      "features to switch off", parse_disable},
+    {PREFIX "TORCH_VERSIONS", "checked", "checked or any",
+     "any attaches to PyTorch versions that memspy was not checked against", parse_torch_versions},
     {PREFIX "ORIGIN", "none", "set by memspy", "tells descendants which process came first", NULL},
 };
 const size_t options_table_count = COUNT_OF(options_table);

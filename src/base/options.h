@@ -31,6 +31,7 @@ struct options {
   int64_t peak_slack_bytes;
   int64_t stack_min_bytes; /* INT64_MAX for off */
   uint32_t disabled;
+  bool any_torch;
 };
 
 struct option_entry {

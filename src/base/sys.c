@@ -53,7 +53,8 @@ static uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
 
 static int write_patiently(int fd, const char *data, size_t bytes) {
   struct stat status;
-  bool regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  if (fstat(fd, &status) != 0) return errno;
+  bool regular = S_ISREG(status.st_mode);
   while (bytes > 0) {
     struct pollfd wanted = {.fd = fd, .events = POLLOUT};
     struct timespec patience = {.tv_sec = PIPE_PATIENCE_S};

@@ -3,18 +3,30 @@
 #include <errno.h>
 
 #include "record/capture.h"
+#include "record/lock.h"
 #include "record/recorder.h"
 #include "record/thread.h"
 
 THREAD_LOCAL struct local local;
 
-bool guard_enter(struct guard *guard) {
+/* If so, the call that was interrupted or the one that interrupts it is lost. */
+static inline bool interrupts_recorder(void) {
   bool in_fast_path = local.thread && !local.open && !local.own_calls;
-  if (UNLIKELY(local.inside || in_fast_path)) {
-    /* A child forked by a signal handler still has its parent's capture. */
-    if (recorder_is_ready()) capture_lose(LOSS_REENTERED);
-    return false;
-  }
+  if (LIKELY(!local.inside && !in_fast_path)) return false;
+  /* A child forked by a signal handler still has its parent's capture. */
+  if (recorder_is_ready()) capture_lose(LOSS_REENTERED);
+  return true;
+}
+
+void guard_abandon(void) {
+  if (!interrupts_recorder()) return;
+  lock_release_all();
+  local.open = local.thread;
+  local.inside = local.own_calls = false;
+}
+
+bool guard_enter(struct guard *guard) {
+  if (interrupts_recorder()) return false;
   local.inside = true;
   local.open = NULL;
   __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with a handler's guard_enter */

@@ -4,6 +4,8 @@
 
 #include "base/base.h"
 
+enum { LOCAL_MAX_LOCKS = 6 };
+
 /* Valid when zeroed: threads allocate before any set-up, and after their teardown. */
 struct local {
   struct thread *open;      /* `thread` while the fast path may run, else NULL */
@@ -11,7 +13,8 @@ struct local {
   const void *last_block;   /* lets a hook see that a nested hook has counted its block */
   const void *leaving;      /* counted as freed by a hook that is still running */
   const void *on_behalf_of; /* the caller to charge with a failure inside operator new */
-  uint32_t registry_depth;
+  struct lock *locks[LOCAL_MAX_LOCKS]; /* that it holds or is waiting for */
+  uint32_t lock_count, registry_depth;
   bool inside;
   bool own_calls; /* what is allocated now is memspy's, and is not counted */
   bool ended;
@@ -31,6 +34,10 @@ bool guard_enter(struct guard *guard);
 
 /* Restores errno. */
 void guard_leave(struct guard *guard);
+
+/* The thread is about to leave whatever a signal handler interrupted, never to return. If that was
+ * the recorder, this opens the door again and frees its locks. */
+void guard_abandon(void);
 
 /* Runs the statement that follows inside a guard, if it can be entered. Do not jump out of it. */
 #define GUARDED(guard)                                                                            \

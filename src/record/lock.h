@@ -8,12 +8,14 @@
 #include "base/base.h"
 
 struct lock {
-  uint32_t holder;
+  uint64_t holder; /* the generation, above the address of the thread's local data */
 };
 
 void lock_take(struct lock *lock);
 bool lock_try(struct lock *lock);
 void lock_release(struct lock *lock);
+/* For guard_abandon. */
+void lock_release_all(void);
 
 /* Guards everything that is created on demand: records, ops, rows, memspy's own memory. It nests.
  * Signals are blocked meanwhile, so that a handler cannot jump or fork out of a half-made entry. */

@@ -16,6 +16,7 @@ static bool has_end_key;
 
 static void end_thread(void *unused) {
   (void)unused;
+  guard_abandon(); /* it may have been cancelled, or have ended in a handler */
   struct guard guard;
   if (!guard_enter(&guard)) return;
   tags_end_thread(guard.thread);

@@ -8,7 +8,7 @@
 
 /* The writers' shares of one level. */
 struct level_sum {
-  int64_t live, published, most_held_back;
+  int64_t writers, live, published, most_held_back;
 };
 
 struct row_sum {
@@ -35,7 +35,8 @@ struct sums {
 static void add_share(struct level_sum *sum, const struct capture_share *share) {
   sum->live += share->value;
   sum->published += share->published;
-  sum->most_held_back = GREATER(sum->most_held_back, share->high - share->published);
+  int64_t held_back = share->high - share->published; /* negative after a reset */
+  if (!sum->writers++ || held_back > sum->most_held_back) sum->most_held_back = held_back;
 }
 
 static int64_t peak_of(const struct level_sum *sum, const struct capture_level *level) {
