@@ -17,7 +17,7 @@ includes = include_directories('include', 'src')
 subdir('src')
 subdir('preload')
 subdir('src/cli')
-unit_tests = []
+unit_tests = ['base', 'model', 'model_threads', 'table']
 foreach feature : ['cuda', 'tensors', 'stacks', 'resident', 'time', 'torch', 'compare', 'views']
   subdir('lists' / feature)
 endforeach

@@ -67,9 +67,12 @@ static int64_t publish(struct capture_share *share, const struct space *space) {
   struct capture_space *shared = space->record;
   int64_t change = share->value - share->published, slack = shared->slack_bytes;
   int64_t live = LOAD(shared->live_bytes), peak;
+  bool alone = !ACQUIRE(space->ledgers)->next;
   do {
-    peak = raise_peak(&shared->peak_bytes, live);
-    peak = GREATER(peak, live);
+    /* A lone writer needs no help, and the level that it left may be from before a reset. */
+    int64_t found = alone ? 0 : live;
+    peak = raise_peak(&shared->peak_bytes, found);
+    peak = GREATER(peak, found);
   } while (!__atomic_compare_exchange_n(&shared->live_bytes, &live, live + change, true,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED));
   live += change;
@@ -80,7 +83,7 @@ static int64_t publish(struct capture_share *share, const struct space *space) {
   /* A lone writer must publish each new peak. Several would fight over it as the heap grows, so
    * they may pass it by a step, which is finer for a small heap. */
   int64_t room = GREATER(peak - live, 0);
-  if (ACQUIRE(space->ledgers)->next) room = GREATER(room, live / 64);
+  if (!alone) room = GREATER(room, live / 64);
   STORE(share->published, share->value);
   STORE(share->high, share->value + LESSER(room, slack));
   share->low = share->value - slack;
