@@ -14,6 +14,13 @@ const struct report_space *report_find_space(const struct report_process *proces
   return NULL;
 }
 
+const struct report_space *report_space_of(const struct report_process *process,
+                                           const struct report_op *op) {
+  const struct report_space *space = process->spaces;
+  while ((uintptr_t)op - (uintptr_t)space->ops >= space->op_count * sizeof *op) space++;
+  return space;
+}
+
 const char *report_path_label(struct arena *arena, struct report_path path) {
   if (path.depth <= 1) return path.depth ? path.names[0] : "(untagged)";
   struct buffer label = {.arena = arena};

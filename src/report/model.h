@@ -106,6 +106,10 @@ struct report {
 const struct report_space *report_find_space(const struct report_process *process,
                                              const char *name);
 
+/* The space that `op` is a row of. */
+const struct report_space *report_space_of(const struct report_process *process,
+                                           const struct report_op *op);
+
 /* "forward > conv1" */
 const char *report_path_label(struct arena *arena, struct report_path path);
 /* The same, or "(untagged) libc.so.6". */

@@ -1,0 +1,46 @@
+// growth SHAPE STEPS: one op keeps memory in the given shape, beside temporaries that vary.
+// With 0 steps it runs by the clock instead.
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "memspy.h"
+
+static void *volatile kept;
+
+static size_t bytes_to_keep(const char *shape, int step, int steps) {
+  if (!strcmp(shape, "leak")) return 16 << 10;
+  if (!strcmp(shape, "trickle")) return 64;
+  if (!strcmp(shape, "every-third")) return step % 3 ? 0 : 48 << 10;
+  if (!strcmp(shape, "late")) return step >= steps / 4 ? 16 << 10 : 0;
+  if (!strcmp(shape, "cache")) return step < steps * 7 / 10 ? 64 << 10 : 0;
+  if (!strcmp(shape, "fading")) return (size_t)(1 << 20) / ((size_t)(step + 1) * (step + 1));
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc == 3);
+  int steps = (int)strtol(argv[2], NULL, 10), rounds = steps ? steps : 300;
+  void *previous = NULL;
+  for (int step = 0; step < rounds; step++) {
+    memspy_op_push("keeper");
+    for (size_t left = bytes_to_keep(argv[1], step, rounds); left >= 64; left -= 64)
+      kept = malloc(64);
+    memspy_op_pop();
+    memspy_op_push("varying");
+    free(previous);
+    previous = malloc(1000 + (size_t)step * 7919 % 100 * 1000);
+    memspy_op_pop();
+    if (step == rounds / 8) {
+      MEMSPY_SCOPE("spike");
+      free(kept = malloc(64 << 20));
+    }
+    if (steps) {
+      memspy_step();
+    } else {
+      usleep(5000);
+    }
+  }
+  free(previous);
+}

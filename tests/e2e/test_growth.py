@@ -1,0 +1,67 @@
+"""Growth and the timeline."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import KIB, MIB, build, captured, pick, run_watched, space, watch
+
+
+@pytest.fixture
+def growth():
+    return build(Path(__file__).parent / "programs/growth.c")
+
+
+@pytest.mark.parametrize(
+    ("shape", "steps", "rate"),
+    [
+        ("leak", 10, 16 * KIB),
+        ("leak", 33, 16 * KIB),
+        ("leak", 1000, 16 * KIB),
+        ("late", 24, 16 * KIB),
+        ("every-third", 30, 16 * KIB),
+        ("trickle", 100_000, 64),
+    ],
+)
+def test_a_leak_is_named_with_its_rate(growth, shape, steps, rate):
+    process = watch([growth, shape, steps])
+    assert [pick(g, "space", "path", "bytes_per_second") for g in process["growth"]] == [
+        ("heap", ["keeper"], None)
+    ]
+    assert process["growth"][0]["bytes_per_step"] == pytest.approx(rate, rel=0.01)
+    assert any(a["id"] == "growth" and "keeper" in a["text"] for a in process["advice"])
+
+
+@pytest.mark.parametrize("shape", ["none", "cache", "fading"])
+@pytest.mark.parametrize("steps", [0, 10, 30, 500])
+def test_what_levels_off_is_no_leak(growth, shape, steps):
+    assert watch([growth, shape, steps])["growth"] == []
+
+
+def test_growth_by_time_has_no_rate_per_step(growth):
+    (found,) = watch([growth, "leak", 0])["growth"]
+    assert pick(found, "path", "bytes_per_step") == (["keeper"], None)
+    assert found["bytes_per_second"] > 0
+
+
+def test_the_timeline_keeps_a_brief_peak_as_it_thins_out(growth):
+    process = watch([growth, "leak", 0])
+    timeline = process["timeline"]
+    series = {(s["space"], *(s["path"] or [])): s["bytes"] for s in timeline["series"]}
+    heap = series[("heap",)]
+    assert timeline["interval_ns"] > 1_000_000 and 128 < len(heap) <= 256
+    assert max(heap) == space(process)["peak_bytes"]
+    assert 1 <= sum(level >= 64 * MIB for level in heap) <= 4
+    assert heap.index(max(heap)) < len(heap) // 2
+    assert heap[-1] >= 300 * 16 * KIB
+    assert 64 * MIB in series["heap", "spike"]
+    assert series[("rss",)][-1] > 300 * 16 * KIB
+
+
+def test_a_capture_does_not_grow_with_the_steps(growth):
+    sizes = []
+    for steps in (2000, 20_000):
+        run_watched([growth, "none", steps], MEMSPY_CAPTURE=str(steps))
+        assert captured(str(steps))[0]["steps"] == steps
+        sizes.append(sum(file.stat().st_size for file in Path(str(steps)).iterdir()))
+    assert sizes[0] == sizes[1]
