@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/options.h"
 #include "base/sys.h"
 #include "cli/child.h"
 #include "cli/cli.h"
@@ -41,16 +42,34 @@ static const char *prepare_folder(struct arena *arena, const char *folder) {
   return absolute;
 }
 
-static void set_environment(struct arena *arena, const char *library, const char *folder,
-                            const char *scratch) {
-  /* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
-  if (strpbrk(library, " :")) {
-    const char *link = arena_printf(arena, "%s/libmemspy.so", scratch);
-    if (symlink(library, link) == 0) library = link;
+/* The loader splits LD_PRELOAD at spaces and colons, Python its path at colons, and neither has a
+ * way to quote them. */
+static bool needs_link(const char *path) { return path && strpbrk(path, " :"); }
+
+static void prepend(struct arena *arena, const char *variable, const char *path,
+                    const char *scratch) {
+  if (needs_link(path)) {
+    const char *link = arena_printf(arena, "%s/%s", scratch, basename(path));
+    if (symlink(path, link) == 0) path = link;
   }
-  const char *others = getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", others && *others ? arena_printf(arena, "%s:%s", library, others) : library,
-         1);
+  const char *others = getenv(variable);
+  setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
+}
+
+/* The library in the program warns of bad variables. */
+static void stay_silent(const char *format, ...) { (void)format; }
+
+/* The folder of the sitecustomize that names layers, or NULL if that is switched off. */
+static const char *find_python_site(struct arena *arena) {
+  struct options *options = ARENA_NEW(arena, struct options, 1);
+  options_read(options, environ, stay_silent);
+  return options->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
+}
+
+static void set_environment(struct arena *arena, const char *library, const char *site,
+                            const char *folder, const char *scratch) {
+  prepend(arena, "LD_PRELOAD", library, scratch);
+  if (site) prepend(arena, "PYTHONPATH", site, scratch);
   setenv("MEMSPY_CAPTURE", folder, 1);
   const char *report = getenv("MEMSPY_REPORT");
   if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "off", 1);
@@ -93,11 +112,13 @@ static int run(struct arena *arena, int argc, char **argv) {
   if (!library) cli_fail("cannot find libmemspy.so beside this program or in its lib folder");
 
   folder = folder && *folder ? prepare_folder(arena, folder) : NULL;
-  const char *scratch = !folder || strpbrk(library, " :") ? make_scratch(arena) : NULL;
+  const char *site = find_python_site(arena);
+  const char *scratch =
+      !folder || needs_link(library) || needs_link(site) ? make_scratch(arena) : NULL;
   if (!folder) folder = prepare_folder(arena, scratch);
   const char *obstacle = watchable_obstacle(arena, *command, library);
   if (obstacle) cli_say("cannot watch this program: %s. It runs unwatched.", obstacle);
-  set_environment(arena, library, folder, scratch);
+  set_environment(arena, library, site, folder, scratch);
 
   int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   struct child child;

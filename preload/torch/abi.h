@@ -1,0 +1,30 @@
+/* The part of PyTorch's private C++ ABI that memspy relies on. tests/frameworks compiles this file
+ * against the headers of the oldest and the newest version below. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { TORCH_MAJOR = 2, TORCH_OLDEST_MINOR = 3, TORCH_NEWEST_MINOR = 16 };
+
+enum { TORCH_SCOPE_COUNT = 10 };
+
+/* at::RecordFunctionCallback. `start` returns a std::unique_ptr, which C cannot declare. */
+struct torch_callback {
+  void (*start)(void);
+  void (*end)(const void *function, void *context);
+  double sampling_probability;
+  bool scopes[TORCH_SCOPE_COUNT];
+  bool needs_inputs, needs_outputs, needs_ids;
+};
+
+/* uint64_t at::addGlobalCallback(at::RecordFunctionCallback) */
+#define TORCH_ADD_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
+/* const char *at::RecordFunction::name() const */
+#define TORCH_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
+/* bool at::RecordFunction::isAsync() const */
+#define TORCH_FUNCTION_IS_ASYNC "_ZNK2at14RecordFunction7isAsyncEv"
+/* void c10::SetAllocator(c10::DeviceType, c10::Allocator *, uint8_t) */
+#define TORCH_SET_ALLOCATOR "_ZN3c1012SetAllocatorENS_10DeviceTypeEPNS_9AllocatorEh"
+/* const std::map<std::string, std::string> &caffe2::GetBuildOptions(), in both string ABIs */
+#define TORCH_BUILD_OPTIONS "_ZN6caffe215GetBuildOptionsB5cxx11Ev"
+#define TORCH_BUILD_OPTIONS_OLD_ABI "_ZN6caffe215GetBuildOptionsEv"

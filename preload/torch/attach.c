@@ -1,0 +1,71 @@
+/* Notices PyTorch, and decides whether to attach. Its libraries register their allocators from
+ * their constructors, so that call comes before any operator, in Python and in C++, and costs
+ * nothing later. */
+#include "hook.h"
+#include "record/guard.h"
+#include "record/notes.h"
+#include "record/recorder.h"
+#include "symbols.h"
+#include "torch/abi.h"
+#include "torch/torch.h"
+
+static bool seen, accepted;
+
+bool torch_is_accepted(void) { return LOAD(accepted); }
+
+static int read_number(const char **text) {
+  int number = 0;
+  for (; **text >= '0' && **text <= '9' && number < 1000; ++*text)
+    number = number * 10 + (**text - '0');
+  return number;
+}
+
+static bool is_checked(const char *version) {
+  if (!version || read_number(&version) != TORCH_MAJOR || *version++ != '.') return false;
+  int minor = read_number(&version);
+  return minor >= TORCH_OLDEST_MINOR && minor <= TORCH_NEWEST_MINOR;
+}
+
+static void attach(const struct link_map *library) {
+  bool operators = false, layers = false;
+  GUARDED(guard) operators = recorder_has(FEATURE_TORCH), layers = recorder_has(FEATURE_LAYERS);
+  if (!operators && !layers) return;
+
+  bool before = guard_begin_own_calls();
+  const char *version = torch_version(library);
+  bool checked = is_checked(version), allowed = checked || recorder.options.any_torch;
+  bool attached = allowed && operators && torch_watch_operators(library);
+  guard_end_own_calls(before);
+  STORE(accepted, allowed);
+
+  if (!version) version = "of an unknown version";
+  GUARDED(guard) {
+    if (attached) notes_attached("torch %s%s", version, checked ? "" : " (unchecked)");
+    if (!allowed) {
+      notes_warn(
+          "Operators and layers are not named: this is PyTorch %s, and memspy was checked "
+          "against %d.%d to %d.%d. Set MEMSPY_TORCH_VERSIONS=any to try anyway, at the risk "
+          "of a crash.",
+          version, TORCH_MAJOR, TORCH_OLDEST_MINOR, TORCH_MAJOR, TORCH_NEWEST_MINOR);
+    } else if (operators && !attached) {
+      notes_warn("Operators are not named: PyTorch %s lacks a function that memspy needs.",
+                 version);
+    }
+  }
+}
+
+HOOK void set_allocator(int8_t device, void *allocator,
+                        uint8_t priority) __asm__(TORCH_SET_ALLOCATOR);
+
+void set_allocator(int8_t device, void *allocator, uint8_t priority) {
+  symbols_start();
+  /* After a tail call the return address lies in the loader, but the allocator is the caller's. */
+  const void *caller = symbols_object_at(allocator) ? allocator : CALLER;
+  __typeof__(&set_allocator) real = symbols_for_caller(caller, TORCH_SET_ALLOCATOR);
+  if (real) real(device, allocator, priority);
+
+  const struct link_map *library = symbols_object_at(caller);
+  if (library && symbols_in_object(library, TORCH_ADD_CALLBACK) &&
+      !__atomic_exchange_n(&seen, true, __ATOMIC_RELAXED))
+    attach(library);
+}

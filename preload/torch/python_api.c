@@ -1,0 +1,56 @@
+/* What the code in src/python calls through ctypes, beyond memspy.h. It is not a public API. */
+#include "hook.h"
+#include "record/guard.h"
+#include "record/notes.h"
+#include "record/recorder.h"
+#include "record/thread.h"
+#include "torch/torch.h"
+
+HOOK void memspy_range_begin(const char *name, uintptr_t key);
+HOOK void memspy_range_end(uintptr_t key);
+HOOK int memspy_layers_attach(void);
+HOOK void memspy_layers_warn(const char *reason);
+HOOK int memspy_layer_begin(const char *name, uintptr_t key, int is_model);
+HOOK void memspy_layer_end(uintptr_t key, int ends_step);
+HOOK void memspy_optimizer_made(void);
+
+void memspy_range_begin(const char *name, uintptr_t key) {
+  if (key) GUARDED(guard) tags_begin_range(guard.thread, name, key, true);
+}
+
+void memspy_range_end(uintptr_t key) {
+  if (key) GUARDED(guard) tags_end_range(guard.thread, key);
+}
+
+/* Returns whether layers are to be named. */
+int memspy_layers_attach(void) {
+  bool wanted = false;
+  GUARDED(guard) {
+    wanted = recorder_has(FEATURE_LAYERS) && torch_is_accepted();
+    if (wanted) notes_attached("layers");
+  }
+  return wanted;
+}
+
+void memspy_layers_warn(const char *reason) {
+  GUARDED(guard) notes_warn("Some or all layers are not named: %s.", reason);
+}
+
+/* Returns whether it is the outermost layer on this thread. */
+int memspy_layer_begin(const char *name, uintptr_t key, int is_model) {
+  bool outermost = false;
+  GUARDED(guard) {
+    if (is_model) torch_model_began();
+    outermost = tags_begin_layer(guard.thread, name, key);
+  }
+  return outermost;
+}
+
+void memspy_layer_end(uintptr_t key, int ends_step) {
+  GUARDED(guard) {
+    tags_end_layer(guard.thread, key);
+    if (ends_step) torch_model_ended();
+  }
+}
+
+void memspy_optimizer_made(void) { GUARDED(guard) torch_optimizer_exists(); }

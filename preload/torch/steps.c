@@ -1,0 +1,63 @@
+/* Finds start-up and steps in a PyTorch program that does not mark them itself. */
+#include "record/capture.h"
+#include "record/recorder.h"
+#include "record/space.h"
+#include "record/thread.h"
+#include "torch/torch.h"
+
+static bool model_has_run, has_optimizer, program_steps;
+static bool has_stepped; /* on PyTorch's word */
+
+static bool program_marks_startup(void) {
+  const struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    for (const struct row *row = space->rows; row; row = row->next_in_space)
+      if (row->startup) return true;
+  return LOAD(recorder.in_startup);
+}
+
+static void flag_rows_as_startup(void) {
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    for (struct row *row = space->rows; row; row = row->next_in_space) {
+      if (row == space->overflow_row) continue;
+      STORE(row->startup, true);
+      __atomic_fetch_or(&row->record->flags, ROW_STARTUP, __ATOMIC_RELAXED);
+    }
+}
+
+/* Start-up is flagged in hindsight, so that a program which never runs a model has none. */
+void torch_model_began(void) {
+  if (LOAD(model_has_run) || __atomic_exchange_n(&model_has_run, true, __ATOMIC_RELAXED)) return;
+  registry_lock();
+  if (!LOAD(recorder.has_stepped) && !program_marks_startup()) flag_rows_as_startup();
+  registry_unlock();
+  thread_forget_sites();
+}
+
+static void step(void) {
+  if (LOAD(program_steps) || !recorder_has(FEATURE_LAYERS)) return;
+  STORE(has_stepped, true);
+  recorder_step();
+}
+
+void torch_model_ended(void) {
+  if (!LOAD(has_optimizer)) step();
+}
+
+void torch_optimizer_exists(void) {
+  /* Its steps are seen as ranges. Without those, the model's calls have to serve. */
+  if (torch_operators_are_watched()) STORE(has_optimizer, true);
+}
+
+void torch_optimizer_stepped(void) {
+  torch_optimizer_exists();
+  step();
+}
+
+void torch_program_stepped(void) {
+  bool is_first = !LOAD(program_steps);
+  if (is_first) STORE(program_steps, true);
+  bool already_counted = is_first && LOAD(has_stepped) && LOAD(capture_header->steps);
+  if (!already_counted) recorder_step();
+}

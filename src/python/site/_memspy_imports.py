@@ -1,0 +1,74 @@
+"""Runs code after a module's import, without importing that module."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow every Python down
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+class _Loader:
+    """Stands in for a module's loader until the module runs."""
+
+    def __init__(self, spec: ModuleSpec, then: Callable[[ModuleType], None]) -> None:
+        self._spec, self._then = spec, then
+        self._loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._spec.loader = module.__loader__ = self._loader
+        self._loader.exec_module(module)
+        self._then(module)
+
+
+class _Finder:
+    def __init__(self, name: str, then: Callable[[ModuleType], None]) -> None:
+        self._name, self._then = name, then
+        self._done = False
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != self._name or self._done:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec:
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = _Loader(spec, self._finish)  # type: ignore[assignment]
+                return spec
+        return None
+
+    # The finder stays in sys.meta_path: another thread may be walking that list.
+    def _finish(self, module: ModuleType) -> None:
+        self._done = True
+        self._then(module)
+
+
+def after_import(name: str, then: Callable[[ModuleType], None]) -> None:
+    if name in sys.modules:
+        then(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, _Finder(name, then))
+
+
+def wait_for_torch(folder: str) -> None:
+    def attach(torch: ModuleType) -> None:
+        # It may be something else of that name, or a run inside a run.
+        if not hasattr(torch, "_C") or "_memspy_layers" in sys.modules:
+            return
+        from importlib.util import module_from_spec, spec_from_file_location
+
+        spec: Any = spec_from_file_location("_memspy_layers", f"{folder}/_memspy_layers.py")
+        layers = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(layers)
+        layers.attach(torch)
+
+    after_import("torch", attach)
