@@ -39,10 +39,15 @@ void allocator_probe(void);
 /* What free does. */
 void allocator_free_slowly(void *block);
 
+ALWAYS_INLINE bool allocator_try_free(void *block) {
+  __builtin_prefetch((char *)block - sizeof(size_t), 1); /* the allocator's own header */
+  uint32_t entry = heap_try_take(block);
+  if (UNLIKELY(!entry)) return false;
+  allocator.free(block);
+  heap_count_taken(entry);
+  return true;
+}
+
 ALWAYS_INLINE void allocator_free(void *block) {
-  if (LIKELY(heap_try_remove(block))) {
-    allocator.free(block);
-  } else {
-    allocator_free_slowly(block);
-  }
+  if (UNLIKELY(!allocator_try_free(block))) allocator_free_slowly(block);
 }

@@ -90,7 +90,7 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
     return;
   void (*real)(void *, uintptr_t, uintptr_t) = provider->functions[form];
   if (provider->kind == PROVIDER_ALLOCATOR && block) {
-    if (!heap_try_remove(block)) heap_remove_slowly(block);
+    heap_remove(block);
     local.leaving = block;
   }
   serve(provider);
@@ -101,12 +101,9 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
 
 ALWAYS_INLINE void delete_block(enum new_form form, const void *caller, void *block,
                                 uintptr_t second, uintptr_t third) {
-  if (LIKELY(LOAD(providers.can_be_direct) && !LOAD(providers.some_indirect) &&
-             heap_try_remove(block))) {
-    allocator.free(block);
-  } else {
+  bool plain = LOAD(providers.can_be_direct) && !LOAD(providers.some_indirect);
+  if (UNLIKELY(!plain || !allocator_try_free(block)))
     delete_slowly(block, second, third, form, caller);
-  }
 }
 
 #define UNPACK(...) __VA_ARGS__

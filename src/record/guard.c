@@ -28,7 +28,7 @@ void guard_abandon(void) {
 bool guard_enter(struct guard *guard) {
   if (interrupts_recorder()) return false;
   local.inside = true;
-  local.open = NULL;
+  local.open = false;
   __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with a handler's guard_enter */
   guard->saved_errno = errno;
   guard->thread = NULL;
@@ -46,6 +46,6 @@ void guard_leave(struct guard *guard) {
   if (UNLIKELY(local.ended) && guard->thread) thread_release(guard->thread);
   errno = guard->saved_errno;
   __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with a handler's guard_enter */
-  local.open = local.own_calls ? NULL : local.thread;
+  local.open = local.thread && !local.own_calls;
   local.inside = false;
 }

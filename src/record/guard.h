@@ -8,13 +8,13 @@ enum { LOCAL_MAX_LOCKS = 6 };
 
 /* Valid when zeroed: threads allocate before any set-up, and after their teardown. */
 struct local {
-  struct thread *open;      /* `thread` while the fast path may run, else NULL */
   struct thread *thread;    /* NULL before the first call and after the thread's end */
   const void *last_block;   /* lets a hook see that a nested hook has counted its block */
   const void *leaving;      /* counted as freed by a hook that is still running */
   const void *on_behalf_of; /* the caller to charge with a failure inside operator new */
   struct lock *locks[LOCAL_MAX_LOCKS]; /* that it holds or is waiting for */
   uint32_t lock_count, registry_depth;
+  bool open; /* the fast path may run. Apart from `thread`, whose load then waits for no store. */
   bool inside;
   bool own_calls; /* what is allocated now is memspy's, and is not counted */
   bool ended;
@@ -48,7 +48,7 @@ void guard_abandon(void);
 static inline bool guard_begin_own_calls(void) {
   bool before = local.own_calls;
   local.own_calls = true;
-  local.open = NULL;
+  local.open = false;
   return before;
 }
 

@@ -26,19 +26,19 @@ void heap_settle(const void *block, struct shadow_block detached, bool freed);
 void heap_inherit(struct thread *thread);
 
 /* A signal handler that runs in between finds the door closed. */
-ALWAYS_INLINE void heap_set_open(struct thread *thread) {
+ALWAYS_INLINE void heap_set_open(bool open) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  local.open = thread;
+  local.open = open;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller) {
-  struct thread *thread = local.open;
+  struct thread *thread = local.thread;
   uint32_t *word;
-  if (UNLIKELY(!thread || !block || bytes >= heap_fast_limit ||
+  if (UNLIKELY(!local.open || !block || bytes >= heap_fast_limit ||
                !shadow_try_word((uintptr_t)block, &word) || LOAD(*word)))
     return false;
-  heap_set_open(NULL);
+  heap_set_open(false);
   uintptr_t key = thread_site_key(thread, caller);
   const struct site *site = &thread->sites[key % THREAD_SITES];
   struct capture_cell *cell = site->cell;
@@ -47,7 +47,7 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
     STORE(*word, cell->row << SHADOW_SIZE_BITS | (uint32_t)bytes);
     local.last_block = block;
   }
-  heap_set_open(thread);
+  heap_set_open(true);
   return counted;
 }
 
@@ -55,16 +55,38 @@ ALWAYS_INLINE void *heap_add(void *block, size_t bytes, const void *caller) {
   return LIKELY(heap_try_add(block, bytes, caller)) ? block : heap_add_slowly(block, bytes, caller);
 }
 
-ALWAYS_INLINE bool heap_try_remove(const void *block) {
-  struct thread *thread = local.open;
+/* A small block's free has two halves. The first takes it out of the map before the real free,
+ * and gives its word, or 0 if heap_remove_slowly must do the job. The second counts it afterwards:
+ * by then the word has arrived from memory, so the allocator's loads do not wait for the addresses
+ * of our stores. That is a third of our cost. */
+ALWAYS_INLINE uint32_t heap_try_take(const void *block) {
   uint32_t *word;
-  if (UNLIKELY(!thread || !shadow_try_word((uintptr_t)block, &word))) return false;
-  uint32_t entry = LOAD(*word), row = entry >> SHADOW_SIZE_BITS, bytes = entry & SHADOW_LARGE;
-  heap_set_open(NULL);
-  const struct own_array *cells = &thread->heap.cells;
-  bool counted = LIKELY(bytes < heap_fast_limit && row < cells->capacity && cells->items[row]) &&
-                 ledger_try_free(&thread->heap, cells->items[row], bytes);
-  if (LIKELY(counted)) STORE(*word, 0);
-  heap_set_open(thread);
-  return counted;
+  if (UNLIKELY(!local.open || !shadow_try_word((uintptr_t)block, &word))) return 0;
+  uint32_t entry = LOAD(*word);
+  if (UNLIKELY((entry & SHADOW_LARGE) >= heap_fast_limit)) return 0;
+  STORE(*word, 0);
+  return entry;
+}
+
+ALWAYS_INLINE void heap_count_taken(uint32_t entry) {
+  struct thread *thread = local.thread;
+  uint32_t row = entry >> SHADOW_SIZE_BITS, bytes = entry & SHADOW_LARGE;
+  if (LIKELY(local.open)) {
+    heap_set_open(false);
+    const struct own_array *cells = &thread->heap.cells;
+    bool counted = LIKELY(row < cells->capacity && cells->items[row]) &&
+                   ledger_try_free(&thread->heap, cells->items[row], bytes);
+    heap_set_open(true);
+    if (LIKELY(counted)) return;
+  }
+  heap_settle(NULL, (struct shadow_block){row, bytes}, true);
+}
+
+ALWAYS_INLINE void heap_remove(const void *block) {
+  uint32_t entry = heap_try_take(block);
+  if (LIKELY(entry)) {
+    heap_count_taken(entry);
+  } else {
+    heap_remove_slowly(block);
+  }
 }

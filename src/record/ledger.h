@@ -38,41 +38,54 @@ void ledger_reset_space(struct space *space);
 int64_t ledger_space_live(const struct space *space);
 int64_t ledger_row_live(const struct row *row);
 
-ALWAYS_INLINE bool ledger_try_alloc(struct ledger *ledger, struct capture_cell *cell,
-                                    size_t small_bytes) {
+ALWAYS_INLINE struct capture_tally *ledger_tally(const struct ledger *ledger, size_t small_bytes) {
+  struct capture_tally *tally = ledger->record->classes + classes_small[small_bytes];
+  __asm__("" : "+r"(tally)); /* or the compiler works the address out anew for each field */
+  return tally;
+}
+
+/* Plain accesses fold into fewer instructions than relaxed atomic ones. Other threads only read
+ * these aligned words, or lower a trigger. */
+#ifdef __SANITIZE_THREAD__
+#define RACY_INLINE static __attribute__((no_sanitize("thread"), noinline, unused))
+#else
+#define RACY_INLINE ALWAYS_INLINE
+#endif
+
+RACY_INLINE bool ledger_try_alloc(struct ledger *ledger, struct capture_cell *cell,
+                                  size_t small_bytes) {
   struct capture_ledger *record = ledger->record;
-  struct capture_tally *tally = &record->classes[classes_small[small_bytes]];
+  struct capture_tally *tally = ledger_tally(ledger, small_bytes);
   int64_t bytes = (int64_t)small_bytes;
   int64_t in_space = record->bytes.value + bytes, in_row = cell->bytes.value + bytes;
   int64_t in_class = tally->blocks.value + 1;
-  if (UNLIKELY(in_space > LOAD(record->bytes.high) || in_row > LOAD(cell->bytes.high) ||
-               in_class > LOAD(tally->blocks.high) ||
-               LOAD(cell->seen_peak) != LOAD(*ledger->space_peak)))
+  if (UNLIKELY(in_space > record->bytes.high) || UNLIKELY(in_row > cell->bytes.high) ||
+      UNLIKELY(in_class > tally->blocks.high) || UNLIKELY(cell->seen_peak != *ledger->space_peak))
     return false;
-  STORE(record->bytes.value, in_space);
-  STORE(cell->bytes.value, in_row);
-  STORE(tally->blocks.value, in_class);
-  BUMP(cell->counts.allocs, 1);
-  BUMP(cell->counts.total_bytes, small_bytes);
-  BUMP(tally->allocs, 1);
-  BUMP(tally->live_bytes, bytes);
+  record->bytes.value = in_space;
+  cell->bytes.value = in_row;
+  tally->blocks.value = in_class;
+  cell->counts.allocs++;
+  cell->counts.total_bytes += small_bytes;
+  tally->allocs++;
+  tally->live_bytes += bytes;
   return true;
 }
 
-ALWAYS_INLINE bool ledger_try_free(struct ledger *ledger, struct capture_cell *cell,
-                                   size_t small_bytes) {
+RACY_INLINE bool ledger_try_free(struct ledger *ledger, struct capture_cell *cell,
+                                 size_t small_bytes) {
   struct capture_ledger *record = ledger->record;
-  struct capture_tally *tally = &record->classes[classes_small[small_bytes]];
+  struct capture_tally *tally = ledger_tally(ledger, small_bytes);
   int64_t bytes = (int64_t)small_bytes;
   int64_t in_space = record->bytes.value - bytes, in_row = cell->bytes.value - bytes;
   int64_t in_class = tally->blocks.value - 1;
-  if (UNLIKELY(in_space < record->bytes.low || in_row < cell->bytes.low ||
-               in_class < tally->blocks.low || LOAD(cell->seen_peak) != LOAD(*ledger->space_peak)))
+  if (UNLIKELY(in_space < record->bytes.low) || UNLIKELY(in_row < cell->bytes.low) ||
+      UNLIKELY(in_class < tally->blocks.low) || UNLIKELY(cell->seen_peak != *ledger->space_peak))
     return false;
-  STORE(record->bytes.value, in_space);
-  STORE(cell->bytes.value, in_row);
-  STORE(tally->blocks.value, in_class);
-  BUMP(cell->counts.frees, 1);
-  BUMP(tally->live_bytes, -bytes);
+  record->bytes.value = in_space;
+  cell->bytes.value = in_row;
+  tally->blocks.value = in_class;
+  cell->counts.frees++;
+  tally->live_bytes -= bytes;
   return true;
 }

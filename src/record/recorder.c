@@ -54,6 +54,8 @@ static bool read_settings(void) {
   if (!origin_find(&recorder.origin, environment, &recorder.options)) return false;
   origin_resolve(&recorder.origin, recorder.options.capture);
   classes_start(&recorder.options);
+  /* The fast path counts a free after the real one, which holds that much more back. */
+  heap_fast_limit = LESSER(heap_fast_limit, (size_t)recorder.options.peak_slack_bytes);
   if (recorder.host.glibc_heap) shadow_granule_bits = 5;
   thread_start();
   name_program();

@@ -2,7 +2,8 @@
  *
  * With W writers, each holding back at most the slack S, a shared level is within W x S of the
  * truth. A peak taken from it may add one writer's older high-water mark, and the ops' bytes are
- * saved at a moment that is itself within W x S of the peak: so 2 x W x S bounds all three. */
+ * saved at a moment that is itself within W x S of the peak. Each other writer may also have one
+ * free of under S in flight. The report states 2 x W x S, or the gap that it sees if larger. */
 #include "report/pool_model.h"
 #include "report/reader.h"
 

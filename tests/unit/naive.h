@@ -92,7 +92,7 @@ static void naive_call(uint64_t *seed, uint32_t lean) {
   } else if (allocates != used || (used && host_random(seed, 10) == 0)) {
     if (used) naive_count(naive.slots[slot].op, naive.slots[slot].bytes, -1);
     if (used && allocates) heap_settle(address, heap_detach(address), true);
-    if (used && !allocates && !heap_try_remove(address)) heap_remove_slowly(address);
+    if (used && !allocates) heap_remove(address);
     if (allocates) {
       heap_add(address, (size_t)bytes, naive_call);
       naive_count(naive.slots[slot].op = op, naive.slots[slot].bytes = bytes, 1);

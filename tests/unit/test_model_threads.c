@@ -45,8 +45,7 @@ static void *race(void *argument) {
   naive_push(0);
   for (int round = 0; round < RACE_ROUNDS; round++) {
     for (uintptr_t i = 0; i < RACE_BLOCKS; i++) heap_add(base + (i << 16), race_bytes(i), race);
-    for (uintptr_t i = 0; i < RACE_BLOCKS; i++)
-      if (!heap_try_remove(base + (i << 16))) heap_remove_slowly(base + (i << 16));
+    for (uintptr_t i = 0; i < RACE_BLOCKS; i++) heap_remove(base + (i << 16));
   }
   GUARDED(guard) tags_pop(guard.thread);
   return NULL;
