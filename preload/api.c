@@ -6,6 +6,7 @@
 #include "record/capture.h"
 #include "record/guard.h"
 #include "record/recorder.h"
+#include "torch/torch.h"
 
 void memspy_op_push(const char *name) { GUARDED(guard) tags_push(guard.thread, name); }
 
@@ -30,7 +31,7 @@ void memspy_op_time(const char *name, uint64_t ns) {
   GUARDED(guard) tags_add_time(guard.thread, name, ns);
 }
 
-void memspy_step(void) { GUARDED(guard) recorder_step(); }
+void memspy_step(void) { GUARDED(guard) torch_program_stepped(); }
 
 void memspy_startup(int active) { GUARDED(guard) recorder_set_startup(active); }
 

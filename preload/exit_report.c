@@ -25,6 +25,9 @@ enum { SPARE_DESCRIPTOR_FLOOR = 200 };
 static struct stat first_stderr;
 static bool had_stderr;
 static int spare_stderr = -1;
+static bool exiting;
+
+bool exit_report_has_begun(void) { return LOAD(exiting); }
 
 /* The program may have closed a descriptor and opened one of its own files in its place. */
 static bool is_first_stderr(int fd) {
@@ -43,7 +46,8 @@ static int find_stderr(void) {
 static void keep_stderr(void *unused) {
   (void)unused;
   int saved_errno = errno;
-  if (is_first_stderr(STDERR_FILENO))
+  STORE(exiting, true);
+  if (!recorder.options.report_off && is_first_stderr(STDERR_FILENO))
     spare_stderr = (int)syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR_FLOOR);
   errno = saved_errno;
 }
@@ -72,6 +76,7 @@ static int deliver(struct arena *arena, struct report_process *process, void *un
 /* An on_exit handler that a constructor registers runs after every library's destructors. */
 static void at_exit(int status, void *unused) {
   (void)status, (void)unused;
+  STORE(exiting, true);
   GUARDED(guard) {
     tags_end_thread(guard.thread);
     recorder_measure(true);
@@ -98,8 +103,7 @@ void exit_report_arrange(void) {
   (void)on_exit(at_exit, NULL);
   (void)at_quick_exit(at_quick_exit_only);
   const struct options *options = &recorder.options;
-  if (!options->report_off && gettid() == getpid())
-    __cxa_thread_atexit_impl(keep_stderr, NULL, &spare_stderr);
+  if (gettid() == getpid()) __cxa_thread_atexit_impl(keep_stderr, NULL, &spare_stderr);
 
   bool read_later = options->report_off ? capture_is_file() : !*options->report;
   if (!read_later && recorder.origin.assignment && (notes_exist() || capture_header->file_error))

@@ -1,5 +1,10 @@
 /* The report at exit, and the stderr that it may go to. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Registers the exit handlers, and says at once what no report on stderr would say later. */
 void exit_report_arrange(void);
+
+/* Whether exit is known to be running: from its start on the main thread, else only at its end. */
+bool exit_report_has_begun(void);

@@ -144,6 +144,11 @@ struct shadow_block shadow_take(uintptr_t address) {
   return leaf ? take(leaf, address) : (struct shadow_block){0};
 }
 
+const uint32_t *shadow_words(uintptr_t address) {
+  const struct leaf *leaf = search(address);
+  return leaf ? word_of(leaf, address) : NULL;
+}
+
 enum { STRIDE_WORDS = 32 };
 
 /* Most of a leaf is empty. A word that changes meanwhile may be read either way. */

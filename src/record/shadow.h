@@ -67,5 +67,9 @@ struct shadow_block shadow_take(uintptr_t address);
 void shadow_walk(void (*visit)(uintptr_t address, struct shadow_block block, void *context),
                  void *context);
 
+/* The word of `address`, followed by those of the rest of its region; NULL if the region has no
+ * leaf. Other threads may change them meanwhile. */
+const uint32_t *shadow_words(uintptr_t address);
+
 /* Empties the directory, where the kernel has not done so at a fork. */
 void shadow_wipe_directory(void);

@@ -85,6 +85,7 @@ static void read_growth(struct reader *reader) {
       !reader_expect(reader, clock->complete_points <= GROWTH_POINTS && clock->stride > 0) ||
       (!clock->by_steps && clock->stride < MIN_NS / (int64_t)clock->complete_points))
     return;
+  reader->process->growth_unit = clock->by_steps ? "step" : "second";
   const struct capture_history *history;
   READER_EACH(reader, RECORD_HISTORY, history) {
     if (reader_expect(reader, history->row < reader->row_count)) judge(reader, clock, history);
@@ -99,6 +100,7 @@ static void read_growth(struct reader *reader) {
 }
 
 static void write_json(struct json_writer *json, const struct report_process *process) {
+  put_string(json, "growth_unit", process->growth_unit);
   put_open(json, "growth", '[');
   for (size_t i = 0; i < process->growth_count; i++) {
     const struct report_growth *growth = &process->growth[i];

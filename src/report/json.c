@@ -10,11 +10,11 @@ static void write_op(struct json_writer *json, const struct report_op *op) {
   PUT_FIELD(json, op, at_peak_bytes);
   PUT_FIELD(json, op, peak_bytes);
   PUT_FIELD(json, op, live_bytes);
-  PUT_FIELD(json, op, live_blocks);
+  put_measured(json, "live_blocks", op->live_blocks);
   PUT_FIELD(json, op, total_bytes);
   PUT_FIELD(json, op, allocs);
   PUT_FIELD(json, op, frees);
-  PUT_FIELD(json, op, failures);
+  put_measured(json, "failures", op->failures);
   SECTIONS_CALL(op_json, json, op);
   put_close(json, '}');
 }
@@ -27,7 +27,7 @@ static void write_classes(struct json_writer *json, const struct report_space *s
     put_measured(json, "limit_bytes", at->limit_bytes);
     PUT_FIELD(json, at, allocs);
     PUT_FIELD(json, at, total_blocks);
-    PUT_FIELD(json, at, total_blocks_error);
+    put_measured(json, "total_blocks_error", at->total_blocks_error);
     PUT_FIELD(json, at, used_blocks);
     PUT_FIELD(json, at, free_blocks);
     PUT_FIELD(json, at, requested_bytes);
@@ -51,7 +51,7 @@ static void write_space(struct json_writer *json, const struct report_space *spa
   put_string(json, "name", space->name);
   PUT_FIELD(json, space, peak_bytes);
   PUT_FIELD(json, space, peak_error_bytes);
-  PUT_FIELD(json, space, peak_ns);
+  put_measured(json, "peak_ns", space->peak_ns);
   PUT_FIELD(json, space, live_bytes);
   PUT_FIELD(json, space, live_blocks);
   PUT_FIELD(json, space, total_bytes);
@@ -83,12 +83,12 @@ static void write_identity(struct json_writer *json, const struct report_process
   put_string(json, "host", process->host);
   put_measured(json, "rank", process->rank);
   put_string(json, "state", report_state_names[process->state]);
-  PUT_FIELD(json, process, parent_pid);
+  put_measured(json, "parent_pid", process->parent_pid);
   put_bool(json, "forked", process->forked);
   PUT_FIELD(json, process, origin_pid);
-  PUT_FIELD(json, process, origin_unix_ns);
+  put_measured(json, "origin_unix_ns", process->origin_unix_ns);
   put_string(json, "job", *process->job ? process->job : NULL);
-  PUT_FIELD(json, process, start_unix_ns);
+  put_measured(json, "start_unix_ns", process->start_unix_ns);
   put_measured(json, "duration_ns", process->duration_ns);
   put_measured(json, "reset_ns", process->reset_ns);
   PUT_FIELD(json, process, steps);
@@ -110,7 +110,7 @@ static void write_timing(struct json_writer *json, const struct report_timing *t
   put_close(json, '}');
 }
 
-static void write_process(struct json_writer *json, const struct report_process *process) {
+void report_json_process(struct json_writer *json, const struct report_process *process) {
   put_open(json, NULL, '{');
   write_identity(json, process);
   put_open(json, "spaces", '[');
@@ -132,13 +132,22 @@ static void write_process(struct json_writer *json, const struct report_process 
   put_close(json, '}');
 }
 
+void report_json_begin(struct json_writer *json) {
+  put_open(json, NULL, '{');
+  put_integer(json, "format", REPORT_FORMAT);
+  put_open(json, "processes", '[');
+}
+
+void report_json_end(struct json_writer *json) {
+  put_close(json, ']');
+  put_close(json, '}');
+  buffer_puts(json->out, "\n");
+}
+
 void report_write_json(struct buffer *out, const struct report *report) {
   struct json_writer json = {.out = out};
-  put_open(&json, NULL, '{');
-  put_integer(&json, "format", REPORT_FORMAT);
-  put_open(&json, "processes", '[');
-  for (size_t i = 0; i < report->process_count; i++) write_process(&json, &report->processes[i]);
-  put_close(&json, ']');
-  put_close(&json, '}');
-  buffer_puts(out, "\n");
+  report_json_begin(&json);
+  for (size_t i = 0; i < report->process_count; i++)
+    report_json_process(&json, &report->processes[i]);
+  report_json_end(&json);
 }

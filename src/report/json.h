@@ -1,7 +1,11 @@
 /* The JSON report. Its keys are released: add to them, but change none. */
 #pragma once
 
-#include "base/buffer.h"
-#include "report/model.h"
+#include "report/json_writer.h"
 
 void report_write_json(struct buffer *out, const struct report *report);
+
+/* The same in pieces, for a report too large to hold at once. */
+void report_json_begin(struct json_writer *json);
+void report_json_process(struct json_writer *json, const struct report_process *process);
+void report_json_end(struct json_writer *json);

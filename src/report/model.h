@@ -48,6 +48,7 @@ struct report_space {
   int64_t last_failure_bytes;
   /* Each is NULL where it does not apply. */
   struct report_holes *holes;
+  struct report_failure *failure; /* who held it at the last failure */
   struct report_device *device;
   struct report_tensors *tensors;
 };
@@ -77,7 +78,8 @@ struct report_process {
   /* The first watched process above it names its run. Ranks also share a job, which may be "". */
   int64_t origin_pid, origin_unix_ns;
   const char *job;
-  uint32_t disabled; /* a bit for each enum feature */
+  const char *outline_of; /* if only its totals were kept: the capture with the rest */
+  uint32_t disabled;      /* a bit for each enum feature */
 
   struct report_space *spaces; /* by their id in the capture */
   size_t space_count;
@@ -87,9 +89,11 @@ struct report_process {
   size_t kernel_count;
   struct report_growth *growth; /* fastest first */
   size_t growth_count;
+  const char *growth_unit; /* "step" or "second"; NULL if the run was too short to judge */
   struct report_timeline timeline;
   /* Each is NULL where there is nothing to show. */
   struct report_resident *resident_now, *resident_near_peak;
+  struct report_gpu *gpu;         /* what was seen but not counted */
   struct report_modules *modules; /* that stacks refer to */
   struct report_advice *advice;
   size_t advice_count;

@@ -53,11 +53,13 @@ static void write_classes(struct page *page, const struct report_space *space) {
 
 static void write_space(struct page *page, const struct report_process *process,
                         const struct report_space *space) {
-  const char *error = "";
+  const char *error = "", *when = "";
+  if (space->peak_ns >= 0)
+    when = arena_printf(page->out->arena, " at %s", number_time(space->peak_ns).text);
   if (space->peak_error_bytes)
     error = arena_printf(page->out->arena, " (+/- %s)", number_bytes(space->peak_error_bytes).text);
-  page_heading(page, "%s: peak %s%s at %s, %s live %s, %s allocation%s", space->name,
-               number_bytes(space->peak_bytes).text, error, number_time(space->peak_ns).text,
+  page_heading(page, "%s: peak %s%s%s, %s live %s, %s allocation%s", space->name,
+               number_bytes(space->peak_bytes).text, error, when,
                number_bytes(space->live_bytes).text,
                process->state == STATE_RUNNING ? "now" : "at the end",
                number_count(space->allocs).text, space->allocs == 1 ? "" : "s");
