@@ -39,9 +39,12 @@ bool blocks_remove(struct space *space, uint64_t key) {
   return known;
 }
 
+bool blocks_are_inherited(const struct space *space) {
+  return strncmp(space->name, BLOCKS_POOL_PREFIX, strlen(BLOCKS_POOL_PREFIX)) == 0;
+}
+
 void blocks_inherit(struct space *space) {
-  if (strncmp(space->name, BLOCKS_POOL_PREFIX, strlen(BLOCKS_POOL_PREFIX)) != 0)
-    space->blocks = (struct table){0};
+  if (!blocks_are_inherited(space)) space->blocks = (struct table){0};
   size_t cursor = 0;
   for (const struct table_entry *entry; (entry = table_next(&space->blocks, &cursor));)
     ledger_alloc(&space->ledger, space_row_by_id((uint32_t)entry->owner), entry->bytes);

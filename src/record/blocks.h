@@ -13,5 +13,6 @@ bool blocks_remove(struct space *space, uint64_t key);
 /* Counts what a forked child inherits. Only the program's own pools are: a device's memory stays
  * with the parent. */
 void blocks_inherit(struct space *space);
+bool blocks_are_inherited(const struct space *space);
 
 #define BLOCKS_POOL_PREFIX "pool:"
