@@ -10,11 +10,19 @@ struct report_module {
   const char *build_id; /* in hex, or NULL */
   /* What identifies a file without a build id; 0 if unknown. */
   int64_t file_bytes, modified_ns;
+  const char *raw_path; /* for opening: `path` spells out bytes that are not UTF-8 */
+};
+
+struct report_weights_file {
+  const char *path;
+  int64_t mapped_bytes;
 };
 
 struct report_modules {
   struct report_module *items;
   size_t count;
+  struct report_weights_file *weights_files;
+  size_t weights_file_count;
   int64_t min_block_bytes; /* smaller blocks get no stack */
   bool symbolised;
 };
@@ -38,6 +46,7 @@ struct report_stack {
   size_t frame_count;
   size_t allocator_frames; /* how many of the first only pass the request on; below frame_count */
   bool truncated;          /* the outermost frames are missing */
+  const char *purpose;     /* "KV cache", where the runtime is a known one; or NULL */
 };
 
 /* The stacks and the two remainders add up to their row. */
@@ -50,3 +59,7 @@ struct report_stacks {
 
 /* "llama_kv_cache::llama_kv_cache", or "libllama.so+0x1a2b" without a name. */
 const char *report_frame_label(struct arena *arena, const struct report_frame *frame);
+
+void report_add_figures(struct report_stack_figures *sum, const struct report_stack_figures *part);
+/* For arena_sort, of items that start with their figures: most held at the peak first. */
+int report_by_figures(const void *a, const void *b);

@@ -1,0 +1,11 @@
+// A library whose one allocating function is called NAME, and is not exported.
+#include <stdlib.h>
+
+static void *volatile kept;
+
+__attribute__((noinline)) static void NAME(void) { kept = malloc(BYTES); }
+
+void entry(void) {
+  NAME();
+  kept = NULL;
+}
