@@ -1,12 +1,27 @@
-/* Reads captures from disk into the report model. */
+/* Reads captures and JSON reports from disk into the report model. */
 #pragma once
 
 #include "report/model.h"
 
-/* Loads a capture, or every capture in a folder, in the order in which the processes started.
- * Each file that cannot be read gets one line on stderr. Returns how many those were. */
+/* Loads a capture or a JSON report, or every capture in a folder and its subfolders, in the order
+ * in which the processes started. Each file that cannot be read gets one line on stderr. Returns
+ * how many those were. */
 size_t load_captures(struct arena *arena, const char *path, struct report *report);
 
-/* Loads the run that a user means by `path`, and ends the program with one line if no process of
- * it can be read. Returns how many files could not be read. */
+/* Loads the run that a user means by `path`, which is the latest, and says on stderr if there are
+ * others. Ends the program with one line if no process can be read. Returns how many files could
+ * not be read. */
 size_t load_run(struct arena *arena, const char *path, struct report *report);
+
+struct load_request {
+  char *const *paths;
+  size_t path_count;
+  int64_t run;   /* see runs.h */
+  bool outlines; /* of a crowd of captures, keep only the totals */
+};
+
+/* load_run, with choices. */
+size_t load_chosen(struct arena *arena, const struct load_request *request, struct report *report);
+
+/* `process` itself or, if it is an outline, all of it, read anew into `arena`. */
+struct report_process *load_whole(struct arena *arena, struct report_process *process);

@@ -3,33 +3,191 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/choices.h"
 #include "cli/cli.h"
+#include "cli/html.h"
 #include "cli/load.h"
+#include "cli/output.h"
+#include "cli/runs.h"
 #include "cli/show.h"
 
-static int report(struct arena *arena, int argc, char **argv) {
-  static const struct option options[] = {
-      {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
-  bool as_json = false;
-  for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-    if (option != 'j') cli_other_option(&report_command, option, argv);
-    as_json = true;
-  }
-  if (argc - optind != 1) cli_fail("report takes one folder or capture; see memspy report --help");
+enum { TREE_ROWS_FACTOR = 3 }; /* a tree spends rows on the way down */
 
-  struct report loaded = {0};
-  size_t failures = load_run(arena, argv[optind], &loaded);
-  if (!show_report(arena, &loaded, as_json, stdout))
+struct request {
+  bool json, html;
+  const char *output;
+  int64_t pid, rank;
+  size_t rows; /* 0 for the default */
+  struct view view;
+  struct show_choices show;
+  struct load_request load;
+};
+
+static void refuse_conflicts(const struct request *request) {
+  const struct view *view = &request->view;
+  bool sums = view->tree || view->by != BY_PATH || view->depth;
+  if (request->json && request->html) cli_fail("choose one of --json and --html");
+  if ((request->json || request->html) && (sums || view->sort || request->rows))
+    cli_fail("--top, --sort, --by, --depth and --tree shape the text; --%s holds every op",
+             request->json ? "json" : "html");
+  if (view->tree && view->by != BY_PATH) cli_fail("choose one of --tree and --by");
+  if (view->depth && (view->by == BY_OP || view->by == BY_LIBRARY))
+    cli_fail("--depth does not apply to --by %s", grouping_names[view->by]);
+  if (sums && view->sort == FIGURE_OWN_PEAK)
+    cli_fail("ops peak at different moments, so own peaks cannot be summed; sort by at-peak");
+}
+
+static struct request read_request(int argc, char **argv) {
+  static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                          {"html", no_argument, NULL, 'H'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"pid", required_argument, NULL, 'p'},
+                                          {"rank", required_argument, NULL, 'r'},
+                                          {"run", required_argument, NULL, 'R'},
+                                          {"all", no_argument, NULL, 'a'},
+                                          {"space", required_argument, NULL, 's'},
+                                          {"top", required_argument, NULL, 'n'},
+                                          {"sort", required_argument, NULL, 'S'},
+                                          {"by", required_argument, NULL, 'b'},
+                                          {"depth", required_argument, NULL, 'd'},
+                                          {"tree", no_argument, NULL, 't'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+  struct request request = {.pid = -1, .rank = -1};
+  for (int option; (option = getopt_long(argc, argv, ":o:n:h", options, NULL)) != -1;) {
+    switch (option) {
+      case 'j':
+        request.json = true;
+        break;
+      case 'H':
+        request.html = true;
+        break;
+      case 'o':
+        request.output = optarg;
+        break;
+      case 'p':
+        request.pid = choice_number("--pid", optarg, 1);
+        break;
+      case 'r':
+        request.rank = choice_number("--rank", optarg, 0);
+        break;
+      case 'R':
+        request.load.run = choice_run(optarg);
+        break;
+      case 'a':
+        request.show.every_process = true;
+        break;
+      case 's':
+        request.show.space = optarg;
+        break;
+      case 'n':
+        request.rows = choice_rows(optarg);
+        break;
+      case 'S':
+        request.view.sort = choice_word("--sort", optarg, figure_names, FIGURE_COUNT);
+        break;
+      case 'b':
+        request.view.by = choice_word("--by", optarg, grouping_names, GROUPING_COUNT);
+        break;
+      case 'd':
+        request.view.depth = (size_t)choice_number("--depth", optarg, 1);
+        break;
+      case 't':
+        request.view.tree = true;
+        break;
+      default:
+        cli_other_option(&report_command, option, argv);
+    }
+  }
+  if (optind == argc)
+    cli_fail("report needs a folder, a capture or a JSON report; see memspy report --help");
+  refuse_conflicts(&request);
+  if (request.output && strcmp(request.output, "-") == 0) request.output = NULL;
+  request.load.paths = argv + optind;
+  request.load.path_count = (size_t)(argc - optind);
+  request.load.outlines = !request.html;
+  request.show.no_summary = request.load.run == RUN_ALL; /* it would mix the runs' ranks */
+  request.show.every_process |= request.pid >= 0;
+  return request;
+}
+
+static void write_json(struct arena *arena, const struct request *request,
+                       const struct report *loaded) {
+  char *text = NULL;
+  size_t bytes = 0;
+  FILE *to = request->output ? open_memstream(&text, &bytes) : stdout;
+  if (!to || !show_json(arena, loaded, request->show.space, to))
     cli_fail("cannot write the report: %s", strerror(errno));
+  if (!request->output) return;
+  (void)fclose(to);
+  output_write(request->output, text, bytes);
+  free(text);
+}
+
+static void write_html(struct arena *arena, const struct request *request, struct report *loaded) {
+  struct buffer out = {.arena = arena};
+  for (size_t i = 0; i < loaded->process_count; i++)
+    loaded->processes[i] = show_prepare(arena, &loaded->processes[i], request->show.space);
+  html_write(&out, loaded);
+  output_write(request->output, out.text, out.length);
+}
+
+static void write_text(struct arena *arena, const struct request *request,
+                       const struct report *loaded) {
+  struct buffer out = {.arena = arena};
+  struct view_page view = {show_page(&out, request->output ? NULL : stdout), request->view};
+  view.page.write_ops = view_write_ops;
+  if (request->view.tree) view.page.top_rows *= TREE_ROWS_FACTOR;
+  if (request->rows) view.page.top_rows = request->rows;
+  show_text(&view.page, loaded, &request->show);
+  output_write(request->output, out.text, out.length);
+}
+
+static int report(struct arena *arena, int argc, char **argv) {
+  struct request request = read_request(argc, argv);
+  struct report loaded = {0};
+  size_t failures = load_chosen(arena, &request.load, &loaded);
+  choice_keep_processes(&loaded, *request.load.paths, request.pid, request.rank);
+  const char *space = request.show.space;
+  const char *others = space ? choice_other_spaces(arena, &loaded, space) : NULL;
+  if (others) cli_fail("the run has no space %s; it has %s", space, others);
+
+  if (request.json) {
+    write_json(arena, &request, &loaded);
+  } else if (request.html) {
+    write_html(arena, &request, &loaded);
+  } else {
+    write_text(arena, &request, &loaded);
+  }
   return failures ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 
-const struct command report_command = {"report",
-                                       "print the report of finished, dead or running processes",
-                                       "Usage: memspy report [--json] DIR|FILE\n"
-                                       "\n"
-                                       "  --json   print JSON, with every process and every op\n"
-                                       "\n"
-                                       "Example:\n"
-                                       "  memspy report out\n",
-                                       report};
+const struct command report_command = {
+    "report", "print the report of finished, dead or running processes",
+    "Usage: memspy report [OPTIONS] RUN...\n"
+    "\n"
+    "RUN is a folder of captures, a capture or a JSON report (- for stdin).\n"
+    "\n"
+    "      --json          JSON, with every process and every op\n"
+    "      --html          one web page that needs no network\n"
+    "  -o, --output FILE   replace FILE instead of printing\n"
+    "\n"
+    "      --run N|all     the Nth run in the folder, oldest first (default: the latest)\n"
+    "      --rank N        only this rank\n"
+    "      --pid N         only this process\n"
+    "      --all           every process in full, even small helpers and many ranks\n"
+    "      --space NAME    only this space; 'cuda:*' matches several\n"
+    "\n"
+    "  -n, --top N|all     rows per table (default: MEMSPY_TOP, or 10; three times that in a "
+    "tree)\n"
+    "      --sort KEY      at-peak (default), live, allocated, allocs or own-peak\n"
+    "      --tree          nest the ops; each line includes what is under it\n"
+    "      --by KIND       sum the rows by op, layer or library\n"
+    "      --depth N       sum what lies deeper than N levels\n"
+    "\n"
+    "Examples:\n"
+    "  memspy report out\n"
+    "  memspy report --space heap --by layer --depth 2 out\n"
+    "  memspy report --rank 3 --tree out\n"
+    "  memspy report --html -o report.html out\n",
+    report};

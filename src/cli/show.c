@@ -1,37 +1,173 @@
 #include "cli/show.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/options.h"
+#include "cli/choices.h"
+#include "cli/cli.h"
+#include "cli/load.h"
+#include "cli/ranks.h"
 #include "cli/symbolise.h"
 #include "report/json.h"
+#include "report/json_writer.h"
 #include "report/text.h"
+
+/* Beyond these, one is shown in full and the others get a line. */
+enum { MAX_RANKS_IN_FULL = 4, MAX_PROCESSES_IN_FULL = 8 };
 
 /* The watched program has reported bad variables already. */
 static void ignore_warning(const char *format, ...) { (void)format; }
 
-static void write_text(struct buffer *out, const struct report *report) {
+struct page show_page(struct buffer *out, FILE *to) {
   static struct options options;
   options_read(&options, environ, ignore_warning);
-  struct page page = {.out = out, .top_rows = (size_t)options.top_rows};
-  int64_t left_out = 0;
+  const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+  return (struct page){.out = out,
+                       .top_rows = (size_t)options.top_rows,
+                       .colour = to && isatty(fileno(to)) && !(no_colour && *no_colour) &&
+                                 !(terminal && strcmp(terminal, "dumb") == 0)};
+}
+
+static struct report_process with_spaces(struct arena *arena, const struct report_process *process,
+                                         const char *space) {
+  struct report_process copy = *process;
+  if (!space) return copy;
+  copy.spaces = NULL, copy.growth = NULL;
+  copy.space_count = copy.growth_count = 0;
+  for (size_t i = 0; i < process->space_count; i++)
+    if (choice_matches_space(space, process->spaces[i].name))
+      *ARENA_APPEND(arena, copy.spaces, copy.space_count) = process->spaces[i];
+  for (size_t i = 0; i < process->growth_count; i++)
+    if (choice_matches_space(space, process->growth[i].space))
+      *ARENA_APPEND(arena, copy.growth, copy.growth_count) = process->growth[i];
+  return copy;
+}
+
+struct report_process show_prepare(struct arena *arena, struct report_process *process,
+                                   const char *space) {
+  process = load_whole(arena, process);
+  symbolise_process(arena, process);
+  return with_spaces(arena, process, space);
+}
+
+static void write_in_full(struct page *page, struct report_process *process, const char *space) {
+  struct report_process prepared = show_prepare(page->out->arena, process, space);
+  report_write_text(page, &prepared);
+}
+
+static int by_peak(const void *a, const void *b) {
+  return COMPARE(process_peak_bytes(*(struct report_process *const *)b),
+                 process_peak_bytes(*(struct report_process *const *)a));
+}
+
+/* Sorts `processes`, largest first. */
+static void write_list(struct page *page, const char *title, struct report_process **processes,
+                       size_t count) {
+  struct arena *arena = page->out->arena;
+  arena_sort(arena, processes, count, sizeof(struct report_process *), by_peak);
+  struct page_table table = {.page = page};
+  PAGE_ROW(&table, title, "pid", "rank", "state", "highest peak");
+  for (size_t i = 0; i < LESSER(count, page->top_rows); i++) {
+    const struct report_process *at = processes[i];
+    PAGE_ROW(&table, at->command, arena_printf(arena, "%lld", (long long)at->pid),
+             at->rank < 0 ? "-" : arena_printf(arena, "%lld", (long long)at->rank),
+             process_state(at), number_bytes(process_peak_bytes(at)).text);
+  }
+  if (count > page->top_rows)
+    PAGE_ROW(&table,
+             arena_printf(arena, "%s more", number_count((int64_t)(count - page->top_rows)).text));
+  page_write_table(&table);
+}
+
+/* The summary compares only the chosen spaces. */
+static struct report_process *write_ranks(struct page *page, const struct ranks *ranks,
+                                          const char *space) {
+  struct arena *arena = page->out->arena;
+  struct ranks narrowed = *ranks;
+  struct report_process *copies = ARENA_NEW(arena, struct report_process, ranks->count);
+  narrowed.mains = ARENA_NEW(arena, struct report_process *, ranks->count);
+  for (size_t i = 0; i < ranks->count; i++) {
+    copies[i] = with_spaces(arena, ranks->mains[i], space);
+    narrowed.mains[i] = &copies[i];
+  }
+  return ranks->mains[ranks_write(page, &narrowed) - copies];
+}
+
+void show_text(struct page *page, const struct report *report, const struct show_choices *choices) {
+  struct arena *arena = page->out->arena;
+  struct ranks ranks = ranks_find(arena, report);
+  if (ranks.count < 2 || choices->no_summary) ranks.count = 0;
+  struct report_process **others = NULL, *focus = NULL;
+  size_t other_count = 0, minor_count = 0;
+  bool hide_minor = false; /* unless they are all there is */
+  for (size_t i = 0; i < report->process_count && !choices->every_process; i++)
+    hide_minor |= ranks.count || !process_is_minor(&report->processes[i]);
   for (size_t i = 0; i < report->process_count; i++) {
-    if (report->process_count > 1 && report_is_minor(&report->processes[i])) {
-      left_out++;
+    struct report_process *process = &report->processes[i];
+    if (process == ranks_main(&ranks, process->rank)) continue;
+    if (hide_minor && process_is_minor(process)) {
+      minor_count++;
     } else {
-      report_write_text(&page, &report->processes[i]);
+      *ARENA_APPEND(arena, others, other_count) = process;
     }
   }
-  if (left_out)
-    page_heading(&page, "Small processes not shown (no tags, peak under 8 MiB): %s",
-                 number_count(left_out).text);
+
+  bool list_others =
+      !choices->every_process && (ranks.count || other_count > MAX_PROCESSES_IN_FULL);
+  if (ranks.count) focus = write_ranks(page, &ranks, choices->space);
+  if (list_others) {
+    if (!ranks.count)
+      page_heading(page, "memspy: %s processes", number_count((int64_t)other_count).text);
+    write_list(page, ranks.count ? "Other processes" : "Largest processes", others, other_count);
+    if (!ranks.count) focus = others[0];
+  }
+  if (focus && list_others && (!ranks.count || ranks.count > MAX_RANKS_IN_FULL)) {
+    if (other_count) page_gap(page);
+    page_line(page, "Below is %s. memspy report --rank N, --pid N or --all shows others.",
+              process_name(arena, focus));
+    write_in_full(page, focus, choices->space);
+  } else {
+    for (size_t i = 0; i < ranks.count; i++) write_in_full(page, ranks.mains[i], choices->space);
+    for (size_t i = 0; i < other_count && !list_others; i++)
+      write_in_full(page, others[i], choices->space);
+  }
+  if (minor_count)
+    page_heading(page, "Small processes not shown (no tags, peak under 8 MiB): %s",
+                 number_count((int64_t)minor_count).text);
+}
+
+static bool flush(struct buffer *out, FILE *to) {
+  size_t length = out->length;
+  out->length = 0;
+  return fwrite(out->text, 1, length, to) == length && fflush(to) == 0;
+}
+
+bool show_json(struct arena *arena, const struct report *report, const char *space, FILE *to) {
+  struct buffer out = {.arena = arena};
+  struct json_writer json = {.out = &out};
+  bool written = true;
+  report_json_begin(&json);
+  for (size_t i = 0; i < report->process_count && written; i++) {
+    /* What naming the frames adds to a process that stays must stay too. */
+    struct arena scratch = cli_arena();
+    struct report_process *process = &report->processes[i];
+    struct report_process prepared =
+        show_prepare(process->outline_of ? &scratch : arena, process, space);
+    report_json_process(&json, &prepared);
+    written = flush(&out, to);
+    arena_free(&scratch);
+  }
+  report_json_end(&json);
+  return written && flush(&out, to);
 }
 
 bool show_report(struct arena *arena, const struct report *report, bool as_json, FILE *to) {
+  if (as_json) return show_json(arena, report, NULL, to);
   struct buffer out = {.arena = arena};
-  for (size_t i = 0; i < report->process_count; i++)
-    symbolise_process(arena, &report->processes[i]);
-  (as_json ? report_write_json : write_text)(&out, report);
-  return fwrite(out.text, 1, out.length, to) == out.length && fflush(to) == 0;
+  struct page page = show_page(&out, to);
+  show_text(&page, report, &(struct show_choices){0});
+  return flush(&out, to);
 }

@@ -3,7 +3,26 @@
 
 #include <stdio.h>
 
-#include "report/model.h"
+#include "cli/views.h"
 
-/* The text leaves minor descendants out, and says how many. Returns false if writing failed. */
+/* The text of a job opens with a line for each rank. It leaves minor descendants out, and says how
+ * many. Returns false if writing failed. */
 bool show_report(struct arena *arena, const struct report *report, bool as_json, FILE *to);
+
+/* A page for `to`, which is NULL for a file: MEMSPY_TOP rows, and colour if it is a terminal. */
+struct page show_page(struct buffer *out, FILE *to);
+
+struct show_choices {
+  bool every_process; /* in full */
+  bool no_summary;
+  const char *space; /* a pattern, or NULL for all */
+};
+
+void show_text(struct page *page, const struct report *report, const struct show_choices *choices);
+
+/* All of `process`, with its frames named, and with only the spaces that match `space`. */
+struct report_process show_prepare(struct arena *arena, struct report_process *process,
+                                   const char *space);
+
+/* Holds one process in memory at a time. Returns false if writing failed. */
+bool show_json(struct arena *arena, const struct report *report, const char *space, FILE *to);

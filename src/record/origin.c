@@ -10,27 +10,32 @@
 #include "base/sys.h"
 #include "record/own.h"
 
-/* Inner launchers come first: torchrun under srun sets RANK and inherits SLURM_PROCID. */
-static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                             "PMI_RANK", "SLURM_PROCID"};
-static const char *const job_variables[] = {"SLURM_JOB_ID",
-                                            "SLURM_STEP_ID",
-                                            "PMIX_NAMESPACE",
-                                            "PMI_JOBID",
-                                            "OMPI_MCA_ess_base_jobid",
-                                            "TORCHELASTIC_RUN_ID",
-                                            "MASTER_ADDR",
-                                            "MASTER_PORT"};
+/* Inner launchers come first: torchrun under srun sets RANK and inherits SLURM_PROCID. Only the
+ * variables of the launcher that gave the rank name the job, since the others can differ between
+ * its hosts: mpirun reaches other nodes, but not its own, through a Slurm step. */
+static const struct launcher {
+  const char *rank, *size, *job[3];
+} launchers[] = {
+    {"RANK", "WORLD_SIZE", {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"}},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"}},
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", {"PMIX_NAMESPACE"}},
+    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", "PMI_KVSNAME"}},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_STEP_ID"}},
+};
 
-static int32_t find_rank(char *const *environment) {
-  for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
-    const char *value = options_find(environment, rank_variables[i]);
-    char *end = NULL;
-    long rank = value ? strtol(value, &end, 10) : -1;
-    if (rank >= 0 && rank <= INT32_MAX && end != value && !end[strspn(end, " \t\r\n")])
-      return (int32_t)rank;
-  }
-  return -1;
+/* -1 if the variable is not set to a number. */
+static int32_t find_number(char *const *environment, const char *name) {
+  const char *value = options_find(environment, name);
+  char *end = NULL;
+  long number = value ? strtol(value, &end, 10) : -1;
+  bool valid = number >= 0 && number <= INT32_MAX && end != value && !end[strspn(end, " \t\r\n")];
+  return valid ? (int32_t)number : -1;
+}
+
+static const struct launcher *find_launcher(char *const *environment) {
+  for (size_t i = 0; i < COUNT_OF(launchers); i++)
+    if (find_number(environment, launchers[i].rank) >= 0) return &launchers[i];
+  return NULL;
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
@@ -39,15 +44,17 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
   return hash;
 }
 
-/* A hash, since captures hold nothing of the environment. */
-static const char *find_job(char *const *environment) {
-  static char job[17];
-  uint64_t hash = 0;
-  for (size_t i = 0; i < COUNT_OF(job_variables); i++) {
-    const char *value = options_find(environment, job_variables[i]);
-    if (value) hash = hash_text(hash + i + 1, value);
+/* "hash" or "hash/ranks". A hash, since captures hold nothing of the environment. */
+static const char *find_job(char *const *environment, const struct launcher *launcher) {
+  static char job[32];
+  const char *allocation = options_find(environment, "SLURM_JOB_ID");
+  uint64_t hash = hash_text(hash_text(1, launcher->rank), allocation ? allocation : "");
+  for (size_t i = 0; i < COUNT_OF(launcher->job) && launcher->job[i]; i++) {
+    const char *value = options_find(environment, launcher->job[i]);
+    hash = hash_text(hash, value ? value : "");
   }
-  if (hash) (void)snprintf(job, sizeof job, "%" PRIx64, hash);
+  int32_t size = find_number(environment, launcher->size);
+  (void)snprintf(job, sizeof job, size > 0 ? "%" PRIx64 "/%d" : "%" PRIx64, hash, size);
   return job;
 }
 
@@ -72,7 +79,8 @@ static bool read_inherited(struct origin *origin, const char *value, int64_t out
 bool origin_find(struct origin *origin, char *const *environment, const struct options *options) {
   static char folder[PATH_MAX];
   int64_t outputs = (int64_t)(hash_text(hash_text(1, options->report), options->capture) >> 32);
-  int32_t rank = find_rank(environment);
+  const struct launcher *launcher = find_launcher(environment);
+  int32_t rank = launcher ? find_number(environment, launcher->rank) : -1;
   bool inherited = read_inherited(origin, options_find(environment, ORIGIN_VARIABLE), outputs);
   if (inherited) {
     (void)snprintf(folder, sizeof folder, "%s", origin->folder); /* it may be overwritten */
@@ -82,7 +90,7 @@ bool origin_find(struct origin *origin, char *const *environment, const struct o
     origin->first_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   }
   origin->folder = folder;
-  origin->job = find_job(environment);
+  origin->job = launcher ? find_job(environment, launcher) : "";
   if (inherited && origin->rank == rank) return true;
 
   origin->rank = rank;

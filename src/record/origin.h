@@ -14,7 +14,7 @@ struct origin {
   int32_t leader_pid;     /* the first process with this rank: it owns the report's path */
   int32_t rank;           /* -1 for none */
   const char *folder;     /* the first process's working folder */
-  const char *job;        /* may be empty */
+  const char *job;        /* the same for all ranks of a job; empty without a rank */
   const char *assignment; /* what to put into the environment; NULL if it is there already */
 };
 
