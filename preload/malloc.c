@@ -23,10 +23,17 @@ HOOK void *calloc(size_t count, size_t bytes) {
 
 static void *resize(void *old, size_t bytes, const void *caller) {
   if (!old) return COUNTED(allocator.realloc(NULL, bytes), bytes, caller);
-  struct shadow_block detached = heap_detach(old);
+  uint32_t entry = heap_try_take(old);
+  struct shadow_block detached = LIKELY(entry) ? shadow_unpack(entry) : heap_detach(old);
+  local.leaving = old;
   local.last_block = NULL;
   void *block = allocator.realloc(old, bytes);
-  heap_settle(old, detached, block || !bytes);
+  local.leaving = NULL;
+  if (LIKELY(entry && block)) {
+    heap_count_taken(entry);
+  } else {
+    heap_settle(old, detached, block || !bytes);
+  }
   return block || bytes ? heap_add(block, bytes, caller) : NULL;
 }
 

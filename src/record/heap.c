@@ -77,7 +77,7 @@ static void count_alloc(struct thread *thread, const void *block, size_t bytes,
   }
 }
 
-void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
+__attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, const void *caller) {
   /* A failure has no address to be recognised by, so it leaves a mark of its own. */
   const void *outcome = block ? block : (const void *)&local;
   struct guard guard;
@@ -86,6 +86,10 @@ void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
   local.last_block = outcome;
   guard_leave(&guard);
   return block;
+}
+
+void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
+  return heap_try_add(block, bytes, caller, true) ? block : add_guarded(block, bytes, caller);
 }
 
 void heap_remove_slowly(const void *block) {
@@ -102,7 +106,6 @@ struct shadow_block heap_detach(const void *block) {
   struct guard guard;
   if (!guard_enter(&guard)) return detached;
   detached = take_block(block);
-  local.leaving = block;
   guard_leave(&guard);
   return detached;
 }
@@ -110,7 +113,6 @@ struct shadow_block heap_detach(const void *block) {
 void heap_settle(const void *block, struct shadow_block detached, bool freed) {
   struct guard guard;
   if (!guard_enter(&guard)) return;
-  local.leaving = NULL;
   if (recorder.heap && freed) count_free(guard.thread, (uintptr_t)block, detached);
   if (detached.row && !freed) enter_block(guard.thread, block, detached);
   guard_leave(&guard);

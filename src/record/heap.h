@@ -32,7 +32,7 @@ ALWAYS_INLINE void heap_set_open(bool open) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller) {
+ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller, bool rising) {
   struct thread *thread = local.thread;
   uint32_t *word;
   if (UNLIKELY(!local.open || !block || bytes >= heap_fast_limit ||
@@ -42,7 +42,8 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
   uintptr_t key = thread_site_key(thread, caller);
   const struct site *site = &thread->sites[key % THREAD_SITES];
   struct capture_cell *cell = site->cell;
-  bool counted = LIKELY(LOAD(site->key) == key) && ledger_try_alloc(&thread->heap, cell, bytes);
+  bool counted = LIKELY(LOAD(site->key) == key) &&
+                 (rising ? ledger_try_rise : ledger_try_alloc)(&thread->heap, cell, bytes);
   if (LIKELY(counted)) {
     STORE(*word, cell->row << SHADOW_SIZE_BITS | (uint32_t)bytes);
     local.last_block = block;
@@ -52,7 +53,8 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
 }
 
 ALWAYS_INLINE void *heap_add(void *block, size_t bytes, const void *caller) {
-  return LIKELY(heap_try_add(block, bytes, caller)) ? block : heap_add_slowly(block, bytes, caller);
+  return LIKELY(heap_try_add(block, bytes, caller, false)) ? block
+                                                           : heap_add_slowly(block, bytes, caller);
 }
 
 /* A small block's free has two halves. The first takes it out of the map before the real free,
@@ -79,7 +81,7 @@ ALWAYS_INLINE void heap_count_taken(uint32_t entry) {
     heap_set_open(true);
     if (LIKELY(counted)) return;
   }
-  heap_settle(NULL, (struct shadow_block){row, bytes}, true);
+  heap_settle(NULL, shadow_unpack(entry), true);
 }
 
 ALWAYS_INLINE void heap_remove(const void *block) {

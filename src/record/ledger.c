@@ -22,6 +22,7 @@ static bool open_ledger(struct ledger *ledger, struct space *space) {
   record->space = space->id;
   capture_commit();
   ledger->record = record;
+  ledger->space = space;
   ledger->space_peak = &space->record->peak_bytes;
   ledger->next = space->ledgers;
   PUBLISH(space->ledgers, ledger);
@@ -90,8 +91,41 @@ static int64_t publish(struct capture_share *share, const struct space *space) {
   return peak;
 }
 
-void ledger_flush(struct ledger *ledger, struct space *space) {
-  if (ledger->record) publish(&ledger->record->bytes, space);
+void ledger_flush(struct ledger *ledger) {
+  if (ledger->record) publish(&ledger->record->bytes, ledger->space);
+}
+
+static bool is_within_slack(const struct capture_share *share, int64_t value) {
+  return value - share->published <= share->published - share->low;
+}
+
+static void mark_high(struct capture_share *share, int64_t value) {
+  int64_t high = LOAD(share->high);
+  STORE(share->high, GREATER(high, value));
+}
+
+bool ledger_try_rise(struct ledger *ledger, struct capture_cell *cell, size_t small_bytes) {
+  struct capture_share *total = &ledger->record->bytes;
+  struct capture_tally *tally = ledger_tally(ledger, small_bytes);
+  int64_t bytes = (int64_t)small_bytes, peak = LOAD(*ledger->space_peak);
+  int64_t in_space = total->value + bytes, in_row = cell->bytes.value + bytes;
+  if (!is_within_slack(&cell->bytes, in_row) ||
+      !is_within_slack(&tally->blocks, tally->blocks.value + 1))
+    return false;
+  if (in_space > LOAD(total->high)) {
+    if (!is_within_slack(total, in_space) || ACQUIRE(ledger->space->ledgers)->next) return false;
+    /* A lone writer knows the true level without publishing it. */
+    struct capture_space *shared = ledger->space->record;
+    int64_t live = LOAD(shared->live_bytes) + in_space - total->published;
+    if (raise_peak(&shared->peak_bytes, live) < live)
+      STORE(shared->peak_clock_ns, sys_clock_ns(CLOCK_MONOTONIC_COARSE));
+    STORE(total->high, in_space);
+  }
+  ledger_see_peak(cell, peak);
+  mark_high(&cell->bytes, in_row);
+  mark_high(&tally->blocks, tally->blocks.value + 1);
+  ledger_add(ledger->record, cell, tally, bytes);
+  return true;
 }
 
 ALWAYS_INLINE int64_t count(struct ledger *ledger, struct row *row, size_t size, int64_t blocks) {
@@ -107,10 +141,7 @@ ALWAYS_INLINE int64_t count(struct ledger *ledger, struct row *row, size_t size,
   BUMP(total->value, bytes);
   bool crossed = total->value > LOAD(total->high) || total->value < total->low;
   int64_t peak = crossed ? publish(total, row->space) : LOAD(shared->peak_bytes);
-  if (LOAD(cell->seen_peak) != peak) {
-    STORE(cell->at_peak_bytes, cell->bytes.value);
-    PUBLISH(cell->seen_peak, peak);
-  }
+  ledger_see_peak(cell, peak);
   change_share(&cell->bytes, &row->record->bytes, bytes, shared->slack_bytes);
 
   size_t index = classes_find(size);

@@ -100,8 +100,7 @@ static struct large *large_of(const struct leaf *leaf, uintptr_t address) {
 }
 
 static struct shadow_block get(const struct leaf *leaf, uintptr_t address) {
-  uint32_t word = ACQUIRE(*word_of(leaf, address));
-  struct shadow_block block = {word >> SHADOW_SIZE_BITS, word & SHADOW_LARGE};
+  struct shadow_block block = shadow_unpack(ACQUIRE(*word_of(leaf, address)));
   if (block.bytes == SHADOW_LARGE) block.bytes = LOAD(large_of(leaf, address)->bytes);
   return block;
 }

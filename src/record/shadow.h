@@ -47,6 +47,11 @@ ALWAYS_INLINE struct shadow_slot *shadow_slot(uintptr_t address) {
   return &shadow_directory[(address >> SHADOW_REGION_BITS) % SHADOW_DIRECTORY_SLOTS];
 }
 
+/* `bytes` is SHADOW_LARGE if the size is in the side array. */
+ALWAYS_INLINE struct shadow_block shadow_unpack(uint32_t word) {
+  return (struct shadow_block){word >> SHADOW_SIZE_BITS, word & SHADOW_LARGE};
+}
+
 /* Finds the word of `address` if its leaf is in the directory. */
 ALWAYS_INLINE bool shadow_try_word(uintptr_t address, uint32_t **word) {
   const struct shadow_slot *slot = shadow_slot(address);

@@ -20,7 +20,7 @@ static void end_thread(void *unused) {
   struct guard guard;
   if (!guard_enter(&guard)) return;
   tags_end_thread(guard.thread);
-  if (recorder.heap) ledger_flush(&guard.thread->heap, recorder.heap);
+  ledger_flush(&guard.thread->heap);
   local.ended = true;
   guard_leave(&guard);
 }
