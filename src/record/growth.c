@@ -75,13 +75,13 @@ static void sample(int64_t position, int64_t now_ns) {
   STORE(next_sample_ns, pace_next_ns(now_ns, growth->by_steps ? 0 : growth->stride / 4));
 }
 
-/* The step that completes a point is always sampled. Those get rarer as the stride doubles. */
+/* A point's first and last steps are always sampled. Those get rarer as the stride doubles. */
 static void step(void) {
   lock_take(&lock);
   if (steps > 0 || begin(true)) {
     int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
     STORE(steps, steps + 1);
-    if (steps % growth->stride == 0 || now_ns >= next_sample_ns) sample(steps - 1, now_ns);
+    if (steps % growth->stride <= 1 || now_ns >= next_sample_ns) sample(steps - 1, now_ns);
   }
   lock_release(&lock);
 }

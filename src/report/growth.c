@@ -109,7 +109,7 @@ static void write_json(struct json_writer *json, const struct report_process *pr
     put_op_name(json, &(struct report_op){.path = growth->path, .library = growth->library});
     put_measured(json, "bytes_per_step", growth->bytes_per_step);
     put_measured(json, "bytes_per_second", growth->bytes_per_second);
-    PUT_FIELD(json, growth, grown_bytes);
+    put_measured(json, "grown_bytes", growth->grown_bytes);
     put_close(json, '}');
   }
   put_close(json, ']');

@@ -17,6 +17,7 @@ def growth():
     [
         ("leak", 10, 16 * KIB),
         ("leak", 33, 16 * KIB),
+        ("leak", 40, 16 * KIB),
         ("leak", 1000, 16 * KIB),
         ("late", 24, 16 * KIB),
         ("every-third", 30, 16 * KIB),
