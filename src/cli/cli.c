@@ -1,11 +1,14 @@
 #include "cli/cli.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/buffer.h"
 #include "base/utf8.h"
+#include "cli/output.h"
 
 static void out_of_memory(struct arena *arena) {
   (void)arena;
@@ -17,11 +20,20 @@ struct arena cli_arena(void) {
   return (struct arena){.exhausted = out_of_memory};
 }
 
+static struct buffer *diverted;
+
+void cli_divert(struct buffer *to) { diverted = to; }
+
 static void say(const char *format, va_list arguments) {
   struct arena arena = cli_arena();
   struct buffer line = {.arena = &arena};
   buffer_vprintf(&line, format, arguments);
-  (void)fprintf(stderr, "memspy: %s\n", utf8_printable(&arena, line.text));
+  const char *text = utf8_printable(&arena, line.text);
+  if (diverted) {
+    buffer_printf(diverted, "%s\n", text);
+  } else {
+    (void)fprintf(stderr, "memspy: %s\n", text);
+  }
   arena_free(&arena);
 }
 
@@ -33,6 +45,7 @@ void cli_say(const char *format, ...) {
 }
 
 void cli_fail(const char *format, ...) {
+  cli_divert(NULL);
   va_list arguments;
   va_start(arguments, format);
   say(format, arguments);
@@ -42,9 +55,34 @@ void cli_fail(const char *format, ...) {
 
 void cli_other_option(const struct command *command, int option, char **argv) {
   if (option == 'h') {
-    (void)fputs(command->help, stdout);
+    output_write(NULL, command->help, strlen(command->help));
     exit(EXIT_SUCCESS);
   }
-  cli_fail("%s: %s; see memspy %s --help", argv[optind - 1],
+  /* Inside a word such as -top, getopt has not moved on to the next argument yet. */
+  char letter[] = {'-', (char)optopt, 0};
+  bool is_letter = option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0;
+  cli_fail("%s: %s; see memspy %s --help", is_letter ? letter : argv[optind - 1],
            option == ':' ? "this option needs a value" : "unknown option", command->name);
+}
+
+int64_t cli_whole_number(const char *option, const char *text) {
+  char *end;
+  errno = 0;
+  int64_t value = strtoll(text, &end, 10);
+  if (errno || end == text || value < 0 || end[strspn(end, " \t\r\n")])
+    cli_fail("%s takes a whole number, not \"%s\"", option, text);
+  return value;
+}
+
+int cli_choice(struct arena *arena, const char *option, const char *text, const char *const *names,
+               int count) {
+  char *word = arena_printf(arena, "%s", text + strspn(text, " \t"));
+  for (size_t end = strlen(word); end && isspace((unsigned char)word[end - 1]);) word[--end] = 0;
+  for (char *at = word; (at = strchr(at, '_'));) *at = '-';
+  struct buffer list = {.arena = arena};
+  for (int i = 0; i < count; i++) {
+    if (!strcasecmp(word, names[i])) return i;
+    buffer_printf(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);
+  }
+  cli_fail("%s takes %s, not \"%s\"", option, list.text, text);
 }

@@ -1,7 +1,7 @@
 /* What the commands share. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/buffer.h"
 
 /* memspy could not do what was asked: bad usage, or input that it cannot read. */
 enum { EXIT_TROUBLE = 2 };
@@ -17,12 +17,20 @@ extern const struct command run_command, report_command, top_command, diff_comma
 
 /* Prints "memspy: ..." as one line on stderr, safe for a terminal. */
 PRINTF_LIKE(1) void cli_say(const char *format, ...);
-/* The same, and then exits with EXIT_TROUBLE. */
+/* While `to` is not NULL, cli_say adds its lines there instead, without the prefix. */
+void cli_divert(struct buffer *to);
+/* Prints like cli_say, always on stderr, and then exits with EXIT_TROUBLE. */
 PRINTF_LIKE(1) _Noreturn void cli_fail(const char *format, ...);
 
 /* For what getopt_long returned and the command does not handle: prints the help for 'h', and
  * refuses anything else. Start the short options with ':', after any '+'. */
 _Noreturn void cli_other_option(const struct command *command, int option, char **argv);
+
+/* An option's value. Each ends the program with one line that names `option` if `text` is bad.
+ * cli_choice gives the index of `text` among `names`, whatever its case, with _ for -. */
+int64_t cli_whole_number(const char *option, const char *text);
+int cli_choice(struct arena *arena, const char *option, const char *text, const char *const *names,
+               int count);
 
 /* An arena that ends the program when memory runs out. */
 struct arena cli_arena(void);
