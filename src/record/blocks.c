@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "record/capture.h"
+#include "record/mappings.h"
 #include "record/observer.h"
 
-static void unlock(struct space *space) {
+void blocks_unlock(struct space *space) {
   bool tick = observer_tick_is_due(&space->ledger);
   lock_release(&space->lock);
   if (tick) OBSERVERS_TELL(tick, space);
@@ -29,13 +30,13 @@ void blocks_add(struct row *row, uint64_t key, size_t bytes) {
   } else {
     capture_lose(LOSS_NO_MEMORY);
   }
-  unlock(space);
+  blocks_unlock(space);
 }
 
 bool blocks_remove(struct space *space, uint64_t key) {
   lock_take(&space->lock);
   bool known = retire(space, key);
-  unlock(space);
+  blocks_unlock(space);
   return known;
 }
 
@@ -44,6 +45,7 @@ bool blocks_are_inherited(const struct space *space) {
 }
 
 void blocks_inherit(struct space *space) {
+  mappings_inherit(space);
   if (!blocks_are_inherited(space)) space->blocks = (struct table){0};
   size_t cursor = 0;
   for (const struct table_entry *entry; (entry = table_next(&space->blocks, &cursor));)

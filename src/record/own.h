@@ -12,6 +12,14 @@ void *own_alloc(size_t bytes);
 void *own_map(size_t bytes);
 void own_unmap(void *start, size_t bytes);
 
+struct own_span {
+  uintptr_t start, end;
+};
+
+/* Copies at most `capacity` of the mappings behind all this, roughly the newest first. Returns how
+ * many there are. */
+size_t own_copy_spans(struct own_span *out, size_t capacity);
+
 /* An array of pointers that grows on demand. A reader on another thread may still use the old
  * array, so that is not freed; doubling keeps the waste below the final size. */
 struct own_array {

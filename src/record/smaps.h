@@ -1,0 +1,26 @@
+/* Reads the kernel's list of this process's mappings, with the resident bytes of each. */
+#pragma once
+
+#include "base/base.h"
+
+struct smaps_area {
+  uintptr_t start, end;
+  uint64_t device, inode; /* 0 without a file */
+  int64_t resident_bytes;
+  int64_t anonymous_bytes; /* of those */
+  int64_t shared_bytes;    /* of those: another process maps them too */
+  int64_t swapped_bytes;
+  bool accessible;
+};
+
+/* Too large for a stack. */
+struct smaps_buffers {
+  char text[16 << 10];
+  char name[4200];
+};
+
+/* Calls `visit` with each area, by address, while a descriptor is open. `name` is a path, a label
+ * such as "[heap]", or empty. Returns 0 or an errno value. */
+int smaps_read(struct smaps_buffers *buffers,
+               void (*visit)(const struct smaps_area *area, const char *name, void *context),
+               void *context);

@@ -1,0 +1,183 @@
+/* Heaps and mappings whose resident pages are known. Each scenario writes now.json. */
+#include <fcntl.h>
+#include <malloc.h>
+#include <memspy.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "scenario.h"
+
+enum { MIB = 1 << 20, BLOCKS = 100000 };
+
+static void *blocks[BLOCKS];
+
+static long argument(int index) { return strtol(scenario_argv[index], NULL, 10); }
+
+static long rss_bytes(void) {
+  char text[2048] = "";
+  int fd = open("/proc/thread-self/smaps_rollup", O_RDONLY);
+  CHECK(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+  return strtol(strstr(text, "Rss:") + 4, NULL, 10) * 1024;
+}
+
+static void *touched(const char *op, size_t bytes) {
+  MEMSPY_SCOPE(op);
+  return memset(malloc(bytes), 1, bytes);
+}
+
+static void report(void) { CHECK(memspy_report("now.json") == 0); }
+
+/* Prints RSS before and after a trim. */
+static void report_and_trim(void) {
+  report();
+  long before = rss_bytes();
+  malloc_trim(0);
+  long after = rss_bytes();
+  memspy_report("trimmed.json");
+  printf("%ld %ld\n", before, after);
+}
+
+/* Arguments: the size of a block, and one in how many is kept. */
+static void *scatter(void *unused) {
+  long bytes = argument(2), every = argument(3), count = 64L * MIB / bytes;
+  if (count > BLOCKS) count = BLOCKS;
+  touched("weights", 8 * MIB);
+  for (long i = 0; i < count; i++) blocks[i] = touched(i % every ? "scratch" : "cache", bytes);
+  touched("cache", bytes);
+  for (long i = 0; i < count; i++)
+    if (i % every) free(blocks[i]);
+  return unused;
+}
+
+static void on_thread(void *(*run)(void *)) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, run, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+SCENARIO(scattered) {
+  scatter(NULL);
+  report_and_trim();
+}
+
+SCENARIO(scattered_on_thread) {
+  on_thread(scatter);
+  report_and_trim();
+}
+
+SCENARIO(untrimmed) { scatter(NULL); }
+
+/* The blocks of `scattered 1000 4`, with those that stay allocated first. */
+SCENARIO(together) {
+  for (int i = 0; i < 16384; i++) touched("cache", 1000);
+  for (int i = 0; i < 49152; i++) blocks[i] = touched("scratch", 1000);
+  for (int i = 0; i < 49152; i++) free(blocks[i]);
+  report_and_trim();
+}
+
+/* Freeing a large block raises glibc's threshold, so that later ones come from the heap. */
+SCENARIO(large_blocks) {
+  free(malloc(4 * MIB));
+  for (int i = 0; i < 48; i++) blocks[i] = touched("scratch", MIB);
+  touched("cache", 2 * MIB);
+  for (int i = 0; i < 48; i++) free(blocks[i]);
+  report();
+}
+
+/* Small blocks wait in glibc's fast bins, and a trim only merges them into the arena's top. */
+static void *free_small_blocks(void *unused) {
+  static void *small[4 * BLOCKS];
+  for (int i = 0; i < 4 * BLOCKS; i++) small[i] = touched("scratch", 100);
+  for (int i = 0; i < 4 * BLOCKS; i++) free(small[i]);
+  return unused;
+}
+
+SCENARIO(thread_top) {
+  on_thread(free_small_blocks);
+  report_and_trim();
+}
+
+/* Arguments: the size of a block. */
+SCENARIO(dense) {
+  for (int i = 0; i < 4 * BLOCKS; i++) touched("dense", argument(2));
+  report();
+}
+
+SCENARIO(untouched) {
+  volatile char *block = calloc(256, MIB);
+  for (int i = 0; i < 16 * MIB; i += 512) block[i] = 1;
+  for (int i = 64 * MIB; i < 128 * MIB; i += 512) CHECK(block[i] == 0);
+  report();
+}
+
+static void *use_stack(void *unused) {
+  char frame[4 * MIB];
+  memset(frame, 1, sizeof frame);
+  report();
+  return unused;
+}
+
+SCENARIO(parts) {
+  static char data[12 * MIB];
+  const int both = PROT_READ | PROT_WRITE;
+  memset(data, 1, sizeof data);
+  touched("heap", 40 * MIB);
+  memset(mmap(NULL, 64 * MIB, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 20 * MIB);
+  memset(mmap(NULL, 4 * MIB, both, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 1, 4 * MIB);
+  long unseen = syscall(SYS_mmap, NULL, 6 * MIB, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memset((void *)unseen, 1, 6 * MIB);
+  int fd = open("my weights.bin", O_RDWR | O_CREAT, 0600);
+  CHECK(write(fd, data, 10 * MIB) == 10 * MIB);
+  CHECK(mmap(NULL, 10 * MIB, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0) != MAP_FAILED);
+  on_thread(use_stack);
+}
+
+SCENARIO(peak) {
+  for (int mib = 1; mib <= 64; mib *= 2) free(touched("batch", (size_t)mib * MIB));
+}
+
+SCENARIO(reset) {
+  free(touched("load", 64 * MIB));
+  memspy_reset();
+  free(touched("batch", 40 * MIB));
+}
+
+SCENARIO(waits) {
+  scatter(NULL);
+  puts("ready");
+  fflush(stdout);
+  pause();
+}
+
+SCENARIO(forked) {
+  touched("weights", 32 * MIB);
+  if (fork() == 0) {
+    report();
+    _exit(0);
+  }
+  CHECK(wait(NULL) > 0);
+}
+
+static void *churn(void *seed) {
+  unsigned state = (unsigned)(uintptr_t)seed;
+  for (void *kept[64] = {0};;) {
+    void **slot = &kept[rand_r(&state) % 64];
+    size_t bytes = (size_t)1 << rand_r(&state) % 22;
+    free(*slot);
+    *slot = touched("churn", bytes);
+    munmap(mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), bytes);
+  }
+  return NULL;
+}
+
+SCENARIO(racing) {
+  pthread_t thread;
+  for (uintptr_t i = 1; i <= 3; i++) CHECK(pthread_create(&thread, NULL, churn, (void *)i) == 0);
+  for (int i = 0; i < 30; i++) report();
+}
+
+SCENARIO(nothing) {}
