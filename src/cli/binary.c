@@ -2,8 +2,8 @@
  * the whole symbol table for each address. */
 #include "cli/binary.h"
 
-#include <elfutils/libdwelf.h>
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <search.h>
@@ -81,15 +81,15 @@ static Elf *open_matching(const char *path, const struct report_module *module) 
 static Elf *open_debug_file(Elf *elf, const struct report_module *module) {
   const char *id = module->build_id;
   if (!id) return NULL;
-  Elf *debug =
-      open_matching(arena_printf(&kept, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), module);
+  Elf *debug = open_matching(
+      arena_printf(&kept, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), module);
   GElf_Word checksum;
   const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
   static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
   int folder_length = (int)(basename(module->raw_path) - module->raw_path);
   for (size_t i = 0; link && !debug && i < COUNT_OF(places); i++) {
-    const char *path = arena_printf(&kept, "%s%.*s%s%s", places[i][0], folder_length, module->raw_path,
-                                    places[i][1], link);
+    const char *path = arena_printf(&kept, "%s%.*s%s%s", places[i][0], folder_length,
+                                    module->raw_path, places[i][1], link);
     if (strcmp(path, module->raw_path) != 0) debug = open_matching(path, module);
   }
   return debug;
@@ -152,8 +152,8 @@ static void index_units(struct ranges *units, Dwarf *dwarf) {
 static void load(struct binary *binary, const struct report_module *module) {
   Elf *elf = open_matching(module->raw_path, module), *debug = open_debug_file(elf, module);
   if (!elf && !debug) {
-    binary->problem =
-        access(module->raw_path, R_OK) == 0 ? "has changed since the run" : "is missing or unreadable";
+    binary->problem = access(module->raw_path, R_OK) == 0 ? "has changed since the run"
+                                                          : "is missing or unreadable";
     return;
   }
   index_functions(&binary->functions, debug, SHT_SYMTAB);
@@ -236,8 +236,8 @@ static bool descend(struct answer *answer, struct report_frame *frame, Dwarf_Die
   do {
     int tag = dwarf_tag(&child);
     if (tag == DW_TAG_namespace && descend(answer, frame, &child, unit, depth + 1)) return true;
-    bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-                   tag == DW_TAG_lexical_block;
+    bool is_code =
+        tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block;
     if (!is_code || dwarf_haspc(&child, answer->offset) != 1) continue;
     Dwarf_Addr start;
     if (dwarf_lowpc(&child, &start) == 0 && start == 0) continue; /* discarded by the linker */

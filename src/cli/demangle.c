@@ -46,9 +46,9 @@ static const char *shorten(struct arena *arena, const char *text) {
       if (*text == '<') buffer_puts(&name, "<>");
       bool parameters = *text == '(';
       text = skip_brackets(text);
-      while (parameters && ((length = starts(text, " const")) ||
-                            (length = starts(text, " volatile")) ||
-                            (length = starts(text, " &&")) || (length = starts(text, " &"))))
+      while (parameters &&
+             ((length = starts(text, " const")) || (length = starts(text, " volatile")) ||
+              (length = starts(text, " &&")) || (length = starts(text, " &"))))
         text += length;
     } else if (*text == ' ') {
       if (*++text != '<') start = name.length; /* what came before was the return type */
@@ -65,8 +65,8 @@ static const char *shorten(struct arena *arena, const char *text) {
 const char *demangle(struct arena *arena, const char *symbol) {
   /* Drops ".isra.0", ".cold" and "@@GLIBC_2.34", but keeps Go's "main.run". */
   size_t length = strcspn(symbol, "@");
-  static const char *const suffixes[] = {".isra", ".part", ".cold", ".constprop", ".lto_priv",
-                                         ".llvm", ".localalias"};
+  static const char *const suffixes[] = {".isra",     ".part", ".cold",      ".constprop",
+                                         ".lto_priv", ".llvm", ".localalias"};
   for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
     const char *at = strstr(symbol, suffixes[i]);
     if (at && strchr(".@", at[strlen(suffixes[i])])) length = LESSER(length, (size_t)(at - symbol));

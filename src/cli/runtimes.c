@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/number.h"
 #include "report/model_stacks.h"
 
@@ -11,7 +12,7 @@ static const char *const allocators[] = {
     /* C and C++ */
     "*[mMcC]alloc", "*[_x]realloc", "*_Realloc", "*memalign", "*aligned_alloc", "*strdup",
     "operator new*", "std::*alloc*", "__gnu_cxx::*alloc*", "std::*[vV]ector*",
-    "std::*basic_string*", "std::_Hashtable*", "std::make_*",
+    "std::*basic_string*", "std::_Hashtable*", "std::make_*", "std::_Function_handler*",
     /* Rust */
     "__rust_*alloc*", "__rdl_*alloc*", "alloc::*",
     /* ggml */
@@ -138,14 +139,14 @@ static void advise(struct arena *arena, struct report_process *process, struct s
   int64_t weights = sum_for(list, WEIGHTS).at_peak_bytes;
   int64_t cache = sum_for(list, KV_CACHE).at_peak_bytes;
   int64_t compute = sum_for(list, COMPUTE).at_peak_bytes;
-  if (cache > 0)
+  const char *start =
+      weights > 0 ? arena_printf(arena, "%s of weights, ", number_bytes(weights).text) : "";
+  if (cache > 0 && compute > 0)
     report_advise(arena, process, "llama_buffers",
-                  "At the heap's peak llama.cpp held %s of weights%s, %s of KV cache and %s of "
-                  "compute buffers. The KV cache follows the context length and the cache types; "
-                  "the compute buffers follow the micro-batch size.",
-                  number_bytes(weights).text,
-                  process->modules->weights_file_count ? " (besides the mapped ones)" : "",
-                  number_bytes(cache).text, number_bytes(compute).text);
+                  "At the heap's peak, stacks show %s%s of KV cache and %s of compute buffers in "
+                  "llama.cpp. The KV cache follows the context length and the cache types; the "
+                  "compute buffers follow the micro-batch size.",
+                  start, number_bytes(cache).text, number_bytes(compute).text);
   int64_t held = sum_for(list, ARENA).at_peak_bytes;
   if (held > 0)
     report_advise(arena, process, "onnxruntime_arena",

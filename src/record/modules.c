@@ -23,7 +23,7 @@ enum { SMALLEST_PAGE = 4096 };
 static struct module {
   uint64_t key;
   const struct capture_module *original; /* private, for the capture of a forked child */
-} *modules;
+} * modules;
 static uint32_t module_count;
 
 static struct weights_file {

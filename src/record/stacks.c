@@ -24,7 +24,7 @@ enum {
   HUGE_BYTES = 1 << 20,         /* the last quarter of the room is kept for such blocks */
   LOCK_SPINS = 200,
   LOCK_NAP_NS = 50000,
-  LOCK_NAPS = 40000,
+  LOCK_NAPS = 20000,
 };
 
 /* Private, so that a forked child can write the record again. */

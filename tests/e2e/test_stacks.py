@@ -1,8 +1,11 @@
 """Call stacks of large untagged blocks: their figures, their names and their limits."""
 
+import json
 import os
+import random
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -54,9 +57,11 @@ def by_function(process):
     """Maps each site's function to its figures, summed."""
     sums = {}
     for stack in stacks(process):
-        before = sums.get(site(stack)["function"], (0,) * len(FIGURES))
-        sums[site(stack)["function"]] = tuple(map(sum, zip(before, pick(stack, *FIGURES))))
-    return sums
+        sums.setdefault(site(stack)["function"], []).append(stack)
+    return {
+        function: tuple(sum(stack[key] for stack in group) for key in FIGURES)
+        for function, group in sums.items()
+    }
 
 
 def own_row(process):
@@ -70,7 +75,9 @@ def line_of(mark):
 
 
 def plugin(name, size, *flags):
-    library = build_library(PROGRAMS / "stacks_plugin.c", f"-DNAME={name}", f"-DBYTES={size}", *flags)
+    library = build_library(
+        PROGRAMS / "stacks_plugin.c", f"-DNAME={name}", f"-DBYTES={size}", *flags
+    )
     return Path(shutil.copy(library, f"{name}.so")).resolve()
 
 
@@ -123,7 +130,9 @@ def test_the_text_report_names_places(program):
     capture(program, "figures")
     lines = [" ".join(line.split()) for line in memspy("report", "out").stdout.splitlines()]
     at = lines.index("Untagged, by call stack at peak live allocated allocs")
-    assert lines[at + 1] == f"load_weights (stacks.c:{line_of('weights')}) 4.0 MiB 4.0 MiB 4.0 MiB 1"
+    assert (
+        lines[at + 1] == f"load_weights (stacks.c:{line_of('weights')}) 4.0 MiB 4.0 MiB 4.0 MiB 1"
+    )
     assert lines[at + 2].startswith("from scenario_figures (stacks.c:")
     assert "(no stack: blocks under 64 KiB) 0 B 100 B 100 B 1" in lines
 
@@ -195,6 +204,12 @@ def test_blocks_that_change_threads_leave_every_stack_empty(program):
     assert small["total_bytes"] == small["allocs"] * 32 * KIB
 
 
+def test_a_thread_stopped_while_it_counts_cannot_stop_the_program(program):
+    (process,) = capture(program, "stop_the_world")
+    assert op(space(process), "tagged")["allocs"] == 200
+    assert (process["stacks"] is None) == warned(process, "stacks were given up")
+
+
 def test_a_deep_stack_keeps_its_inner_frames(program):
     (stack,) = stacks(*capture(program, "deep"))
     assert stack["truncated"]
@@ -256,7 +271,10 @@ def test_a_separate_debug_file_is_found_whatever_the_folder_is_called(program):
     link = f"--add-gnu-debuglink={folder}/stacks.debug"
     run(["objcopy", "--strip-all", link, program, folder / "stacks"])
     (process,) = capture(folder / "stacks", "figures")
-    assert pick(site(stacks(process)[0]), "function", "line") == ("load_weights", line_of("weights"))
+    assert pick(site(stacks(process)[0]), "function", "line") == (
+        "load_weights",
+        line_of("weights"),
+    )
 
 
 @pytest.mark.parametrize(("name", "is_model"), [("my model.gguf", True), ("notes.txt", False)])
@@ -272,3 +290,22 @@ def test_mapped_weights_are_pointed_out(program, name, is_model):
 def test_no_unwinder_is_loaded_into_the_program(program):
     (process,) = capture(program, "no_unwinder")
     assert "load_weights" in by_function(process)
+
+
+def test_damaged_stack_records_are_read_or_refused(program):
+    run_watched([program, "figures"], MEMSPY_CAPTURE="out")
+    (path,) = Path("out").iterdir()
+    whole, words, at = path.read_bytes(), [], 1024
+    while at < struct.unpack_from("Q", whole, 16)[0]:
+        kind, length = struct.unpack_from("II", whole, at)
+        if 32 <= kind < 48:
+            words += range(at, at + min(length, 96), 2)
+        at += length
+    generator = random.Random(1)
+    for copy in range(500):
+        damaged = bytearray(whole)
+        for at in generator.sample(words, 2):
+            struct.pack_into("H", damaged, at, generator.choice([0, 1, 49, 0x7FFF, 0xFFFF]))
+        Path(f"out/{copy}.memspy").write_bytes(damaged)
+    assert "its records are damaged" in memspy("report", "out", status=2).stderr
+    assert len(json.loads(memspy("report", "--json", "out", status=2).stdout)["processes"]) > 100

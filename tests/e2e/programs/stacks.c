@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <memspy.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -112,6 +113,38 @@ SCENARIO(threads) {
   pthread_t threads[4];
   for (size_t i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], NULL, trade, (void *)i) == 0);
   for (size_t i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+}
+
+static sem_t parked, released;
+
+static void park(int number) {
+  (void)number;
+  sem_post(&parked);
+  sem_wait(&released);  // NOLINT(bugprone-signal-handler,cert-sig30-c)
+}
+
+static void *churn_for_ever(void *unused) {
+  for (;;) free(run_layer(64 << 10));
+  return unused;
+}
+
+// As a garbage collector does: stops a thread wherever it is, and allocates meanwhile.
+SCENARIO(stop_the_world) {
+  sem_init(&parked, 0, 0);
+  sem_init(&released, 0, 0);
+  CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = park}, NULL) == 0);
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, churn_for_ever, NULL) == 0);
+  for (int round = 0; round < 200; round++) {
+    usleep(500);
+    pthread_kill(thread, SIGUSR1);
+    sem_wait(&parked);
+    memspy_op_push("tagged");
+    free(write_log(100));
+    memspy_op_pop();
+    free(write_log(64 << 10));
+    sem_post(&released);
+  }
 }
 
 // Each argument is a library that takes the name plugin.so, and the addresses, of the one before.

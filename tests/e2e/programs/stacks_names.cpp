@@ -30,7 +30,7 @@ FRAME void hidden(const char *) { kept = new char[6 << 20]; }
 int main() {
   net::Cache cache(1);
   cache(nullptr);
-  bool less = cache < cache;
+  bool less = cache < net::Cache(0);
   cache.label();
   net::make(std::vector<float>());
   hidden("");
