@@ -85,6 +85,11 @@ struct stack_list {
   size_t count;
 };
 
+static void add_stack(struct arena *arena, struct stack_list *list, struct report_stack *stack) {
+  list->items = arena_extend(arena, list->items, list->count, sizeof(void *));
+  list->items[list->count++] = stack;
+}
+
 static bool same_frame(const struct report_frame *a, const struct report_frame *b) {
   return a->module == b->module && a->offset == b->offset;
 }
@@ -165,9 +170,9 @@ void runtimes_explain(struct arena *arena, struct report_process *process) {
       struct report_stack *stack = &op->stacks->items[i];
       stack->allocator_frames = count_allocator_frames(stack);
       stack->purpose = purpose_of(stack);
-      *ARENA_APPEND(arena, all.items, all.count) = stack;
+      add_stack(arena, &all, stack);
       if (stack->frames->module && strstr(stack->frames->module->name, "onnxruntime"))
-        *ARENA_APPEND(arena, onnx.items, onnx.count) = stack;
+        add_stack(arena, &onnx, stack);
     }
   }
   find_nameless_arena(onnx);

@@ -193,7 +193,8 @@ void modules_locate(struct trace *trace) {
         _dl_find_object((void *)*frame, &object) == 0 ? object.dlfo_link_map : NULL;
     if (map != previous) id = map ? module_id(&object, (void *)*frame) : FRAME_NO_MODULE;
     previous = map;
-    *frame = id << FRAME_OFFSET_BITS | (map && id != FRAME_NO_MODULE ? *frame - map->l_addr : 0);
+    uint64_t offset = map && id != FRAME_NO_MODULE ? *frame - map->l_addr : 0;
+    *frame = id * ((uint64_t)1 << FRAME_OFFSET_BITS) + offset;
   }
 }
 

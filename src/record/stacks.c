@@ -215,9 +215,17 @@ static void inherit_block(uintptr_t address, struct shadow_block block, void *pa
   if (record) record->live_bytes += (int64_t)block.bytes;
 }
 
+static void warn_if_asked_for(void) {
+  const char *value = options_find(recorder.host.environment, "MEMSPY_STACKS");
+  int64_t bytes;
+  if (value && number_parse_size(value, &bytes))
+    notes_warn("MEMSPY_STACKS has no effect without a capture: set MEMSPY_CAPTURE to a folder.");
+}
+
 static void on_restart(void) {
   const struct options *options = &recorder.options;
   settings = NULL;
+  if (!*options->capture && !capture_header->forked) warn_if_asked_for();
   if (!recorder.heap || !*options->capture || options->stack_min_bytes == INT64_MAX) return;
   if (!modules_restart() || !(settings = capture_begin(RECORD_STACK_SETTINGS, sizeof *settings)))
     return;

@@ -152,6 +152,11 @@ def test_stacks_need_a_capture_and_can_be_switched_off(program):
         assert not [name for name in process["attached"] if "stacks" in name]
 
 
+def test_asking_for_stacks_without_a_capture_gets_a_warning(program):
+    assert warned(watch([program, "figures"], MEMSPY_STACKS="1M"), "without a capture")
+    assert not watch([program, "figures"], MEMSPY_STACKS="off")["warnings"]
+
+
 def test_a_threshold_may_lie_inside_the_fast_path(program):
     (process,) = capture(program, "figures", MEMSPY_STACKS=100)
     assert by_function(process)["write_log"] == (0, MIB + 100, MIB + 100, 2, 0)
