@@ -11,3 +11,4 @@ cli_sources += files(
   '../../src/cli/top_frame.c',
 )
 cli_dependencies += [dependency('ncursesw'), dependency('zlib')]
+subdir('../../src/cli/html')
