@@ -1,7 +1,5 @@
 #include "cli/cli.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,26 +61,4 @@ void cli_other_option(const struct command *command, int option, char **argv) {
   bool is_letter = option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0;
   cli_fail("%s: %s; see memspy %s --help", is_letter ? letter : argv[optind - 1],
            option == ':' ? "this option needs a value" : "unknown option", command->name);
-}
-
-int64_t cli_whole_number(const char *option, const char *text) {
-  char *end;
-  errno = 0;
-  int64_t value = strtoll(text, &end, 10);
-  if (errno || end == text || value < 0 || end[strspn(end, " \t\r\n")])
-    cli_fail("%s takes a whole number, not \"%s\"", option, text);
-  return value;
-}
-
-int cli_choice(struct arena *arena, const char *option, const char *text, const char *const *names,
-               int count) {
-  char *word = arena_printf(arena, "%s", text + strspn(text, " \t"));
-  for (size_t end = strlen(word); end && isspace((unsigned char)word[end - 1]);) word[--end] = 0;
-  for (char *at = word; (at = strchr(at, '_'));) *at = '-';
-  struct buffer list = {.arena = arena};
-  for (int i = 0; i < count; i++) {
-    if (!strcasecmp(word, names[i])) return i;
-    buffer_printf(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", names[i]);
-  }
-  cli_fail("%s takes %s, not \"%s\"", option, list.text, text);
 }

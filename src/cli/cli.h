@@ -26,11 +26,5 @@ PRINTF_LIKE(1) _Noreturn void cli_fail(const char *format, ...);
  * refuses anything else. Start the short options with ':', after any '+'. */
 _Noreturn void cli_other_option(const struct command *command, int option, char **argv);
 
-/* An option's value. Each ends the program with one line that names `option` if `text` is bad.
- * cli_choice gives the index of `text` among `names`, whatever its case, with _ for -. */
-int64_t cli_whole_number(const char *option, const char *text);
-int cli_choice(struct arena *arena, const char *option, const char *text, const char *const *names,
-               int count);
-
 /* An arena that ends the program when memory runs out. */
 struct arena cli_arena(void);

@@ -42,9 +42,9 @@ struct profile export_profile(struct arena *arena, const struct report_process *
 void export_pprof(struct buffer *out, const struct profile *profile, enum sample_value shown);
 void export_folded(struct buffer *out, const struct profile *profile, enum sample_value value);
 
-/* These keep processes and spaces apart, and write every space if `only_space` is NULL. */
-void export_trace(struct buffer *out, const struct report *report, const char *only_space);
-void export_prometheus(struct buffer *out, const struct report *report, const char *only_space);
+/* These keep processes and spaces apart. */
+void export_trace(struct buffer *out, const struct report *report);
+void export_prometheus(struct buffer *out, const struct report *report);
 
 /* "python train.py (pid 4121, rank 3)", printable. */
 const char *export_process_label(struct arena *arena, const struct report_process *process);

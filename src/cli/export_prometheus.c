@@ -130,12 +130,11 @@ static int by_peak(const void *a, const void *b) {
 }
 
 static void add_spaces(struct exposition *all, const char *labels,
-                       const struct report_process *process, const char *only_space) {
+                       const struct report_process *process) {
   struct report_space *spaces = NULL;
   size_t count = 0, shown = 0;
   for (size_t i = 0; i < process->space_count; i++)
-    if (!only_space || !strcmp(only_space, process->spaces[i].name))
-      *ARENA_APPEND(all->arena, spaces, count) = process->spaces[i];
+    *ARENA_APPEND(all->arena, spaces, count) = process->spaces[i];
   arena_sort(all->arena, spaces, count, sizeof *spaces, by_peak);
   const char *seen[MAX_SPACES];
   for (size_t i = 0; i < count && shown < MAX_SPACES; i++) {
@@ -177,7 +176,7 @@ static int by_importance(const void *a, const void *b) {
   return order ? order : COMPARE(largest_peak(second), largest_peak(first));
 }
 
-void export_prometheus(struct buffer *out, const struct report *report, const char *only_space) {
+void export_prometheus(struct buffer *out, const struct report *report) {
   struct exposition all = {.arena = out->arena};
   for (int i = 0; i < METRIC_COUNT; i++) all.lines[i].arena = out->arena;
   size_t count = report->process_count, shown = 0;
@@ -190,7 +189,7 @@ void export_prometheus(struct buffer *out, const struct report *report, const ch
     const char *labels = process_labels(all.arena, &processes[i]);
     if (!is_new(seen, &shown, labels)) continue; /* an image that exec replaced */
     add_process(&all, labels, &processes[i]);
-    add_spaces(&all, labels, &processes[i], only_space);
+    add_spaces(&all, labels, &processes[i]);
   }
   add(&all, OMITTED_PROCESSES, "", (int64_t)(count - shown));
 

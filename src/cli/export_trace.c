@@ -1,7 +1,5 @@
 /* The timeline in Chrome's trace event format, which Perfetto opens. Each series is a counter of
  * its own: a viewer would stack the values of one counter, and these are peaks. */
-#include <string.h>
-
 #include "base/number.h"
 #include "base/utf8.h"
 #include "cli/export.h"
@@ -68,8 +66,7 @@ static void write_peak(const struct track *track, const struct report_space *spa
   close_event(track);
 }
 
-static void write_process(const struct track *track, const struct report_process *process,
-                          const char *only_space) {
+static void write_process(const struct track *track, const struct report_process *process) {
   struct arena *arena = track->json->out->arena;
   open_event(track, "M", "process_name", 0);
   put_string(track->json, "name",
@@ -78,16 +75,14 @@ static void write_process(const struct track *track, const struct report_process
   close_event(track);
   const struct report_timeline *timeline = &process->timeline;
   for (size_t i = 0; i < timeline->series_count; i++)
-    if (!only_space || !strcmp(only_space, timeline->series[i].space))
-      write_series(track, timeline, &timeline->series[i]);
+    write_series(track, timeline, &timeline->series[i]);
   for (size_t i = 0; i < process->space_count; i++) {
     const struct report_space *space = &process->spaces[i];
-    if (space->op_count && (!only_space || !strcmp(only_space, space->name)))
-      write_peak(track, space);
+    if (space->op_count) write_peak(track, space);
   }
 }
 
-void export_trace(struct buffer *out, const struct report *report, const char *only_space) {
+void export_trace(struct buffer *out, const struct report *report) {
   int64_t first_unix_ns = INT64_MAX;
   for (size_t i = 0; i < report->process_count; i++)
     first_unix_ns = LESSER(first_unix_ns, report->processes[i].start_unix_ns);
@@ -98,7 +93,7 @@ void export_trace(struct buffer *out, const struct report *report, const char *o
     const struct report_process *process = &report->processes[i];
     struct track track = {&json, (int64_t)i + 1,
                           process->start_unix_ns / 1000 - first_unix_ns / 1000};
-    write_process(&track, process, only_space);
+    write_process(&track, process);
   }
   put_close(&json, ']');
   put_close(&json, '}');

@@ -49,7 +49,8 @@ void html_write(struct buffer *out, const struct report *report) {
               "<title>memspy</title>\n<style>\n");
   buffer_add(out, (const char *)style, sizeof style);
   buffer_puts(out,
-              "</style>\n<main></main>\n<noscript>This page needs JavaScript.</noscript>\n<div id=\"tip\" hidden></div>\n");
+              "</style>\n<main></main>\n<noscript>This page needs JavaScript.</noscript>\n<div "
+              "id=\"tip\" hidden></div>\n");
   add_data(out, "report", data.text);
   add_data(out, "minor", minor.text);
   buffer_puts(out, "<script>\n");

@@ -248,7 +248,7 @@ static void read_target(struct top *top, const char *target) {
   if (access(target, F_OK) == 0) return;
   if (!*target || target[strspn(target, "0123456789")])
     cli_fail("cannot read %s: %s", target, strerror(errno));
-  int64_t pid = cli_whole_number("top", target);
+  int64_t pid = strtoll(target, NULL, 10);
   if (pid > INT_MAX) cli_fail("there is no process or folder %s", target);
   top->pid = (pid_t)pid;
   const char *problem;
