@@ -5,6 +5,7 @@
 #include "record/callers.h"
 #include "record/capture.h"
 #include "record/guard.h"
+#include "record/notes.h"
 #include "record/recorder.h"
 #include "torch/torch.h"
 
@@ -40,7 +41,12 @@ void memspy_reset(void) { GUARDED(guard) recorder_reset(); }
 void memspy_pool_alloc(const char *pool, const void *block, size_t bytes) {
   GUARDED(guard) {
     struct space *space = space_named(BLOCKS_POOL_PREFIX, pool);
-    if (space) blocks_add(callers_row(space, guard.thread, CALLER), (uintptr_t)block, bytes);
+    if (bytes > (size_t)1 << 52) {
+      notes_warn(
+          "A pool reported a block of over 4 PiB, probably a negative size; it was ignored.");
+    } else if (space) {
+      blocks_add(callers_row(space, guard.thread, CALLER), (uintptr_t)block, bytes);
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/sys.h"
 
-enum { PACE_RUN_PER_WORK = 400 };
+enum { PACE_RUN_PER_WORK = 1000 };
 
 /* When work that began at `began_ns`, and ends now, may run again. */
 static inline int64_t pace_next_ns(int64_t began_ns, int64_t min_interval_ns) {

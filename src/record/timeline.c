@@ -106,10 +106,11 @@ static void consider(const struct row *row) {
   if (place) sample(place, LOAD(row->record->bytes.live));
 }
 
-static void scan_rows(int64_t now_ns) {
+static void scan_rows(void) {
+  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
   const struct row *row;
   for (uint32_t id = 1; (row = space_row_by_id(id)); id++) consider(row);
-  state.next_scan_ns = pace_next_ns(now_ns, FIRST_INTERVAL_NS);
+  state.next_scan_ns = pace_next_ns(began_ns, FIRST_INTERVAL_NS);
 }
 
 /* The kernel's high-water mark gives the peaks between samples. It starts at an earlier image's,
@@ -169,7 +170,7 @@ static int64_t begin(void) {
     lock_release(&lock);
     return 0;
   }
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE); /* as for the peak; a third of the cost */
   advance(now_ns);
   return now_ns;
 }
@@ -178,7 +179,7 @@ static void tick(struct space *space) {
   int64_t now_ns = begin();
   if (!now_ns) return;
   sample_space(space);
-  if (now_ns >= state.next_scan_ns) scan_rows(now_ns);
+  if (now_ns >= state.next_scan_ns) scan_rows();
   if (now_ns >= state.next_rss_ns) sample_rss();
   lock_release(&lock);
 }
@@ -193,6 +194,8 @@ static void large_alloc(const struct observed_block *block) {
 static void sample_everything(bool at_exit) {
   (void)at_exit;
   if (!LOAD(state.record) || !begin()) return; /* nothing ever moved */
+  advance(sys_clock_ns(CLOCK_MONOTONIC));
+  scan_rows();
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++)
     if (ACQUIRE(space->ledgers)) sample_space(space);

@@ -10,7 +10,7 @@ static void mark_peak(const struct report_timeline *timeline, const struct repor
   size_t at = LESSER((size_t)(space->peak_ns / timeline->interval_ns), timeline->point_count - 1);
   for (size_t i = at; i < timeline->point_count; i++)
     if (bytes[i] >= space->peak_bytes) {
-      at = i; /* the peak's clock is coarse, and may be early */
+      at = i; /* the tick may have come in the next interval */
       break;
     }
   for (size_t i = at; i < timeline->point_count; i++)
