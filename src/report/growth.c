@@ -44,6 +44,9 @@ static void judge(struct reader *reader, const struct capture_growth *clock,
   int64_t rate = exact < 1e18 ? (int64_t)(exact + 0.5) : INT64_MAX;
   if (rise <= 0 || (rise < MIN_BYTES && !(clock->by_steps && rate >= MIN_STEP_BYTES))) return;
 
+  /* The first point was taken after a step, whose growth counts too. */
+  int64_t before = lowest(history->points, count) - (clock->by_steps ? rate : 0);
+  int64_t grown_bytes = history->latest_bytes - GREATER(before, 0);
   struct report_process *process = reader->process;
   *ARENA_APPEND(reader->arena, process->growth, process->growth_count) =
       (struct report_growth){.space = report_space_of(process, op)->name,
@@ -51,7 +54,7 @@ static void judge(struct reader *reader, const struct capture_growth *clock,
                              .library = op->library,
                              .bytes_per_step = clock->by_steps ? rate : REPORT_UNMEASURED,
                              .bytes_per_second = clock->by_steps ? REPORT_UNMEASURED : rate,
-                             .grown_bytes = history->latest_bytes - lowest(history->points, count)};
+                             .grown_bytes = grown_bytes};
 }
 
 static int64_t rate_of(const struct report_growth *growth) {
@@ -62,8 +65,8 @@ static int by_rate(const void *a, const void *b) { return COMPARE(rate_of(b), ra
 
 static void advise(struct arena *arena, struct report_process *process,
                    const struct report_growth *growth) {
-  const char *label =
-      report_op_label(arena, &(struct report_op){.path = growth->path, .library = growth->library});
+  struct report_op op = {.path = report_without_helpers(growth->path), .library = growth->library};
+  const char *label = report_op_label(arena, &op);
   const char *rate = arena_printf(arena, "%s", number_bytes(rate_of(growth)).text);
   if (growth->bytes_per_step >= 0) {
     report_advise(arena, process, "growth",

@@ -21,6 +21,14 @@ const struct report_space *report_space_of(const struct report_process *process,
   return space;
 }
 
+/* In the backward pass, autograd's node stands for the operator. */
+struct report_path report_without_helpers(struct report_path path) {
+  for (size_t i = 0; i < path.depth; i++)
+    if (strncmp(path.names[i], "aten::", strlen("aten::")) == 0)
+      path.depth = i >= 2 && strcmp(path.names[i - 2], "autograd") == 0 ? i : i + 1;
+  return path;
+}
+
 const char *report_path_label(struct arena *arena, struct report_path path) {
   if (path.depth <= 1) return path.depth ? path.names[0] : "(untagged)";
   struct buffer label = {.arena = arena};

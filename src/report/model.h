@@ -114,6 +114,9 @@ const struct report_space *report_find_space(const struct report_process *proces
 const struct report_space *report_space_of(const struct report_process *process,
                                            const struct report_op *op);
 
+/* Ends a path at its outermost PyTorch operator, leaving out the helpers that this calls. */
+struct report_path report_without_helpers(struct report_path path);
+
 /* "forward > conv1" */
 const char *report_path_label(struct arena *arena, struct report_path path);
 /* The same, or "(untagged) libc.so.6". */

@@ -30,6 +30,8 @@ def test_a_leak_is_named_with_its_rate(growth, shape, steps, rate):
         ("heap", ["keeper"], None)
     ]
     assert process["growth"][0]["bytes_per_step"] == pytest.approx(rate, rel=0.01)
+    if shape == "leak":
+        assert process["growth"][0]["grown_bytes"] == steps * rate
     assert any(a["id"] == "growth" and "keeper" in a["text"] for a in process["advice"])
 
 
