@@ -9,7 +9,9 @@ cli_sources += files(
   '../../src/cli/runs.c',
   '../../src/cli/saved.c',
   '../../src/cli/saved_fields.c',
-  '../../src/cli/saved_sections.c',
+  '../../src/cli/saved_resident.c',
+  '../../src/cli/saved_stacks.c',
+  '../../src/cli/saved_time.c',
   '../../src/cli/verdict.c',
   '../../src/cli/views.c',
 )

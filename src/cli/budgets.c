@@ -345,7 +345,8 @@ void budgets_check(struct verdict *verdict, const struct budgets *budgets,
   if (checker.found_op) {
     doubt_vanished(&checker);
   } else if (budgets->op) {
-    verdict_doubt(verdict, "op", "the run has no op %s%s%s; memspy report --top all lists its ops.",
-                  budgets->op, budgets->space ? " in " : "", budgets->space ? budgets->space : "");
+    verdict_doubt(verdict, "op",
+                  "the run has no op %s%s%s; memspy report --tree shows their names.", budgets->op,
+                  budgets->space ? " in " : "", budgets->space ? budgets->space : "");
   }
 }

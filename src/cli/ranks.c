@@ -55,19 +55,19 @@ static int by_job_and_rank(const void *a, const void *b) {
 
 /* Nested launchers each number their children. The job is the one with the most ranks. */
 struct ranks ranks_find(struct arena *arena, const struct report *report) {
-  struct report_process **all = NULL;
+  struct report_process **all = ARENA_NEW(arena, struct report_process *, report->process_count);
   size_t count = 0;
   for (size_t i = 0; i < report->process_count; i++)
-    if (report->processes[i].rank >= 0) *ARENA_APPEND(arena, all, count) = &report->processes[i];
+    if (report->processes[i].rank >= 0) all[count++] = &report->processes[i];
   arena_sort(arena, all, count, sizeof(struct report_process *), by_job_and_rank);
 
   struct ranks best = {0};
   for (size_t i = 0; i < count;) {
     const char *job = all[i]->job, *size = strrchr(job, '/');
-    struct ranks ranks = {.expected = size ? strtoll(size + 1, NULL, 10) : 0};
+    struct ranks ranks = {.mains = all + i, .expected = size ? strtoll(size + 1, NULL, 10) : 0};
     for (; i < count && strcmp(all[i]->job, job) == 0; i++)
       if (!ranks.count || ranks.mains[ranks.count - 1]->rank != all[i]->rank)
-        *ARENA_APPEND(arena, ranks.mains, ranks.count) = all[i];
+        ranks.mains[ranks.count++] = all[i];
     if (!best.count || ranks.count > best.count ||
         (ranks.count == best.count &&
          process_peak_bytes(*ranks.mains) > process_peak_bytes(*best.mains)))

@@ -27,7 +27,7 @@ static void read_op(const struct saved *from, void *to) {
   SAVED_COUNT(from, op, frees);
   SAVED_MEASURED(from, op, live_blocks);
   SAVED_MEASURED(from, op, failures);
-  saved_op_sections(from, op);
+  saved_stacks(from, op);
 }
 
 static void read_class(const struct saved *from, void *to) {
@@ -51,11 +51,6 @@ static void read_last_failure(const struct saved *from, struct report_space *spa
   space->last_failure_bytes = saved_count(&failure, "bytes");
 }
 
-static void require(const struct saved *from, const char *key) {
-  struct saved member = saved_member(from, key);
-  if (!member.value) saved_fault(&member, "a list");
-}
-
 static void read_space(const struct saved *from, void *to) {
   struct report_space *space = to;
   space->name = saved_text(from, "name");
@@ -69,14 +64,15 @@ static void read_space(const struct saved *from, void *to) {
   SAVED_COUNT(from, space, frees);
   SAVED_COUNT(from, space, failures);
   read_last_failure(from, space);
-  require(from, "ops");
+  struct saved ops = saved_member(from, "ops");
+  if (!ops.value) saved_fault(&ops, "a list");
   SAVED_LIST(from, "ops", space->ops, space->op_count, read_op);
   arena_sort(from->document->arena, space->ops, space->op_count, sizeof *space->ops,
              report_by_at_peak);
   for (size_t i = 0; i < space->op_count; i++) space->at_peak_bytes += space->ops[i].at_peak_bytes;
   SAVED_LIST(from, "size_classes", space->classes, space->class_count, read_class);
   space->pool_model = pool_model_of(space->classes, space->class_count);
-  saved_space_sections(from, space);
+  saved_holes(from, space);
 }
 
 static void read_timing(const struct saved *from, void *to) {
@@ -130,12 +126,15 @@ static void read_process(const struct saved *from, void *to) {
   process->steps = saved_count_or(from, "steps", 0);
   process->attached = saved_texts(from, "attached", &process->attached_count);
   process->disabled = read_disabled(from);
-  require(from, "spaces");
+  saved_modules(from, process);
   SAVED_LIST(from, "spaces", process->spaces, process->space_count, read_space);
+  if (!process->space_count) saved_fault(from, "a process with at least one space");
   SAVED_LIST(from, "timings", process->timings, process->timing_count, read_timing);
   SAVED_LIST(from, "advice", process->advice, process->advice_count, read_advice);
   process->warnings = saved_texts(from, "warnings", &process->warning_count);
-  saved_process_sections(from, process);
+  saved_resident(from, process);
+  saved_growth(from, process);
+  saved_timeline(from, process);
 }
 
 static const char *read_report(struct arena *arena, const json_t *root, struct report *report) {
@@ -190,7 +189,8 @@ static const char *parse(struct arena *arena, struct buffer *text, struct report
   if (starts_with(text, "memspy: ")) return "it is a text report; only JSON can be read back";
   if (starts_with(text, "\x1F\x8B")) return "it is compressed; unpack it first";
   char first = text->text[at + strspn(text->text + at, " \t\r\n")];
-  if (first != '{' && first != '[') return "it is neither a memspy capture nor a JSON report";
+  if (first != '{' && first != '[')
+    return "it is neither a capture nor a JSON report, which starts with {";
 
   json_error_t error;
   json_t *root = json_loadb(text->text + at, text->length - at, JSON_REJECT_DUPLICATES, &error);

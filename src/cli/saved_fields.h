@@ -9,6 +9,7 @@
 struct saved_document {
   struct arena *arena;
   const char *problem;
+  const struct report_modules *modules; /* of the process that is being read */
 };
 
 /* A value and the way to it. */

@@ -1,8 +1,12 @@
-/* Reads back what the report's sections add to the JSON. */
+/* Reads back what the report's sections add to the JSON. Each takes the object of the op, space or
+ * process that it fills. */
 #pragma once
 
 #include "cli/saved_fields.h"
 
-void saved_op_sections(const struct saved *from, struct report_op *op);
-void saved_space_sections(const struct saved *from, struct report_space *space);
-void saved_process_sections(const struct saved *from, struct report_process *process);
+void saved_modules(const struct saved *from, struct report_process *process); /* before the ops */
+void saved_stacks(const struct saved *from, struct report_op *op);
+void saved_holes(const struct saved *from, struct report_space *space);
+void saved_resident(const struct saved *from, struct report_process *process);
+void saved_growth(const struct saved *from, struct report_process *process);
+void saved_timeline(const struct saved *from, struct report_process *process);

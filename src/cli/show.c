@@ -96,47 +96,61 @@ static struct report_process *write_ranks(struct page *page, const struct ranks 
   return ranks->mains[ranks_write(page, &narrowed) - copies];
 }
 
-void show_text(struct page *page, const struct report *report, const struct show_choices *choices) {
-  struct arena *arena = page->out->arena;
-  struct ranks ranks = ranks_find(arena, report);
-  if (ranks.count < 2 || choices->no_summary) ranks.count = 0;
-  struct report_process **others = NULL, *focus = NULL;
-  size_t other_count = 0, minor_count = 0;
-  bool hide_minor = false; /* unless they are all there is */
-  for (size_t i = 0; i < report->process_count && !choices->every_process; i++)
-    hide_minor |= ranks.count || !process_is_minor(&report->processes[i]);
+/* The processes that do not stand for a rank. Minor ones are only counted. */
+struct others {
+  struct report_process **items;
+  size_t count, minor_count;
+};
+
+static struct others find_others(struct arena *arena, const struct report *report,
+                                 const struct ranks *ranks, bool with_minor) {
+  struct others others = {ARENA_NEW(arena, struct report_process *, report->process_count)};
   for (size_t i = 0; i < report->process_count; i++) {
     struct report_process *process = &report->processes[i];
-    if (process == ranks_main(&ranks, process->rank)) continue;
-    if (hide_minor && process_is_minor(process)) {
-      minor_count++;
+    if (process == ranks_main(ranks, process->rank)) continue;
+    if (!with_minor && process_is_minor(process)) {
+      others.minor_count++;
     } else {
-      *ARENA_APPEND(arena, others, other_count) = process;
+      others.items[others.count++] = process;
     }
   }
+  return others;
+}
 
-  bool list_others =
-      !choices->every_process && (ranks.count || other_count > MAX_PROCESSES_IN_FULL);
-  if (ranks.count) focus = write_ranks(page, &ranks, choices->space);
-  if (list_others) {
-    if (!ranks.count)
-      page_heading(page, "memspy: %s processes", number_count((int64_t)other_count).text);
-    write_list(page, ranks.count ? "Other processes" : "Largest processes", others, other_count);
-    if (!ranks.count) focus = others[0];
+static void write_one_of_many(struct page *page, struct report_process *process,
+                              const char *space) {
+  page_heading(page, "Below is %s. memspy report --rank N, --pid N or --all shows others.",
+               process_name(page->out->arena, process));
+  write_in_full(page, process, space);
+}
+
+void show_text(struct page *page, const struct report *report, const struct show_choices *choices) {
+  struct arena *arena = page->out->arena;
+  bool all = choices->every_process;
+  struct ranks ranks = ranks_find(arena, report);
+  if (ranks.count < 2 || choices->no_summary) ranks.count = 0;
+  struct others others = find_others(arena, report, &ranks, all);
+  if (!ranks.count && !others.count) others = find_others(arena, report, &ranks, true);
+
+  if (ranks.count) {
+    struct report_process *notable = write_ranks(page, &ranks, choices->space);
+    if (!all) write_list(page, "Other processes", others.items, others.count);
+    if (!all && ranks.count > MAX_RANKS_IN_FULL) {
+      write_one_of_many(page, notable, choices->space);
+    } else {
+      for (size_t i = 0; i < ranks.count; i++) write_in_full(page, ranks.mains[i], choices->space);
+    }
   }
-  if (focus && list_others && (!ranks.count || ranks.count > MAX_RANKS_IN_FULL)) {
-    if (other_count) page_gap(page);
-    page_line(page, "Below is %s. memspy report --rank N, --pid N or --all shows others.",
-              process_name(arena, focus));
-    write_in_full(page, focus, choices->space);
-  } else {
-    for (size_t i = 0; i < ranks.count; i++) write_in_full(page, ranks.mains[i], choices->space);
-    for (size_t i = 0; i < other_count && !list_others; i++)
-      write_in_full(page, others[i], choices->space);
+  if (all || (!ranks.count && others.count <= MAX_PROCESSES_IN_FULL)) {
+    for (size_t i = 0; i < others.count; i++) write_in_full(page, others.items[i], choices->space);
+  } else if (!ranks.count) {
+    page_heading(page, "memspy: %s processes", number_count((int64_t)others.count).text);
+    write_list(page, "Largest processes", others.items, others.count);
+    write_one_of_many(page, *others.items, choices->space);
   }
-  if (minor_count)
+  if (others.minor_count)
     page_heading(page, "Small processes not shown (no tags, peak under 8 MiB): %s",
-                 number_count((int64_t)minor_count).text);
+                 number_count((int64_t)others.minor_count).text);
 }
 
 static bool flush(struct buffer *out, FILE *to) {

@@ -10,11 +10,17 @@ const char *const grouping_names[GROUPING_COUNT] = {"path", "op", "layer", "libr
 static const char *const titles[FIGURE_COUNT] = {"Held at the peak", "Live bytes",
                                                  "Bytes allocated", "Allocations", "Own peak"};
 
-/* A path is tags, then a layer, then operators, which have a namespace: aten::conv2d. Returns how
- * many names come before the first operator. */
+/* PyTorch's operators have a namespace in lower case, which a tag such as Model::run has not. */
+static bool is_operator(const char *name) {
+  return *name >= 'a' && *name <= 'z' && strstr(name, "::");
+}
+
+/* A path is tags, then a layer, then operators. Returns how many names come before those.
+ * In the backward pass "autograd" is the layer, and its node the operator. */
 static size_t layer_depth(struct report_path path) {
   size_t depth = 0;
-  while (depth < path.depth && !strstr(path.names[depth], "::")) depth++;
+  while (depth < path.depth && !is_operator(path.names[depth]))
+    if (strcmp(path.names[depth++], "autograd") == 0) break;
   return depth;
 }
 
@@ -85,23 +91,27 @@ struct node {
   int64_t weight;
   size_t level;
   bool shown;
-  struct node **children;
-  size_t child_count;
+  struct node *first_child, *sibling;
+};
+
+struct ranked {
+  struct node *node;
 };
 
 static int by_weight(const void *a, const void *b) {
-  const struct node *first = *(struct node *const *)a, *second = *(struct node *const *)b;
+  const struct node *first = ((const struct ranked *)a)->node,
+                    *second = ((const struct ranked *)b)->node;
   int order = COMPARE(second->weight, first->weight);
   if (!order) order = COMPARE(first->level, second->level);
-  return order
-             ? order
-             : COMPARE(second->row.figures[FIGURE_ALLOCATED], first->row.figures[FIGURE_ALLOCATED]);
+  if (!order)
+    order = COMPARE(second->row.figures[FIGURE_ALLOCATED], first->row.figures[FIGURE_ALLOCATED]);
+  return order ? order : strcmp(first->row.label, second->row.label);
 }
 
 static struct node *add_child(struct arena *arena, struct node *parent, struct row row) {
   struct node *child = ARENA_NEW(arena, struct node, 1);
-  child->row = row;
-  return *ARENA_APPEND(arena, parent->children, parent->child_count) = child;
+  *child = (struct node){.row = row, .level = parent->level + 1, .sibling = parent->first_child};
+  return parent->first_child = child;
 }
 
 static void build_list(struct arena *arena, const struct view *view,
@@ -177,38 +187,41 @@ static void build_tree(struct arena *arena, const struct report_space *space, st
 /* No node outweighs its parent, so the heaviest nodes form a tree. */
 static void choose_nodes(struct arena *arena, const struct view *view, struct node *root,
                          size_t limit) {
-  struct node **all = NULL;
+  struct ranked *all = NULL;
   size_t count = 0;
-  *ARENA_APPEND(arena, all, count) = root;
+  ARENA_APPEND(arena, all, count)->node = root;
   for (size_t i = 0; i < count; i++) {
-    struct node *node = all[i];
-    if (view->tree && view->depth && node->level == view->depth) node->child_count = 0;
-    for (size_t j = 0; j < node->child_count; j++) {
-      struct node *child = *ARENA_APPEND(arena, all, count) = node->children[j];
-      child->level = node->level + 1;
+    struct node *node = all[i].node;
+    if (view->depth && node->level == view->depth) node->first_child = NULL;
+    for (struct node *child = node->first_child; child; child = child->sibling) {
       child->weight = child->row.figures[view->sort];
+      ARENA_APPEND(arena, all, count)->node = child;
     }
   }
-  arena_sort(arena, all + 1, count - 1, sizeof(struct node *), by_weight);
-  for (size_t i = 1; i < count && i <= limit; i++) all[i]->shown = true;
+  arena_sort(arena, all + 1, count - 1, sizeof *all, by_weight);
+  for (size_t i = 1; i < count && i <= limit; i++) all[i].node->shown = true;
 }
 
-static void add_nodes(struct arena *arena, struct listing *listing, struct node *parent) {
-  arena_sort(arena, parent->children, parent->child_count, sizeof(struct node *), by_weight);
-  int indent = 2 * (int)parent->level;
+static void add_nodes(struct arena *arena, struct listing *listing, const struct node *parent) {
+  struct ranked *shown = NULL;
+  size_t count = 0, hidden = 0;
   struct row rest = {0};
-  size_t hidden = 0;
-  for (size_t i = 0; i < parent->child_count; i++) {
-    struct node *node = parent->children[i];
-    if (node->shown) {
-      add_line(listing, arena_printf(arena, "%*s%s", indent, "", node->row.label), &node->row);
-      add_nodes(arena, listing, node);
+  for (struct node *child = parent->first_child; child; child = child->sibling) {
+    if (child->shown) {
+      ARENA_APPEND(arena, shown, count)->node = child;
     } else {
-      row_add(&rest, &node->row);
+      row_add(&rest, &child->row);
       hidden++;
     }
   }
-  if (hidden < parent->child_count) add_rest(listing, indent, hidden, rest);
+  arena_sort(arena, shown, count, sizeof *shown, by_weight);
+  int indent = 2 * (int)parent->level;
+  for (size_t i = 0; i < count; i++) {
+    const struct node *node = shown[i].node;
+    add_line(listing, arena_printf(arena, "%*s%s", indent, "", node->row.label), &node->row);
+    add_nodes(arena, listing, node);
+  }
+  if (count) add_rest(listing, indent, hidden, rest);
 }
 
 void view_write_ops(struct page *page, const struct report_space *space) {

@@ -61,7 +61,7 @@ def saved():
     return text
 
 
-@pytest.mark.parametrize("form", ["--json", "--all", "--tree"])
+@pytest.mark.parametrize("form", ["--json", "--html", "--all", "--tree"])
 def test_it_gives_what_the_captures_give(saved, form):
     assert memspy("report", form, "saved.json").stdout == memspy("report", form, "out").stdout
 

@@ -76,7 +76,7 @@ def test_every_view_adds_up_to_the_peak(view):
     names = ["a", "a.b", "a.b.c", "a.d", "x::y", "x::z", ".", "a."]
     sizes = [choose.randrange(1, 25) for _ in range(40)]
     paths = ["/".join(choose.choices(names, k=choose.randrange(1, 4))) for _ in sizes]
-    record("out", *(f"+{path}={size}" for path, size in zip(paths, sizes)))
+    record("out", *(f"+{path}={size}" for path, size in zip(paths, sizes, strict=True)))
     title = "Live bytes" if "live" in view else "Held at the peak"
     rows = held(view, "--top", "4", "out", title=title)
     outermost = [int(size.split()[0]) for label, size in rows if not label.startswith(" ")]

@@ -1,3 +1,4 @@
+/* The inverse of report/growth.c and report/timeline.c. */
 #include "cli/saved_sections.h"
 
 static void read_growth(const struct saved *from, void *to) {
@@ -10,7 +11,7 @@ static void read_growth(const struct saved *from, void *to) {
   growth->grown_bytes = saved_signed_or(from, "grown_bytes", REPORT_UNMEASURED);
 }
 
-static void read_growth_list(const struct saved *from, struct report_process *process) {
+void saved_growth(const struct saved *from, struct report_process *process) {
   SAVED_LIST(from, "growth", process->growth, process->growth_count, read_growth);
   const char *implied = !process->growth_count                 ? NULL
                         : process->growth->bytes_per_step >= 0 ? "step"
@@ -31,23 +32,14 @@ static void read_series(const struct saved *from, void *to) {
     saved_fault(from, "a series with as many points as the others, and at least one");
 }
 
-static void read_timeline(const struct saved *process, struct report_timeline *timeline) {
-  struct saved from = saved_member(process, "timeline");
-  if (!from.value) return;
-  if (!SAVED_COUNT(&from, timeline, interval_ns))
-    saved_fault(&from, "given an interval_ns above 0");
-  SAVED_LIST(&from, "series", timeline->series, timeline->series_count, read_series);
-  const json_t *first = json_array_get(json_object_get(from.value, "series"), 0);
+static void read_timeline(const struct saved *from, struct report_timeline *timeline) {
+  if (!SAVED_COUNT(from, timeline, interval_ns)) saved_fault(from, "given an interval_ns above 0");
+  SAVED_LIST(from, "series", timeline->series, timeline->series_count, read_series);
+  const json_t *first = json_array_get(json_object_get(from->value, "series"), 0);
   timeline->point_count = json_array_size(json_object_get(first, "bytes"));
 }
 
-void saved_op_sections(const struct saved *from, struct report_op *op) { (void)from, (void)op; }
-
-void saved_space_sections(const struct saved *from, struct report_space *space) {
-  (void)from, (void)space;
-}
-
-void saved_process_sections(const struct saved *from, struct report_process *process) {
-  read_growth_list(from, process);
-  read_timeline(from, &process->timeline);
+void saved_timeline(const struct saved *from, struct report_process *process) {
+  struct saved timeline = saved_member(from, "timeline");
+  if (timeline.value) read_timeline(&timeline, &process->timeline);
 }
