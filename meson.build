@@ -14,6 +14,11 @@ add_project_arguments(
 )
 includes = include_directories('include', 'src')
 
+# meson-python unpacks the data folder at the top of the environment, beside bin, and has no other
+# way to put a file there. So a wheel gets the layout of any other install.
+wheel = get_option('wheel')
+library_dir = wheel ? get_option('datadir') / 'lib' : get_option('libdir')
+
 subdir('src')
 subdir('preload')
 subdir('src/cli')
@@ -56,6 +61,7 @@ if not get_option('unit_only')
     ],
     link_depends: 'preload/exports.map',
     install: true,
+    install_dir: library_dir,
   )
   memspy = executable(
     'memspy',
@@ -67,16 +73,28 @@ if not get_option('unit_only')
     install: true,
   )
 
-  install_headers('include/memspy.h')
-  import('pkgconfig').generate(
-    name: 'memspy',
-    description: 'Tags and queries for the memspy memory profiler; there is nothing to link',
-    variables: ['preload=${prefix}/' + get_option('libdir') / 'libmemspy.so'],
-    subdirs: '.',
-  )
+  if wheel
+    install_data('include/memspy.h', install_dir: get_option('datadir') / 'include')
+    install_subdir(
+      'src/python/memspy',
+      install_dir: import('python').find_installation().get_install_dir(),
+      exclude_directories: '__pycache__',
+    )
+  else
+    install_headers('include/memspy.h')
+    import('pkgconfig').generate(
+      name: 'memspy',
+      description: 'Tags and queries for the memspy memory profiler; there is nothing to link',
+      variables: ['preload=${prefix}/' + get_option('libdir') / 'libmemspy.so'],
+      subdirs: '.',
+    )
+  endif
 endif
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
+endif
+if get_option('fuzzers')
+  subdir('tests/fuzz')
 endif
