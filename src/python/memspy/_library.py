@@ -1,0 +1,63 @@
+"""libmemspy.so's functions and structs, if the library is in this process."""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import c_char, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
+
+
+def _counts(*names: str) -> list[tuple[str, type[c_uint64]]]:
+    return [(name, c_uint64) for name in names]
+
+
+class SpaceStruct(ctypes.Structure):
+    _fields_ = (
+        *_counts("live_bytes", "live_blocks", "peak_bytes", "peak_error_bytes"),
+        *_counts("total_bytes", "allocs", "frees", "failures"),
+        *((name, c_double) for name in ("internal", "external", "overall")),
+    )
+
+
+class OpStruct(ctypes.Structure):
+    _fields_ = (
+        ("path", c_char * 1024),
+        *_counts("live_bytes", "live_blocks", "peak_bytes", "at_peak_bytes"),
+        *_counts("total_bytes", "allocs", "frees", "failures"),
+        *_counts("calls", "total_ns", "min_ns", "mean_ns", "max_ns"),
+    )
+
+
+class KernelStruct(ctypes.Structure):
+    _fields_ = tuple(
+        (name, c_double)
+        for name in ("achieved_occupancy", "efficiency", "bandwidth_use", "flops_per_byte")
+    )
+
+
+_SIGNATURES = {
+    "memspy_range_begin": (None, (c_char_p, c_void_p)),
+    "memspy_range_end": (None, (c_void_p,)),
+    "memspy_step": (None, ()),
+    "memspy_startup": (None, (c_int,)),
+    "memspy_reset": (None, ()),
+    "memspy_report": (c_int, (c_char_p,)),
+    "memspy_snapshot": (c_int, (c_char_p, c_void_p)),
+    "memspy_op_query": (c_int, (c_char_p, c_char_p, c_void_p)),
+    "memspy_top": (c_int, (c_char_p, c_int, c_void_p, c_size_t, c_void_p)),
+}
+
+
+def _find() -> ctypes.CDLL | None:
+    try:
+        process = ctypes.CDLL(None)
+    except (OSError, TypeError):  # a static Python, or Windows
+        return None
+    if not hasattr(process, "memspy_range_begin"):
+        return None
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(process, name)
+        function.restype, function.argtypes = result, arguments
+    return process
+
+
+library = _find()
