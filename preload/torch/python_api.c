@@ -10,9 +10,10 @@ HOOK void memspy_range_begin(const char *name, uintptr_t key);
 HOOK void memspy_range_end(uintptr_t key);
 HOOK int memspy_layers_attach(void);
 HOOK void memspy_layers_warn(const char *reason);
-HOOK int memspy_layer_begin(const char *name, uintptr_t key, int is_model);
+HOOK int memspy_layer_begin(const char *name, uintptr_t key);
 HOOK void memspy_layer_end(uintptr_t key, int ends_step);
 HOOK void memspy_optimizer_made(void);
+HOOK void memspy_work_began(void);
 
 void memspy_range_begin(const char *name, uintptr_t key) {
   if (key) GUARDED(guard) tags_begin_range(guard.thread, name, key, true);
@@ -37,12 +38,9 @@ void memspy_layers_warn(const char *reason) {
 }
 
 /* Returns whether it is the outermost layer on this thread. */
-int memspy_layer_begin(const char *name, uintptr_t key, int is_model) {
+int memspy_layer_begin(const char *name, uintptr_t key) {
   bool outermost = false;
-  GUARDED(guard) {
-    if (is_model) torch_model_began();
-    outermost = tags_begin_layer(guard.thread, name, key);
-  }
+  GUARDED(guard) outermost = tags_begin_layer(guard.thread, name, key);
   return outermost;
 }
 
@@ -54,3 +52,5 @@ void memspy_layer_end(uintptr_t key, int ends_step) {
 }
 
 void memspy_optimizer_made(void) { GUARDED(guard) torch_optimizer_exists(); }
+
+void memspy_work_began(void) { GUARDED(guard) torch_end_startup(); }

@@ -5,7 +5,7 @@
 #include "record/thread.h"
 #include "torch/torch.h"
 
-static bool model_has_run, has_optimizer, program_steps;
+static bool startup_is_over, has_optimizer, program_steps;
 static bool has_stepped; /* on PyTorch's word */
 
 static bool program_marks_startup(void) {
@@ -27,8 +27,9 @@ static void flag_rows_as_startup(void) {
 }
 
 /* Start-up is flagged in hindsight, so that a program which never runs a model has none. */
-void torch_model_began(void) {
-  if (LOAD(model_has_run) || __atomic_exchange_n(&model_has_run, true, __ATOMIC_RELAXED)) return;
+void torch_end_startup(void) {
+  if (LOAD(startup_is_over) || __atomic_exchange_n(&startup_is_over, true, __ATOMIC_RELAXED))
+    return;
   registry_lock();
   if (!LOAD(recorder.has_stepped) && !program_marks_startup()) flag_rows_as_startup();
   registry_unlock();

@@ -16,7 +16,7 @@ bool torch_watch_operators(const struct link_map *library);
 bool torch_operators_are_watched(void);
 
 /* steps.c. Call these inside a guard. */
-void torch_model_began(void);
+void torch_end_startup(void);
 void torch_model_ended(void);
 void torch_optimizer_exists(void);
 void torch_optimizer_stepped(void);

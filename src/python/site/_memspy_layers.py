@@ -21,16 +21,22 @@ from _memspy_imports import after_import
 Module = Any  # torch.nn.Module
 COMPILED_CHILD = "_orig_mod"  # where torch.compile's wrapper keeps the model
 
-# By id, since a module need not be hashable: its name, whether it can be a model, whether its
-# outermost call ends a step, and a weak reference that removes the entry.
-_layers: dict[int, tuple[bytes, bool, bool, object]] = {}
-_first_model = 0
+# By id, since a module need not be hashable: its name, whether its outermost call ends a step,
+# and a weak reference that removes the entry.
+_layers: dict[int, tuple[bytes, bool, object]] = {}
+_library: Any = ctypes.PyDLL(None)  # its calls are too short to be worth releasing the GIL
+_model_has_run = False
 
 
 def _children(module: Module) -> list[tuple[str, Module]]:
     children = module.__dict__.get("_modules")
     pairs = () if children is None else children.items()
     return [(key, child) for key, child in pairs if child is not None]
+
+
+def _is_model(module: Module) -> bool:
+    """Losses and data transforms are modules too, but have no parts."""
+    return bool(_children(module) or module.__dict__.get("_parameters"))
 
 
 def _name_tree(root: Module, rename: bool) -> None:
@@ -41,14 +47,12 @@ def _name_tree(root: Module, rename: bool) -> None:
         queue = [(getattr(model, "original_name", queue[0][0]), root)]
     seen = {id(root)}
     for path, module in queue:
-        children, key = _children(module), id(module)
+        key = id(module)
         if rename or key not in _layers:
-            # Losses and data transforms are modules too, but have no parts.
-            is_model = bool(children or module.__dict__.get("_parameters"))
-            ends_step = is_model and module is root and "_is_replica" not in module.__dict__
+            ends_step = module is root and _is_model(root) and "_is_replica" not in root.__dict__
             forget = weakref.ref(module, functools.partial(_layers.pop, key))
-            _layers[key] = (path.encode(errors="replace"), is_model, ends_step, forget)
-        for name, child in children:
+            _layers[key] = (path.encode(errors="replace"), ends_step, forget)
+        for name, child in _children(module):
             if id(child) not in seen:
                 seen.add(id(child))
                 queue.append((path if name == COMPILED_CHILD else f"{path}.{name}", child))
@@ -64,7 +68,7 @@ def _called_from_a_method() -> bool:
     return False
 
 
-def _name_first_model(module: Module, base: type) -> None:
+def _name_all_models(base: type) -> None:
     """The owner's own call is not seen in `model.forward(x)` or `model.generate(x)`. Searching
     all objects for it is slow, so that is done once, and only where there can be one."""
     if not _called_from_a_method():
@@ -76,19 +80,22 @@ def _name_first_model(module: Module, base: type) -> None:
             _name_tree(each, rename=False)
 
 
-def _learn(module: Module, base: type) -> tuple[bytes, bool, bool, object]:
-    global _first_model
-    is_model = bool(_children(module) or module.__dict__.get("_parameters"))
-    if is_model and not _first_model:
-        _first_model = id(module)
-        _name_first_model(module, base)
-    if id(module) not in _layers:
+def _learn(module: Module, base: type) -> tuple[bytes, bool, object]:
+    global _model_has_run
+    key, is_first_model = id(module), not _model_has_run and _is_model(module)
+    if is_first_model:
+        _model_has_run = True
+        _name_all_models(base)
+    if key not in _layers:
         # A container made during a call, such as a slice of a Sequential, must not rename its
         # parts. A model that was built around parts which have already run should.
         _name_tree(module, rename=not _inside_a_layer())
-    name, is_model, ends_step, forget = _layers[id(module)]
-    layer = _layers[id(module)] = (name, is_model, ends_step or id(module) == _first_model, forget)
-    return layer
+    if is_first_model:
+        # It ends steps even as a part of another model, whose own call may never come.
+        name, _, forget = _layers[key]
+        _layers[key] = (name, True, forget)
+        _library.memspy_work_began()
+    return _layers[key]
 
 
 def _inside_a_layer() -> bool:
@@ -100,9 +107,9 @@ def _inside_a_layer() -> bool:
     return calls == 2
 
 
-def _wrap_call(torch: ModuleType, library: ctypes.PyDLL) -> Any:  # noqa: ANN401
-    begin, end = library.memspy_layer_begin, library.memspy_layer_end
-    begin.argtypes = (ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int)
+def _wrap_call(torch: ModuleType) -> Any:  # noqa: ANN401
+    begin, end = _library.memspy_layer_begin, _library.memspy_layer_end
+    begin.argtypes = (ctypes.c_char_p, ctypes.c_void_p)
     end.argtypes, end.restype = (ctypes.c_void_p, ctypes.c_int), None
     base = torch.nn.Module
     original, is_traced = base.__call__, torch.compiler.is_dynamo_compiling
@@ -112,10 +119,10 @@ def _wrap_call(torch: ModuleType, library: ctypes.PyDLL) -> Any:  # noqa: ANN401
         if is_traced():
             return original(self, *args, **kwargs)
         key = id(self)
-        name, is_model, ends_step, _ = _layers.get(key) or _learn(self, base)
+        name, ends_step, _ = _layers.get(key) or _learn(self, base)
         outermost = False
         try:
-            outermost = begin(name, key, is_model)
+            outermost = begin(name, key)
             return original(self, *args, **kwargs)
         finally:
             end(key, outermost and ends_step)
@@ -123,17 +130,37 @@ def _wrap_call(torch: ModuleType, library: ctypes.PyDLL) -> Any:  # noqa: ANN401
     return call
 
 
-def _notice_optimizers(optimizer: Any, library: ctypes.PyDLL) -> Any:  # noqa: ANN401
+def _notice_optimizers(optimizer: Any) -> Any:  # noqa: ANN401
     original = optimizer.__init__
 
     @functools.wraps(original)
     def first_init(self: object, *args: object, **kwargs: object) -> None:
         if optimizer.__init__ is first_init:
             optimizer.__init__ = original
-        library.memspy_optimizer_made()
+        _library.memspy_optimizer_made()
         original(self, *args, **kwargs)
 
     return first_init
+
+
+def _watch_workers(torch: ModuleType, fetcher: Any) -> None:  # noqa: ANN401
+    """A DataLoader's worker runs no model, so there each batch is the work and a step."""
+    original, worker_info = fetcher.fetch, torch.utils.data.get_worker_info
+
+    @functools.wraps(original)
+    def fetch(self: Any, *args: object, **kwargs: object) -> object:  # noqa: ANN401
+        if worker_info() is None:
+            return original(self, *args, **kwargs)
+        key = ctypes.c_void_p(id(self))
+        _library.memspy_work_began()
+        try:
+            _library.memspy_range_begin(type(self.dataset).__name__.encode(errors="replace"), key)
+            return original(self, *args, **kwargs)
+        finally:
+            _library.memspy_range_end(key)
+            _library.memspy_step()
+
+    fetcher.fetch = fetch
 
 
 def _code_within(code: CodeType) -> list[CodeType]:
@@ -142,20 +169,23 @@ def _code_within(code: CodeType) -> list[CodeType]:
 
 
 def attach(torch: ModuleType) -> None:
-    library = ctypes.PyDLL(None)  # these calls are too short to be worth releasing the GIL
-    if not hasattr(library, "memspy_layers_attach") or not library.memspy_layers_attach():
+    if not hasattr(_library, "memspy_layers_attach") or not _library.memspy_layers_attach():
         return
     if not hasattr(getattr(torch, "compiler", None), "is_dynamo_compiling"):
-        library.memspy_layers_warn(b"this PyTorch has no torch.compiler.is_dynamo_compiling")
+        _library.memspy_layers_warn(b"this PyTorch has no torch.compiler.is_dynamo_compiling")
         return
     original = torch.nn.Module.__call__
-    torch.nn.Module.__call__ = _wrap_call(torch, library)
-    torch.optim.Optimizer.__init__ = _notice_optimizers(torch.optim.Optimizer, library)
+    torch.nn.Module.__call__ = _wrap_call(torch)
+    torch.optim.Optimizer.__init__ = _notice_optimizers(torch.optim.Optimizer)
+    fetchers = sys.modules.get("torch.utils.data._utils.fetch")
+    for name in ("_MapDatasetFetcher", "_IterableDatasetFetcher"):
+        if hasattr(fetchers, name):
+            _watch_workers(torch, getattr(fetchers, name))
 
     def hide_from_dynamo(eval_frame: ModuleType) -> None:
         if not hasattr(eval_frame, "skip_code"):
             torch.nn.Module.__call__ = original
-            library.memspy_layers_warn(b"this PyTorch's compiler cannot be told to skip memspy")
+            _library.memspy_layers_warn(b"this PyTorch's compiler cannot be told to skip memspy")
             return
         for value in list(globals().values()):
             if getattr(value, "__globals__", None) is globals():
