@@ -17,3 +17,5 @@ install_subdir(
   strip_directory: true,
   exclude_directories: '__pycache__',
 )
+
+unit_tests += 'tags'

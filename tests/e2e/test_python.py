@@ -1,0 +1,163 @@
+"""The Python package, and what `memspy run` does to a Python that has no PyTorch."""
+
+import re
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, CLI, LIBRARY, MIB, ROOT, memspy, read_report, run, space, timing, watch
+
+PACKAGE = {"PYTHONPATH": ROOT / "src/python"}
+PRELUDE = "import asyncio, threading, memspy\nMIB = 1 << 20\n"
+
+
+def python(source):
+    return [sys.executable, "-c", PRELUDE + textwrap.dedent(source)]
+
+
+def mebibytes(source):
+    process = watch(python(source), **PACKAGE)
+    assert process["warnings"] == []
+    rows = [row for row in space(process)["ops"] if row["path"] and row["total_bytes"] >= MIB]
+    return {" > ".join(row["path"]): row["total_bytes"] // MIB for row in rows}
+
+
+def test_blocks_and_decorators_nest_and_end_at_an_exception():
+    source = """
+        @memspy.op("inner \\u00e9\\0")
+        def fail():
+            bytearray(2 * MIB)
+            raise KeyError
+        with memspy.op("outer"):
+            try:
+                fail()
+            except KeyError:
+                bytearray(3 * MIB)
+    """
+    assert mebibytes(source) == {"outer > inner \u00e9\\0": 2, "outer": 3}
+
+
+def test_generators_and_coroutines_are_tagged_only_while_they_run():
+    source = """
+        @memspy.op("generator")
+        def items():
+            got = yield bytearray(MIB)
+            yield bytearray(got * MIB)
+        @memspy.op("task")
+        async def task(size):
+            await asyncio.sleep(0)
+            return len(bytearray(size * MIB))
+        async def main():
+            assert await asyncio.gather(task(2), task(3)) == [2 * MIB, 3 * MIB]
+        source = items()
+        next(source)
+        bytearray(20 * MIB)
+        source.send(6)
+        asyncio.run(main())
+    """
+    assert mebibytes(source) == {"generator": 7, "task": 5}
+
+
+def test_the_queries(tmp_path):
+    source = """
+        import pathlib
+        bytearray(50 * MIB)
+        memspy.reset()
+        for _ in range(2):
+            with memspy.op("a"), memspy.op("b"):
+                kept = bytearray(8 * MIB)
+            memspy.step()
+        b = memspy.op_query("a > b")
+        assert (b.live_bytes // MIB, b.peak_bytes // MIB, b.calls) == (8, 16, 2), b
+        assert 0 < b.min_ns <= b.mean_ns <= b.max_ns
+        first, second = memspy.top(2)
+        assert (first.path, second.mean_ns) == ("a > b", None)
+        for i in range(40):
+            with memspy.op(str(i)):
+                bytearray(1000)
+        assert len(memspy.top(10**12, by="allocated")) > 40
+        heap = memspy.snapshot()
+        assert 16 * MIB < heap.peak_bytes < 50 * MIB and 0 <= heap.overall <= 1
+        assert memspy.op_query("c") is memspy.snapshot("cuda:9") is None
+        assert memspy.top(space="cuda:9") == memspy.top(0) == []
+        memspy.report(pathlib.Path("now.json"))
+        try:
+            memspy.report("now.json/below")
+        except NotADirectoryError as error:
+            print(error.filename)
+    """
+    assert run(python(source), LD_PRELOAD=LIBRARY, **PACKAGE).stdout == "now.json/below\n"
+    assert timing(read_report(tmp_path / "now.json"), "a")["calls"] == 2
+
+
+def test_unwatched_it_does_nothing():
+    source = """
+        with memspy.op("a"):
+            memspy.step(), memspy.reset(), memspy.startup(True), memspy.report("none.json")
+        assert memspy.op("a")(len) is len
+        print(memspy.is_active(), memspy.snapshot(), memspy.op_query("a"), memspy.top())
+    """
+    result = run(python(source), **PACKAGE)
+    assert (result.stdout, result.stderr) == ("False None None []\n", "")
+    assert not Path("none.json").exists()
+
+
+def test_a_decorator_without_a_name_says_so():
+    result = run(python("memspy.op(len)"), status=1, **PACKAGE)
+    assert 'as in memspy.op("load")' in result.stderr
+
+
+def test_the_table_sets_start_up_apart():
+    source = """
+        memspy.startup(True)
+        with memspy.op("weights"):
+            weights = bytearray(60 * MIB)
+        memspy.startup(False)
+        with memspy.op("forward"):
+            bytearray(9 * MIB)
+    """
+    text = memspy("run", "--", *python(source), **PACKAGE).stderr
+    assert re.search(r"\n  \(start-up\) +60\.0 MiB.*\n  forward +9\.0 MiB", text)
+    assert re.search(r"\n  Within start-up.*\n  weights +60\.0 MiB", text)
+
+
+LOOK_AROUND = """
+import sys
+print(sys.path, getattr(sys.modules.get("sitecustomize"), "__file__", None))
+print(sorted(name for name in sys.modules if not name.startswith(("_memspy", "__future__"))))
+"""
+
+
+@pytest.mark.parametrize("own", [None, "print('mine')", "import missing", "import sitecustomize"])
+def test_python_is_as_it_was_and_runs_its_own_sitecustomize(own):
+    Path("lib").mkdir()
+    if own:
+        Path("lib/sitecustomize.py").write_text(own)
+    command = [sys.executable, "-c", LOOK_AROUND]
+    plain = run(command, PYTHONPATH="lib")
+    result = memspy("run", "--", *command, PYTHONPATH="lib")
+    assert result.stdout == plain.stdout
+    assert result.stderr.startswith(plain.stderr + "memspy: ")
+    assert "start-up" not in result.stderr
+
+
+def test_a_module_that_is_only_called_torch_is_left_alone():
+    Path("torch.py").write_text("print(type(__loader__).__name__, __spec__.loader is __loader__)")
+    result = memspy("run", "--", sys.executable, "-c", "import torch")
+    assert result.stdout == "SourceFileLoader True\n"
+
+
+def test_without_layers_the_path_is_not_set():
+    command = ["run", "--", "printenv", "PYTHONPATH"]
+    assert memspy(*command, PYTHONPATH="mine", MEMSPY_DISABLE="layers").stdout == "mine\n"
+
+
+def test_an_install_in_a_folder_with_a_colon_has_its_sitecustomize(tmp_path):
+    run(["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged"])
+    shutil.move("staged", "a:b")
+    (cli,) = Path("a:b").rglob(f"bin/{CLI.name}")
+    source = "import sys; print('_memspy_imports' in sys.modules)"
+    assert run([cli, "run", "--", sys.executable, "-c", source]).stdout == "True\n"
