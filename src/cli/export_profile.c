@@ -51,7 +51,8 @@ struct profile export_profile(struct arena *arena, const struct report_process *
     struct sample rest = sample_of(arena, op);
     rest.values[SAMPLE_AT_PEAK] = op->at_peak_bytes;
     rest.values[SAMPLE_LIVE] = op->live_bytes;
-    rest.values[SAMPLE_LIVE_BLOCKS] = op->live_blocks;
+    rest.values[SAMPLE_LIVE_BLOCKS] =
+        op->live_blocks >= 0 ? op->live_blocks : GREATER(op->allocs - op->frees, 0);
     rest.values[SAMPLE_ALLOCATED] = op->total_bytes;
     rest.values[SAMPLE_ALLOCS] = op->allocs;
     for (size_t i = 0; op->stacks && i < op->stacks->count; i++) {

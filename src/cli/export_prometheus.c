@@ -54,6 +54,7 @@ struct exposition {
 };
 
 static void add(struct exposition *all, enum metric metric, const char *labels, int64_t value) {
+  if (value < 0) return; /* not measured */
   buffer_printf(&all->lines[metric], "memspy_%s%s%s%s %" PRId64 "\n", metrics[metric].name,
                 *labels ? "{" : "", labels, *labels ? "}" : "", value);
 }
@@ -158,8 +159,7 @@ static void add_process(struct exposition *all, const char *labels,
   const char *command = utf8_fit(all->arena, process->command, LABEL_COLUMNS);
   add(all, PROCESS_INFO, with_label(all->arena, info, "command", command), 1);
   add(all, STEPS, labels, process->steps);
-  if (process->resident_now && process->resident_now->rss_bytes >= 0)
-    add(all, RESIDENT, labels, process->resident_now->rss_bytes);
+  if (process->resident_now) add(all, RESIDENT, labels, process->resident_now->rss_bytes);
 }
 
 static int64_t largest_peak(const struct report_process *process) {

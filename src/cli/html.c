@@ -11,11 +11,12 @@ static const unsigned char style[] = {
 };
 
 static const unsigned char script[] = {
+#include "text.js.inc"
+/* These need text.js as they load. */
 #include "flame.js.inc"
 #include "resident.js.inc"
 #include "table.js.inc"
 #include "tables.js.inc"
-#include "text.js.inc"
 #include "timeline.js.inc"
 /* This one runs at once, and needs the others. */
 #include "page.js.inc"

@@ -9,16 +9,28 @@ static const struct command *const commands[] = {&run_command,  &report_command,
                                                  &diff_command, &check_command,  &export_command};
 
 static void print_help(FILE *to) {
-  (void)fputs("Usage: memspy COMMAND [OPTIONS]\n\nCommands:\n", to);
+  (void)fputs("Usage: memspy COMMAND [OPTIONS]\n       memspy --help | --version\n\nCommands:\n",
+              to);
   for (size_t i = 0; i < COUNT_OF(commands); i++)
     (void)fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
   (void)fputs("\nVariables that the watched program reads:\n", to);
   for (const struct option_entry *at = options_table; at < options_table + options_table_count;
        at++)
     if (at->parse)
-      (void)fprintf(to, "  %-20s %s\n  %20s %s\n  %20s default: %s\n", at->name, at->help, "",
-                    at->expected, "", at->initial);
-  (void)fputs("\nmemspy COMMAND --help describes a command, with examples.\n", to);
+      (void)fprintf(to, "  %s: %s\n      %s\n      default: %s\n", at->name, at->expected, at->help,
+                    at->initial);
+  (void)fputs(
+      "\nExamples:\n"
+      "  memspy run -o out -- python train.py\n"
+      "  memspy report --html -o report.html out\n"
+      "\nmemspy COMMAND --help describes a command, and man memspy all of them.\n",
+      to);
+}
+
+static const struct command *find_command(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(commands); i++)
+    if (!strcmp(name, commands[i]->name)) return commands[i];
+  cli_fail("%s is not a command; see memspy --help", name);
 }
 
 int main(int argc, char **argv) {
@@ -27,12 +39,14 @@ int main(int argc, char **argv) {
     return EXIT_TROUBLE;
   }
   if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-    print_help(stdout);
+    if (argc > 2) {
+      (void)fputs(find_command(argv[2])->help, stdout);
+    } else {
+      print_help(stdout);
+    }
     return EXIT_SUCCESS;
   }
   if (!strcmp(argv[1], "--version")) return puts("memspy " MEMSPY_VERSION) < 0;
   struct arena arena = cli_arena();
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
-    if (!strcmp(argv[1], commands[i]->name)) return commands[i]->run(&arena, argc - 1, argv + 1);
-  cli_fail("%s is not a command; see memspy --help", argv[1]);
+  return find_command(argv[1])->run(&arena, argc - 1, argv + 1);
 }

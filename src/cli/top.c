@@ -18,9 +18,8 @@
 #include "cli/load.h"
 #include "cli/output.h"
 #include "cli/runs.h"
-#include "report/page.h"
 
-enum { ESCAPE = 27, DELETE = 127, ONCE_HEIGHT = 40, MILLISECOND_NS = 1000000 };
+enum { ESCAPE = 27, DELETE = 127, ONCE_WIDTH = 144, ONCE_HEIGHT = 40, MILLISECOND_NS = 1000000 };
 
 struct top {
   struct arena *arena;
@@ -218,7 +217,7 @@ static int print_once(struct top *top) {
     poll(NULL, 0, (int)(top->interval_ns / MILLISECOND_NS));
     take_snapshot(top);
   }
-  top->view.width = PAGE_COLUMNS;
+  top->view.width = ONCE_WIDTH;
   top->view.height = ONCE_HEIGHT;
   struct top_frame frame = top_frame(top->arena, &top->view, &top->now, &top->before);
   struct buffer out = {.arena = top->arena};

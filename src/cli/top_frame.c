@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 #include "cli/top.h"
 
-enum { CELL_COLUMNS = 12, MIN_LABEL_COLUMNS = 30, HISTORY_COLUMNS = 24 };
+enum { CELL_COLUMNS = 12, MIN_LABEL_COLUMNS = 32, HISTORY_COLUMNS = 24 };
 #define NO_RATE INT64_MIN
 
 static const char *const titles[TOP_COLUMN_COUNT] = {"live",     "change/s", "at peak",
@@ -33,7 +33,8 @@ static void add_line(struct layout *layout, enum top_style style, const char *te
 
 /* A narrow terminal gets fewer. */
 static int cell_count(const struct top_view *view) {
-  return LESSER(GREATER((view->width - MIN_LABEL_COLUMNS) / CELL_COLUMNS, 1), TOP_COLUMN_COUNT);
+  int room = LESSER(view->width - MIN_LABEL_COLUMNS, view->width / 2);
+  return LESSER(GREATER(room / CELL_COLUMNS, 1), TOP_COLUMN_COUNT);
 }
 
 static int label_columns(const struct top_view *view) {
@@ -227,16 +228,28 @@ static struct op_row *sorted_rows(struct layout *layout, const struct report_spa
     if (*search && !strcasestr(report_op_label(layout->arena, op), search)) continue;
     const struct report_op *old =
         op->row < old_count && old_ops[op->row] ? old_ops[op->row] : &absent;
+    bool has_rates = was && op->row; /* the ops of a JSON report have no ids */
     struct op_row row = {
         op,
-        {op->live_bytes, was ? rate(layout, op->live_bytes, old->live_bytes) : NO_RATE,
-         op->at_peak_bytes, op->peak_bytes, was ? rate(layout, op->allocs, old->allocs) : NO_RATE,
-         op->allocs}};
+        {op->live_bytes, has_rates ? rate(layout, op->live_bytes, old->live_bytes) : NO_RATE,
+         op->at_peak_bytes, op->peak_bytes,
+         has_rates ? rate(layout, op->allocs, old->allocs) : NO_RATE, op->allocs}};
     row.key = row.values[layout->view->sort];
     rows[(*count)++] = row;
   }
   arena_sort(layout->arena, rows, *count, sizeof *rows, by_key);
   return rows;
+}
+
+/* Where room is short, a layer and its PyTorch operator say more than what that calls in turn. */
+static const char *op_label(const struct layout *layout, const struct report_op *op) {
+  const char *label = arena_printf(layout->arena, "  %s", report_op_label(layout->arena, op));
+  struct report_path head = {op->path.names, 1};
+  while (head.depth < op->path.depth && strncmp(head.names[head.depth - 1], "aten::", 6) != 0)
+    head.depth++;
+  if (head.depth >= op->path.depth || (int)utf8_width(label) <= label_columns(layout->view))
+    return label;
+  return arena_printf(layout->arena, "  %s > ...", report_path_label(layout->arena, head));
 }
 
 static void add_ops(struct layout *layout, const struct report_space *space,
@@ -258,9 +271,7 @@ static void add_ops(struct layout *layout, const struct report_space *space,
                        number_count((int64_t)count).text),
           cells);
   for (int i = view->first_row; i < end; i++)
-    add_figures(layout, TOP_PLAIN,
-                arena_printf(layout->arena, "  %s", report_op_label(layout->arena, rows[i].op)),
-                rows[i].values);
+    add_figures(layout, TOP_PLAIN, op_label(layout, rows[i].op), rows[i].values);
 }
 
 struct top_frame top_frame(struct arena *arena, struct top_view *view,

@@ -43,6 +43,14 @@ SCENARIO(model) {
   CHECK(kept[0] && kept[1]);
 }
 
+SCENARIO(troubled) {
+  for (int step = 0; step < 40; step++) {
+    hold("leak", MIB);
+    memspy_step();
+  }
+  memspy_kernel_record("gemm<float>", &(struct memspy_kernel_figures){0.5, -1, -1, -1});
+}
+
 /* The i-th argument names an op that holds i KiB, and a pool. */
 SCENARIO(names) {
   for (size_t i = 1; scenario_argv[i + 1]; i++)
@@ -56,9 +64,7 @@ SCENARIO(many) {
     (void)snprintf(layer, sizeof layer, "layer%zu", i / 100);
     (void)snprintf(name, sizeof name, "op%zu", i);
     memspy_op_push(layer);
-    memspy_pool_alloc("many", (void *)((i + 1) << 20), i + 1);
     memspy_op_push(name);
-    memspy_pool_free("many", (void *)((i + 1) << 20));
     memspy_pool_alloc("many", (void *)((i + 1) << 20), i + 1);
     memspy_op_pop();
     memspy_op_pop();

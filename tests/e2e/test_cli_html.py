@@ -1,0 +1,154 @@
+"""The HTML page in Chromium, opened from a file with the network switched off."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from viewers import HOSTILE, SHOWN, installed, record, record_ranks
+
+from harness import captured, memspy
+
+
+@pytest.fixture(scope="module")
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is missing")
+    options = webdriver.ChromeOptions()
+    options.binary_location = installed("chromium", "chromium")
+    options.add_argument("--headless")
+    options.add_argument("--no-sandbox")  # CI runs as root
+    options.add_argument("--window-size=1280,1000")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    service = webdriver.chrome.service.Service(installed("chromedriver", "chromium-driver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
+        driver.set_network_conditions(offline=True, latency=0, throughput=0)
+        yield driver
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def open(self, run):
+        memspy("report", "--html", "-o", "report.html", run)
+        self.browser.get(Path("report.html").resolve().as_uri())
+        self.browser.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        )
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def each(self, selector, expression="node.textContent"):
+        script = f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})"
+        return self.browser.execute_script(script, selector)
+
+    def rows(self, section):
+        return self.each(f"#{section} tbody tr", "[...node.cells].map(cell => cell.textContent)")
+
+    def click(self, selector, text):
+        (node,) = [node for node, has in self.each(selector, "[node, node.textContent]") if text in has]
+        node.click()
+
+    def boxes(self):
+        """The width of each box of the flame graph, in percent."""
+        return dict(self.each(".flame button", "[node.ariaLabel, parseFloat(node.style.width)]"))
+
+
+@pytest.fixture
+def page(browser):
+    yield Page(browser)
+    assert browser.get_log("browser") == [], "a script failed, or something tried to load"
+
+
+def test_the_page_is_one_file():
+    text = memspy("report", "--html", record("model", 3)).stdout
+    assert "default-src 'none'" in text
+    assert re.findall(r"https?://[^\"]*|\bsrc=|\bhref=", text) == ["http://www.w3.org/2000/svg"]
+
+
+def test_it_shows_the_peak_and_who_held_it(page):
+    page.open(record("model", 3))
+    assert page.each(".figure b")[:3] == ["10.0 MiB", "4.0 MiB (40%)", "5.0 MiB"]
+    assert page.find("#timeline text.peak").text.startswith("peak 10.0 MiB at")
+    (top,) = page.each("#timeline circle.peak", "node.cy.baseVal.value")
+    assert min(page.each("#timeline path", "node.getBBox().y")) == pytest.approx(top)
+    boxes = page.boxes()
+    assert (boxes["forward · 5.0 MiB"], boxes["load_vocabulary · 1.0 MiB"]) == (50, 10)
+    page.click(".flame button", "forward")
+    assert page.boxes()["conv1 · 3.0 MiB"] == 60
+    page.find("#flame select").send_keys("Allocated")
+    assert page.boxes()["optimizer · 5.0 MiB"] == pytest.approx(100 / 3, abs=0.01)
+    assert [row[:2] for row in page.rows("classes")] == [
+        ["up to 1 MiB", "1"],
+        ["up to 4 MiB", "3"],
+        ["up to 16 MiB", "1"],
+    ]
+    page.click("nav button", "pool:kv")
+    assert page.rows("ops") == [["cache", "4.0 KiB", "100%", *["4.0 KiB"] * 3, "1"]]
+
+
+def test_the_op_table_sorts_searches_and_opens_stacks(page):
+    page.open(record("model", 3))
+    assert page.rows("ops")[0][:3] == ["weights", "4.0 MiB", "40%"]
+    page.click("#ops th button", "own peak")
+    assert page.rows("ops")[0][:4] == ["optimizer", "0 B", "0%", "5.0 MiB"]
+    page.click("#ops summary", "(untagged) views")
+    assert page.find("#ops pre").text.startswith("load_vocabulary")
+    page.find("#ops input").send_keys("CONV forw")
+    assert [row[0] for row in page.rows("ops")] == ["forward > conv1", "forward > conv2"]
+    assert "2 rows found, with 5.0 MiB (50%) at the peak" in page.find("#ops").text
+
+
+def test_the_resident_bar_is_filled_by_its_parts(page):
+    page.open(record("model", 3))
+    now = captured("out")[0]["resident"]["now"]
+    bars = page.each(".bar", "[...node.children].map(part => parseFloat(part.style.width))")
+    assert sum(bars[-1]) == pytest.approx(100, abs=0.01)
+    assert pytest.approx(100 * now["file_bytes"] / now["rss_bytes"], abs=0.01) in bars[-1]
+
+
+def test_it_shows_kernels_advice_and_warnings(page):
+    page.open(record("troubled", MEMSPY_TOP="some"))
+    (process,) = captured("out")
+    assert process["advice"]
+    assert page.each("#advice li") == [each["text"] for each in process["advice"]]
+    assert "MEMSPY_TOP=some" in page.find("#warnings").text
+    assert page.rows("growth")[0][0] == "heap: leak"
+    (kernel,) = page.rows("kernels")
+    assert (kernel[0], kernel[4], kernel[5]) == ("gemm<float>", "\u2013", "50%")
+
+
+def test_ranks_are_listed_and_never_added_up(page):
+    page.open(record_ranks(3, 9, 5))
+    assert [(row[0][:6], row[1]) for row in page.rows("processes")[:3]] == [
+        ("rank 1", "16.0 MiB"),
+        ("rank 2", "12.0 MiB"),
+        ("rank 0", "10.0 MiB"),
+    ]
+    assert page.find(".figure b").text == "16.0 MiB"
+    page.click("#processes td button", "rank 0")
+    assert page.find(".figure b").text == "10.0 MiB"
+    assert "rank 0" in page.find("main > header").text
+
+
+def test_names_stay_text(page):
+    page.open(record("names", *HOSTILE))
+    assert [row[0] for row in page.rows("ops")] == SHOWN[::-1]
+    assert {label.rsplit(" · ", 1)[0] for label in page.boxes()} == {"heap", *SHOWN}
+    page.click("nav button", "pool:</script>")
+    assert page.find(".figure").text.startswith(f"Peak of pool:{SHOWN[0]}")
+    assert page.each("img, main script") == []
+    (data,) = page.each("#report")
+    assert json.loads(data)["processes"] == captured("out")
+
+
+def test_50000_ops_make_a_small_document(page):
+    page.open(record("many", 50_000))
+    assert page.rows("ops")[0][0] == "layer499 > op49999"
+    assert len(page.each("*", "0")) < 2000
+    page.find(".flame button[aria-label^='302 more']").click()
+    assert page.boxes()["layer197 · 1.9 MiB"] > 0.9
+    page.find("#ops input").send_keys("op31415")
+    assert [row[:2] for row in page.rows("ops")] == [["layer314 > op31415", "30.7 KiB"]]
