@@ -11,3 +11,5 @@ record_sources += files('../../src/record/pinning.c')
 record_sources += files('../../src/record/presence.c')
 record_sources += files('../../src/record/smaps.c')
 preload_sources += files('../../preload/mmap.c')
+record_sources += files('../../src/record/census.c')
+unit_tests += 'ranges'

@@ -14,12 +14,14 @@
 #include <unistd.h>
 
 #include "record/capture.h"
+#include "record/census.h"
 #include "record/mappings.h"
 #include "record/pinning.h"
 #include "record/recorder.h"
 #include "record/shadow.h"
 
 enum {
+  MIN_CENSUS_BYTES = 64 << 20, /* below it, smaps is quick enough */
   BATCH_AREAS = 4096,
   SPARE_SPANS = 256, /* for the capture's segments, and for what is mapped meanwhile */
   CANDIDATE_FILES = 32,
@@ -155,7 +157,9 @@ static void count_batch(struct work *work) {
 
 /* Most of a library is never touched. Weights matter before they are. */
 static int64_t weight_of(const struct file *file) {
-  return file->figures.is_code ? file->figures.resident_bytes : file->figures.mapped_bytes;
+  const struct capture_file *figures = &file->figures;
+  if (!figures->is_code) return figures->mapped_bytes;
+  return figures->resident_bytes < 0 ? figures->mapped_bytes / 16 : figures->resident_bytes;
 }
 
 static void finish_file(struct work *work) {
@@ -165,7 +169,9 @@ static void finish_file(struct work *work) {
   for (struct file *at = work->files; at < work->files + work->file_count; at++) {
     if (at->device == file->device && at->inode == file->inode) {
       at->figures.mapped_bytes += file->figures.mapped_bytes;
-      at->figures.resident_bytes += file->figures.resident_bytes;
+      if (at->figures.resident_bytes >= 0)
+        at->figures.resident_bytes += file->figures.resident_bytes;
+      if (file->figures.resident_bytes < 0) at->figures.resident_bytes = -1;
       return;
     }
     if (weight_of(at) < weight_of(least)) least = at;
@@ -204,6 +210,7 @@ static void count_file(struct work *work, const struct smaps_area *area, const c
   }
   file->figures.mapped_bytes += (int64_t)(area->end - area->start);
   file->figures.resident_bytes += area->resident_bytes - written;
+  if (area->lacks_file_pages) file->figures.resident_bytes = -1;
 }
 
 static void visit_area(const struct smaps_area *area, const char *name, void *context) {
@@ -211,7 +218,7 @@ static void visit_area(const struct smaps_area *area, const char *name, void *co
   struct capture_breakdown *out = work->out;
   bool after_guard = area->start == work->guard_end;
   out->rss_bytes += area->resident_bytes;
-  work->pinning.map_may_be_swapped |= area->swapped_bytes > 0;
+
   if (!area->accessible && !area->resident_bytes) {
     if (!area->inode && area->end - area->start <= MAX_GUARD_BYTES) work->guard_end = area->end;
   } else if (area->inode || strcmp(name, "[vdso]") == 0) {
@@ -267,7 +274,19 @@ static void mark_unmeasured(struct capture_breakdown *out) {
   if (!recorder.host.glibc_heap) out->parts[PART_RETAINED] = -1;
 }
 
-int breakdown_measure(struct capture_breakdown *out) {
+static int read_areas(struct work *work, bool exact) {
+  struct census_limits limits = census_limits(&work->buffers);
+  work->presence.avoids_mincore = limits.is_filtered;
+  work->pinning.reads_whole_map = limits.is_filtered || limits.uses_swap;
+  if (exact) return smaps_read(SMAPS_WITH_COUNTS, &work->buffers, visit_area, work);
+  if (limits.is_filtered || limits.uses_swap) return EAGAIN;
+  struct census census = census_take(&work->buffers, &work->presence, visit_area, work);
+  work->out->rss_bytes += census.library_bytes;
+  work->out->parts[PART_FILE] += census.library_bytes;
+  return census.done ? 0 : EAGAIN;
+}
+
+static int measure(struct capture_breakdown *out, bool exact) {
   size_t count, own_capacity = own_copy_spans(NULL, 0) + SPARE_SPANS;
   size_t mapped_capacity = mappings_copy_spans(NULL, 0, &count) + SPARE_SPANS;
   size_t bytes = sizeof(struct work) + (own_capacity + mapped_capacity) * sizeof(struct own_span);
@@ -277,7 +296,7 @@ int breakdown_measure(struct capture_breakdown *out) {
   find_own_spans(work, own_capacity);
   mappings_copy_spans(work->own_limit, mapped_capacity, &count);
   work->mapped = (struct spans){work->own_limit, work->own_limit + count};
-  int error = smaps_read(&work->buffers, visit_area, work);
+  int error = read_areas(work, exact);
   if (!error) {
     count_batch(work);
     rank_files(work);
@@ -286,4 +305,10 @@ int breakdown_measure(struct capture_breakdown *out) {
   }
   own_unmap(work, bytes);
   return error;
+}
+
+int breakdown_measure(struct capture_breakdown *out, bool exact) {
+  if (!exact && census_rss_bytes() >= MIN_CENSUS_BYTES && measure(out, false) == 0) return 0;
+  memset(&out->rss_bytes, 0, sizeof *out - offsetof(struct capture_breakdown, rss_bytes));
+  return measure(out, true);
 }

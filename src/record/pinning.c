@@ -157,7 +157,7 @@ static void count_page(struct pinning *pinning, const struct page *page,
  * pinning->map_pages begins at. */
 static uintptr_t find_written_words(struct pinning *pinning, const uint32_t *words, size_t count) {
   uintptr_t start = (uintptr_t)words & -(uintptr_t)getpagesize();
-  if (pinning->map_may_be_swapped ||
+  if (pinning->reads_whole_map ||
       mincore((void *)start, (uintptr_t)(words + count) - start, pinning->map_pages) != 0)
     memset(pinning->map_pages, 1, sizeof pinning->map_pages);
   return start;

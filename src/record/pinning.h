@@ -16,7 +16,7 @@ enum { PINNING_MAX_PAGE_BYTES = 64 << 10 };
 
 /* Valid when zeroed, and too large for a stack. */
 struct pinning {
-  bool map_may_be_swapped;
+  bool reads_whole_map; /* mincore cannot say which of its pages were written */
   struct pinning_block {
     uintptr_t live_end, end; /* `end` includes the rounding */
     uint32_t row;

@@ -10,7 +10,8 @@
 
 #include "base/sys.h"
 
-enum { PAGEMAP_PRESENT_BIT = 63, PAGEMAP_EXCLUSIVE_BIT = 56 };
+/* For a part this large it is quicker to count the rest of its area. */
+#define VAST_BYTES ((uintptr_t)16 << 30)
 
 static size_t pages_in(uintptr_t start, uintptr_t end) {
   return (end - start) / (size_t)getpagesize();
@@ -18,10 +19,10 @@ static size_t pages_in(uintptr_t start, uintptr_t end) {
 
 void presence_begin(struct presence *presence, const struct smaps_area *area) {
   presence->area = *area;
-  presence->method = !area->resident_bytes ? PRESENCE_NONE
-                     : (uintptr_t)area->resident_bytes == area->end - area->start
-                         ? PRESENCE_ALL
-                         : PRESENCE_UNDECIDED;
+  presence->method = !area->resident_bytes                                        ? PRESENCE_NONE
+                     : (uintptr_t)area->resident_bytes == area->end - area->start ? PRESENCE_ALL
+                     : area->from_census                                          ? PRESENCE_MINCORE
+                                         : PRESENCE_UNDECIDED;
 }
 
 /* The zero page is never exclusive. Neither is a page shared by a fork, so in an area that has
@@ -47,8 +48,9 @@ static int64_t fill(struct presence *presence, uintptr_t start, uintptr_t end) {
   if (presence->method == PRESENCE_ALL || presence->method == PRESENCE_NONE) {
     memset(presence->pages, presence->method == PRESENCE_ALL, count);
   } else if (!(presence->method == PRESENCE_PAGEMAP && read_pagemap(presence, start, count)) &&
-             mincore((void *)start, end - start, presence->pages) != 0) {
-    memset(presence->pages, 0, count); /* it was unmapped meanwhile */
+             (presence->avoids_mincore ||
+              mincore((void *)start, end - start, presence->pages) != 0)) {
+    memset(presence->pages, 0, count); /* unknown, or unmapped meanwhile */
   }
   const uint64_t ones = 0x0101010101010101;
   uint64_t eight, resident = 0;
@@ -67,12 +69,18 @@ static int64_t count_bytes(struct presence *presence, uintptr_t start, uintptr_t
   return pages * getpagesize();
 }
 
+int64_t presence_in_core(struct presence *presence, uintptr_t start, uintptr_t end) {
+  presence->method = PRESENCE_MINCORE;
+  return count_bytes(presence, start, end);
+}
+
 static void decide(struct presence *presence) {
   if (presence->method != PRESENCE_UNDECIDED) return;
   const struct smaps_area *area = &presence->area;
   /* Other threads, and memspy's own work, go on touching a few pages. */
   int64_t tolerance = area->resident_bytes / 256 + 256 * KIB;
-  bool agrees = count_bytes(presence, area->start, area->end) <= area->resident_bytes + tolerance;
+  bool agrees = !presence->avoids_mincore &&
+                count_bytes(presence, area->start, area->end) <= area->resident_bytes + tolerance;
   presence->method = agrees ? PRESENCE_MINCORE : PRESENCE_PAGEMAP;
 }
 
@@ -88,5 +96,9 @@ int64_t presence_bytes(struct presence *presence, uintptr_t start, uintptr_t end
   if (start == presence->area.start && end == presence->area.end)
     return presence->area.resident_bytes;
   decide(presence);
-  return count_bytes(presence, start, end);
+  const struct smaps_area *area = &presence->area;
+  if (end - start < GREATER(VAST_BYTES, (area->end - area->start) / 2))
+    return count_bytes(presence, start, end);
+  int64_t rest = count_bytes(presence, area->start, start) + count_bytes(presence, end, area->end);
+  return GREATER(area->resident_bytes - rest, 0);
 }

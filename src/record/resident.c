@@ -8,6 +8,7 @@
 #include "base/sys.h"
 #include "record/breakdown.h"
 #include "record/capture.h"
+#include "record/census.h"
 #include "record/guard.h"
 #include "record/mappings.h"
 #include "record/notes.h"
@@ -18,6 +19,7 @@ enum {
   MIN_LEVEL_BYTES = 2 << 20,
   MIN_PEAK_AT_EXIT_BYTES = 1 << 20,
   MIN_RUN_AT_EXIT_NS = 100000000,
+  MIN_LOOK_GAP_NS = 10000000,
   MIN_GAP_NS = 100000000, /* between measurements that no new height calls for */
   /* All measurements together may have taken one part in this many of the run. */
   ROUTINE_SHARE = 400,
@@ -34,6 +36,8 @@ static struct {
   int64_t spent_ns, last_pause_ns, last_clock_ns;
   int64_t turn_level, any_level; /* the highest at which one was taken */
   int64_t held_bytes;            /* of the measurement near the peak */
+  int64_t peak_rss_bytes;        /* the most that a turn has found */
+  int64_t look_clock_ns;         /* when RSS was last looked at */
 } past;
 
 /* What this thread's share of the heap, and the mmap space, were at their last tick. */
@@ -75,9 +79,10 @@ static void keep_if_near_peak(const struct capture_breakdown *breakdown) {
   STORE(past.held_bytes, GREATER(past.held_bytes, held));
 }
 
-/* Under the lock. */
-static void measure(enum capture_occasion occasion) {
+/* Under the lock. Returns RSS, or 0 if it failed. */
+static int64_t measure(enum capture_occasion occasion) {
   int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  int64_t rss_bytes = 0;
   int error = ENOMEM;
   if (open_record()) {
     struct capture_breakdowns *now = &record->now;
@@ -89,13 +94,14 @@ static void measure(enum capture_occasion occasion) {
         .heap_level_bytes = recorder.heap ? ledger_space_live(recorder.heap) : -1,
         .mmap_level_bytes = level_of(mappings_space()),
     };
-    if (!(error = breakdown_measure(slot))) {
+    if (!(error = breakdown_measure(slot, occasion == OCCASION_REQUEST))) {
       slot->pause_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
       BUMP(record->measurements, 1);
       BUMP(record->total_pause_ns, slot->pause_ns);
       STORE(record->longest_pause_ns, GREATER(record->longest_pause_ns, slot->pause_ns));
       PUBLISH(now->count, now->count + 1);
       keep_if_near_peak(slot);
+      rss_bytes = slot->rss_bytes;
     }
   }
   if (error && occasion != OCCASION_RUNNING)
@@ -105,24 +111,47 @@ static void measure(enum capture_occasion occasion) {
   STORE(past.last_clock_ns, end_ns);
   STORE(past.last_pause_ns, end_ns - start_ns);
   BUMP(past.spent_ns, end_ns - start_ns);
+  return rss_bytes;
 }
 
-static bool is_due(int64_t level, bool is_turn, int64_t now_ns) {
+static bool has_risen(int64_t bytes, int64_t height, int64_t run_ns) {
+  int64_t spent_ns = LOAD(past.spent_ns);
+  if (spent_ns <= run_ns / SMALL_RISE_SHARE) return bytes > height + height / 32;
+  if (spent_ns <= run_ns / LARGE_RISE_SHARE + LARGE_RISE_ALLOWANCE_NS)
+    return bytes > height + height / 5;
+  /* Each of these costs about as much as all before it, however many there were. */
+  return bytes / 2 >= height;
+}
+
+/* A loop comes back to the same peak, while the process around it may grow. Returns RSS if it is
+ * time to look at it, or else 0. */
+static int64_t look_at_rss(int64_t level, int64_t now_ns) {
+  if (level < LOAD(past.turn_level) / 32 * 31 ||
+      now_ns - LOAD(past.look_clock_ns) < MIN_LOOK_GAP_NS)
+    return 0;
+  STORE(past.look_clock_ns, now_ns);
+  uint64_t mask = sys_block_signals();
+  int64_t rss_bytes = census_rss_bytes();
+  sys_restore_signals(mask);
+  return rss_bytes;
+}
+
+static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn, int64_t now_ns) {
   int64_t run_ns = now_ns - capture_header->start_clock_ns;
-  int64_t spent_ns = LOAD(past.spent_ns), height = LOAD(past.turn_level);
-  /* A capture file may be read at any time, or after a kill. */
-  bool is_wanted = capture_is_file() || (is_turn && level >= LOAD(past.held_bytes) / 32 * 31);
+  int64_t spent_ns = LOAD(past.spent_ns);
+  /* A capture file may be read at any time, or after a kill. And the highest level may have been
+   * untouched pages, so a lower one can hold more. */
+  int64_t held_bytes = LOAD(past.held_bytes);
+  bool is_wanted = capture_is_file() ||
+                   (is_turn && held_bytes < level && level < LOAD(past.turn_level) / 32 * 31);
   if (is_wanted && now_ns - LOAD(past.last_clock_ns) >= MIN_GAP_NS &&
       spent_ns + LOAD(past.last_pause_ns) <= run_ns / ROUTINE_SHARE)
     return true;
   if (!is_turn)
     return capture_is_file() && level / 2 >= LOAD(past.any_level) &&
            spent_ns <= run_ns / ROUTINE_SHARE + LARGE_RISE_ALLOWANCE_NS;
-  if (spent_ns <= run_ns / SMALL_RISE_SHARE) return level > height + height / 32;
-  if (spent_ns <= run_ns / LARGE_RISE_SHARE + LARGE_RISE_ALLOWANCE_NS)
-    return level > height + height / 5;
-  /* Each of these costs about as much as all before it, however many there were. */
-  return level / 2 >= height;
+  return has_risen(level, LOAD(past.turn_level), run_ns) ||
+         (rss_bytes && has_risen(rss_bytes, LOAD(past.peak_rss_bytes), run_ns));
 }
 
 static void consider(bool is_turn) {
@@ -132,14 +161,18 @@ static void consider(bool is_turn) {
   struct capture_resident *shown = ACQUIRE(record);
   if (shown && LOAD(shown->active_clock_ns) != now_ns) STORE(shown->active_clock_ns, now_ns);
   bool is_tiny = level < MIN_LEVEL_BYTES && !(shown && capture_is_file());
-  if (is_tiny || !is_due(level, is_turn, now_ns)) return;
+  if (is_tiny) return;
+  int64_t rss_bytes = is_turn && shown ? look_at_rss(level, now_ns) : 0;
+  if (!is_due(level, rss_bytes, is_turn, now_ns)) return;
   /* A handler that jumped out would leave the lock held and a descriptor open. */
   uint64_t mask = sys_block_signals();
   if (lock_try(&lock)) {
-    if (is_due(level, is_turn, now_ns)) {
+    if (is_due(level, rss_bytes, is_turn, now_ns)) {
       STORE(past.any_level, GREATER(past.any_level, level));
       if (is_turn) STORE(past.turn_level, GREATER(past.turn_level, level));
-      measure(OCCASION_RUNNING);
+      int64_t found_bytes = measure(OCCASION_RUNNING);
+      if (is_turn && level >= past.turn_level / 32 * 31)
+        STORE(past.peak_rss_bytes, GREATER(past.peak_rss_bytes, GREATER(rss_bytes, found_bytes)));
     }
     lock_release(&lock);
   }
@@ -191,6 +224,7 @@ static void forget_peak(void) {
   STORE(past.turn_level, 0);
   STORE(past.any_level, 0);
   STORE(past.held_bytes, 0);
+  STORE(past.peak_rss_bytes, 0);
 }
 
 static void on_reset(void) {

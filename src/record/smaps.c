@@ -10,7 +10,7 @@
 
 struct parser {
   struct smaps_buffers *buffers;
-  void (*visit)(const struct smaps_area *area, const char *name, void *context);
+  smaps_visitor *visit;
   void *context;
   struct smaps_area area;
   uintptr_t visited_end;
@@ -43,6 +43,8 @@ static void begin_area(struct parser *parser, const char *line) {
   *area = (struct smaps_area){.start = scan(&line, 16)};
   area->end = scan(&line, 16);
   area->accessible = strncmp(line, "---", 3) != 0;
+  area->writable = line[0] && line[1] == 'w';
+  area->executable = line[0] && line[1] && line[2] == 'x';
   line = strchrnul(line, ' ');
   scan(&line, 16);
   area->device = scan(&line, 16) << 32;
@@ -69,7 +71,6 @@ static void parse_line(struct parser *parser, const char *line) {
   add_field(line, "Anonymous:", &parser->area.anonymous_bytes);
   add_field(line, "Shared_Clean:", &parser->area.shared_bytes);
   add_field(line, "Shared_Dirty:", &parser->area.shared_bytes);
-  add_field(line, "Swap:", &parser->area.swapped_bytes);
 }
 
 /* pread, so that if the program reuses the descriptor meanwhile it loses none of its input. */
@@ -91,12 +92,9 @@ static int parse_file(struct parser *parser, int fd) {
   }
 }
 
-int smaps_read(struct smaps_buffers *buffers,
-               void (*visit)(const struct smaps_area *area, const char *name, void *context),
+int smaps_read(const char *path, struct smaps_buffers *buffers, smaps_visitor *visit,
                void *context) {
-  /* /proc/self shows no mappings once the main thread has ended. */
-  int fd = sys_open("/proc/thread-self/smaps", O_RDONLY, 0);
-  if (fd < 0 && errno == ENOENT) fd = sys_open("/proc/self/smaps", O_RDONLY, 0);
+  int fd = sys_open(path, O_RDONLY, 0);
   if (fd < 0) return errno;
   struct parser parser = {buffers, visit, context};
   int error = parse_file(&parser, fd);

@@ -9,8 +9,10 @@ struct smaps_area {
   int64_t resident_bytes;
   int64_t anonymous_bytes; /* of those */
   int64_t shared_bytes;    /* of those: another process maps them too */
-  int64_t swapped_bytes;
-  bool accessible;
+
+  bool accessible, writable, executable;
+  bool from_census;      /* the counts are record/census.h's */
+  bool lacks_file_pages; /* resident_bytes has only the anonymous ones */
 };
 
 /* Too large for a stack. */
@@ -19,8 +21,14 @@ struct smaps_buffers {
   char name[4200];
 };
 
+typedef void smaps_visitor(const struct smaps_area *area, const char *name, void *context);
+
+#define SMAPS_WITH_COUNTS                                                \
+  "/proc/thread-self/smaps" /* `self` is empty once the main thread ends \
+                             */
+#define SMAPS_WITHOUT_COUNTS "/proc/thread-self/maps"
+
 /* Calls `visit` with each area, by address, while a descriptor is open. `name` is a path, a label
  * such as "[heap]", or empty. Returns 0 or an errno value. */
-int smaps_read(struct smaps_buffers *buffers,
-               void (*visit)(const struct smaps_area *area, const char *name, void *context),
+int smaps_read(const char *path, struct smaps_buffers *buffers, smaps_visitor *visit,
                void *context);

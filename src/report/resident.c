@@ -21,7 +21,8 @@ static void read_files(struct reader *reader, const struct capture_file *files,
        at++)
     *ARENA_APPEND(reader->arena, resident->files, resident->file_count) =
         (struct report_mapped_file){reader_text(reader, at->path, sizeof at->path),
-                                    at->mapped_bytes, GREATER(at->resident_bytes, 0), at->is_code};
+                                    at->mapped_bytes,
+                                    GREATER(at->resident_bytes, REPORT_UNMEASURED), at->is_code};
   arena_sort(reader->arena, resident->files, resident->file_count, sizeof *resident->files,
              by_resident_bytes);
 }
@@ -60,13 +61,21 @@ static struct report_resident *read_breakdown(struct reader *reader,
   return resident;
 }
 
-/* Free memory matters at the peak, or while the process goes on. At exit much of it is what the
- * program has just torn down, so it must then be most of the process and lie among live blocks. */
-static bool matters(const struct report_resident *resident, int64_t bytes, bool is_peak) {
-  if (!resident || bytes < MIN_ADVICE_BYTES) return false;
-  if (is_peak || !resident->moment.at_exit) return bytes >= resident->rss_bytes / 4;
-  return bytes >= resident->rss_bytes / 2 &&
-         resident->live_bytes + resident->stranded_bytes >= MIN_SHOWN_BYTES;
+/* Free memory at the peak adds to the most that the process needs. Away from it, much is about to
+ * be used again or has just been torn down, so it must be a larger share. What a program leaves
+ * after it has freed everything is no concern. */
+struct shares {
+  double near_peak, running, at_exit;
+};
+static const struct shares retained_shares = {0.4, 0.5, 0.67}, stranded_shares = {0.25, 0.25, 0.5};
+
+static bool matters(const struct report_resident *resident, int64_t bytes, bool is_peak,
+                    const struct shares *shares) {
+  bool at_exit = resident->moment.at_exit;
+  if (at_exit && resident->live_bytes + resident->stranded_bytes < MIN_SHOWN_BYTES) return false;
+  double share = at_exit ? shares->at_exit : is_peak ? shares->near_peak : shares->running;
+  return bytes >= MIN_ADVICE_BYTES &&
+         report_ratio(bytes, resident->rss_bytes - resident->memspy_bytes) >= share;
 }
 
 static const char *when(struct arena *arena, const struct report_process *process,
@@ -77,7 +86,8 @@ static const char *when(struct arena *arena, const struct report_process *proces
 
 static bool advise_on_retained(struct arena *arena, struct report_process *process,
                                const struct report_resident *resident, bool is_peak) {
-  if (!resident || !resident->glibc_heap || !matters(resident, resident->retained_bytes, is_peak))
+  if (!resident || !resident->glibc_heap ||
+      !matters(resident, resident->retained_bytes, is_peak, &retained_shares))
     return false;
   struct buffer remedy = {.arena = arena};
   if (resident->thread_top_bytes < resident->retained_bytes / 10) {
@@ -90,7 +100,7 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
   }
   report_advise(arena, process, "retained_memory",
                 "%s of the %s resident %s is heap pages with no live block. %s If large blocks "
-                "left them, so does MALLOC_MMAP_THRESHOLD_=65536, at some cost in speed.",
+                "left them, MALLOC_MMAP_THRESHOLD_=65536 prevents it, at some cost in speed.",
                 number_bytes(resident->retained_bytes).text, number_bytes(resident->rss_bytes).text,
                 when(arena, process, resident), remedy.text);
   return true;
@@ -99,7 +109,7 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
 static bool advise_on_stranded(struct arena *arena, struct report_process *process,
                                const struct report_resident *resident, bool is_peak) {
   if (!resident || !resident->stranded_count ||
-      !matters(resident, resident->stranded_bytes, is_peak))
+      !matters(resident, resident->stranded_bytes, is_peak, &stranded_shares))
     return false;
   report_advise(arena, process, "stranded_memory",
                 "%s of the %s resident %s is free space on pages that live blocks pin, which no "
@@ -163,7 +173,7 @@ static void write_breakdown(struct json_writer *json, const char *key,
     put_open(json, NULL, '{');
     put_string(json, "file", resident->files[i].path);
     PUT_FIELD(json, &resident->files[i], mapped_bytes);
-    PUT_FIELD(json, &resident->files[i], resident_bytes);
+    put_measured(json, "resident_bytes", resident->files[i].resident_bytes);
     put_close(json, '}');
   }
   put_close(json, ']');
@@ -220,7 +230,7 @@ static void write_files(struct page *page, const struct report_resident *residen
   for (const struct report_mapped_file *at = resident->files;
        at < resident->files + resident->file_count && table.row_count <= page->top_rows; at++) {
     int64_t bytes = at->is_code ? at->resident_bytes : at->mapped_bytes;
-    if (bytes < GREATER(4 * MIN_SHOWN_BYTES, resident->rss_bytes / 50) ||
+    if (at->resident_bytes < 0 || bytes < GREATER(4 * MIN_SHOWN_BYTES, resident->rss_bytes / 50) ||
         (at->is_code && libraries++ >= SHOWN_LIBRARIES))
       continue;
     PAGE_ROW(&table, at->is_code ? basename(at->path) : at->path,

@@ -175,6 +175,28 @@ def test_measuring_beside_busy_threads(program):
     assert resident["rss_bytes"] > resident["live_bytes"] > 0
 
 
+@pytest.mark.parametrize("only_read_mib", [0, 50])
+def test_the_quick_count_agrees_with_smaps(program, only_read_mib):
+    quick, exact = watch([program, "large", only_read_mib])["resident"]["now"], now()
+    for part in ["rss", "live", "retained", "mmap", "file", "unexplained"]:
+        shrunk = 4 * MIB if part == "rss" else 0  # the thread has given its stack back since
+        assert quick[f"{part}_bytes"] == pytest.approx(exact[f"{part}_bytes"] - shrunk, abs=1.5 * MIB)
+    assert quick["files"][0] == exact["files"][0]
+
+
+def test_a_seccomp_filter_that_forbids_mincore(program):
+    resident, rss, returned = trim(program, "filtered", 1000, 64)
+    assert resident["retained_bytes"] == pytest.approx(returned, abs=0.05 * rss)
+
+
+def test_a_vast_sparse_mapping(program):
+    assert watch([program, "vast"])["resident"]["now"]["mmap_bytes"] == mib(70, within=4)
+
+
+def test_a_small_heap_is_measured_at_exit(program):
+    assert watch([program, "few_mib"])["resident"]["now"]["live_bytes"] == mib(2, within=0.1)
+
+
 def test_switches(program):
     resident = watch([program, "parts"], MEMSPY_DISABLE="resident")["resident"]
     assert (resident["now"], resident["near_peak"]) == (None, None)

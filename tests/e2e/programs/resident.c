@@ -1,11 +1,14 @@
 /* Heaps and mappings whose resident pages are known. Each scenario writes now.json. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <memspy.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -180,4 +183,32 @@ SCENARIO(racing) {
   for (int i = 0; i < 30; i++) report();
 }
 
-SCENARIO(nothing) {}
+/* Large enough for the quick count at exit. Argument: MiB of pages that are only read. */
+SCENARIO(large) {
+  touched("weights", 30 * MIB);
+  const volatile char *zeros = calloc(argument(2) + 1, MIB);
+  for (long i = 0; i < argument(2) * MIB; i += 512) CHECK(zeros[i] == 0);
+  scenario_parts();
+}
+
+SCENARIO(filtered) {
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mincore, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
+  scatter(NULL);
+  report_and_trim();
+}
+
+SCENARIO(vast) {
+  char *start =
+      mmap(NULL, 1L << 37, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  CHECK(start != MAP_FAILED);
+  memset(start + (1L << 36), 1, 70 * MIB);
+}
+
+SCENARIO(few_mib) { touched("weights", 2 * MIB); }
