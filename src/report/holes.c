@@ -93,10 +93,10 @@ static void write_survey(struct json_writer *json, const struct report_holes *ho
   PUT_FIELD(json, holes, largest_free_bytes);
   PUT_FIELD(json, holes, count);
   put_real(json, "fragmentation", fragmentation(holes));
-  PUT_FIELD(json, holes, ranges);
-  PUT_FIELD(json, holes, stranded_bytes);
-  PUT_FIELD(json, holes, outside_bytes);
-  PUT_FIELD(json, &holes->moment, at_ns);
+  put_measured(json, "ranges", holes->ranges);
+  put_measured(json, "stranded_bytes", holes->stranded_bytes);
+  put_measured(json, "outside_bytes", holes->outside_bytes);
+  moment_json(json, holes->moment);
   stranded_json(json, holes->stranded_by, holes->stranded_count);
 }
 
@@ -127,7 +127,7 @@ static void write_text(struct page *page, const struct report_process *process,
   if (holes->ranges)
     page_line(page, "Holes %s: %s", moment_text(arena, process, holes->moment),
               describe(arena, holes));
-  if (holes->ranges && holes->outside_bytes)
+  if (holes->ranges && holes->outside_bytes > 0)
     page_line(page, "Blocks of %s lay outside the reserved ranges.",
               number_bytes(holes->outside_bytes).text);
   if (holes->at_failure) {

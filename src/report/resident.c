@@ -165,13 +165,15 @@ static void write_breakdown(struct json_writer *json, const char *key,
   PUT_MEASURED(unexplained_bytes);
   PUT_MEASURED(heap_live_bytes);
   PUT_MEASURED(thread_top_bytes);
-  put_measured(json, "at_ns", resident->moment.at_ns);
+  put_bool(json, "glibc_heap", resident->glibc_heap);
+  moment_json(json, resident->moment);
   put_measured(json, "age_ns", moment_age_ns(process, resident->moment));
   stranded_json(json, resident->stranded_by, resident->stranded_count);
   put_open(json, "files", '[');
   for (size_t i = 0; i < resident->file_count; i++) {
     put_open(json, NULL, '{');
     put_string(json, "file", resident->files[i].path);
+    put_bool(json, "is_code", resident->files[i].is_code);
     PUT_FIELD(json, &resident->files[i], mapped_bytes);
     put_measured(json, "resident_bytes", resident->files[i].resident_bytes);
     put_close(json, '}');
@@ -242,14 +244,17 @@ static void write_files(struct page *page, const struct report_resident *residen
 static void write_text(struct page *page, const struct report_process *process) {
   const struct report_resident *now = process->resident_now, *peak = process->resident_near_peak;
   if (!now) return;
-  if (peak && peak->moment.at_ns == now->moment.at_ns) peak = NULL;
+  if (peak && peak->moment.at_ns >= 0 && peak->moment.at_ns == now->moment.at_ns) peak = NULL;
   struct arena *arena = page->out->arena;
   const char *last = arena_printf(arena, "%s %s", number_bytes(now->rss_bytes).text,
                                   moment_text(arena, process, now->moment));
   const struct report_resident *first = peak ? peak : now;
   if (peak) {
-    page_heading(page, "Resident: %s near the peak (at %s), %s", number_bytes(peak->rss_bytes).text,
-                 number_time(peak->moment.at_ns).text, last);
+    const char *at = peak->moment.at_ns < 0
+                         ? ""
+                         : arena_printf(arena, " (at %s)", number_time(peak->moment.at_ns).text);
+    page_heading(page, "Resident: %s near the peak%s, %s", number_bytes(peak->rss_bytes).text, at,
+                 last);
   } else {
     page_heading(page, "Resident: %s", last);
   }

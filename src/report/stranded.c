@@ -60,15 +60,23 @@ struct report_moment moment_read(struct reader *reader, int64_t clock_ns, uint32
       occasion == OCCASION_EXIT, occasion == OCCASION_REQUEST};
 }
 
+void moment_json(struct json_writer *json, struct report_moment moment) {
+  put_measured(json, "at_ns", moment.at_ns);
+  put_measured(json, "active_ns", moment.active_ns);
+  put_bool(json, "at_exit", moment.at_exit);
+  put_bool(json, "on_request", moment.on_request);
+}
+
 int64_t moment_age_ns(const struct report_process *process, struct report_moment moment) {
   if (moment.at_exit) return 0;
-  if (process->duration_ns < 0) return REPORT_UNMEASURED;
+  if (process->duration_ns < 0 || moment.at_ns < 0) return REPORT_UNMEASURED;
   return GREATER(process->duration_ns - moment.at_ns, 0);
 }
 
 const char *moment_text(struct arena *arena, const struct report_process *process,
                         struct report_moment moment) {
   if (moment.at_exit) return "at the end";
+  if (moment.at_ns < 0) return "(time unknown)";
   int64_t age_ns = moment_age_ns(process, moment);
   bool running = process->state == STATE_RUNNING;
   struct number at = number_time(moment.at_ns);

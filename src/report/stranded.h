@@ -16,6 +16,7 @@ void stranded_text(struct page *page, const char *title, const struct report_str
                    size_t count, int64_t total_bytes);
 
 struct report_moment moment_read(struct reader *reader, int64_t clock_ns, uint32_t occasion);
+void moment_json(struct json_writer *json, struct report_moment moment);
 /* The time from the measurement to the end, or to now; unmeasured if the end was not seen. */
 int64_t moment_age_ns(const struct report_process *process, struct report_moment moment);
 /* "at the end", "now" or "at 1.2 s (3.0 s ago)". */

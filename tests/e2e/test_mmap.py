@@ -15,7 +15,9 @@ def program():
 
 
 def live_units(process):
-    return {"/".join(row["path"]): row["live_bytes"] / UNIT for row in space(process, "mmap")["ops"]}
+    return {
+        "/".join(row["path"]): row["live_bytes"] / UNIT for row in space(process, "mmap")["ops"]
+    }
 
 
 def test_a_partial_unmap_leaves_the_rest(program):

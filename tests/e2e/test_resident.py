@@ -116,13 +116,16 @@ def test_each_part(program):
     assert resident["unexplained_bytes"] == mib(6)
     assert resident["files"][0] == {
         "file": str(Path("my weights.bin").resolve()),
+        "is_code": False,
         "mapped_bytes": 10 * MIB,
         "resident_bytes": 10 * MIB,
     }
     assert "my weights.bin" in run_watched([program, "parts"]).stderr
 
 
-@pytest.mark.parametrize("names", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+@pytest.mark.parametrize(
+    "names", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+)
 def test_other_allocators(program, names):
     preload = f"{LIBRARY} {system_library(names)}"
     resident = measure(program, "scattered", 1000, 4, LD_PRELOAD=preload)
@@ -180,7 +183,9 @@ def test_the_quick_count_agrees_with_smaps(program, only_read_mib):
     quick, exact = watch([program, "large", only_read_mib])["resident"]["now"], now()
     for part in ["rss", "live", "retained", "mmap", "file", "unexplained"]:
         shrunk = 4 * MIB if part == "rss" else 0  # the thread has given its stack back since
-        assert quick[f"{part}_bytes"] == pytest.approx(exact[f"{part}_bytes"] - shrunk, abs=1.5 * MIB)
+        assert quick[f"{part}_bytes"] == pytest.approx(
+            exact[f"{part}_bytes"] - shrunk, abs=1.5 * MIB
+        )
     assert quick["files"][0] == exact["files"][0]
 
 
