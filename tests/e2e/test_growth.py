@@ -30,8 +30,8 @@ def test_a_leak_is_named_with_its_rate(growth, shape, steps, rate):
         ("heap", ["keeper"], None)
     ]
     assert process["growth"][0]["bytes_per_step"] == pytest.approx(rate, rel=0.01)
-    if shape == "leak":
-        assert process["growth"][0]["grown_bytes"] == steps * rate
+    if shape == "leak":  # quick steps in the last, open point may go unsampled
+        assert steps - steps // 16 <= process["growth"][0]["grown_bytes"] / rate <= steps
     assert any(a["id"] == "growth" and "keeper" in a["text"] for a in process["advice"])
 
 
