@@ -19,22 +19,17 @@ static bool resolve(void) {
   int saved_errno = errno;
   struct allocator next;
 #define RESOLVE(name) (*(void **)&next.name = dlsym(RTLD_NEXT, #name))
-  const void *functions[] = {RESOLVE(malloc),   RESOLVE(free),           RESOLVE(calloc),
-                             RESOLVE(realloc),  RESOLVE(posix_memalign), RESOLVE(aligned_alloc),
-                             RESOLVE(memalign), RESOLVE(valloc),         RESOLVE(pvalloc)};
+  RESOLVE(malloc);
+  RESOLVE(free);
+  RESOLVE(calloc);
+  RESOLVE(realloc);
+  RESOLVE(posix_memalign);
+  RESOLVE(aligned_alloc);
+  RESOLVE(memalign);
+  RESOLVE(valloc);
+  RESOLVE(pvalloc);
   allocator = next;
   resolved = true;
-
-  symbols_start();
-  facts.object = symbols_object_at(functions[0]);
-  facts.is_glibc = true;
-  for (size_t i = 0; i < COUNT_OF(functions); i++) {
-    const struct link_map *object = symbols_object_at(functions[i]);
-    facts.is_glibc &= object && strcmp(symbols_object_name(object), "libc.so.6") == 0;
-  }
-  const void *first = symbols_first("malloc");
-  if (!symbols_is_ours(first)) facts.ahead = symbols_object_at(first);
-  facts.calls_reach_us |= !facts.ahead;
   errno = saved_errno;
   resolving = false;
   return true;
@@ -49,8 +44,23 @@ void allocator_probe(void) {
   guard_end_own_calls(before);
 }
 
+/* Not part of resolve, which may run while a sanitizer's dl_iterate_phdr does not work yet. */
 const struct allocator_facts *allocator_facts(void) {
   if (!resolved) resolve();
+  if (facts.object) return &facts;
+  const void *functions[] = {allocator.malloc,   allocator.free,           allocator.calloc,
+                             allocator.realloc,  allocator.posix_memalign, allocator.aligned_alloc,
+                             allocator.memalign, allocator.valloc,         allocator.pvalloc};
+  symbols_start();
+  facts.object = symbols_object_at(functions[0]);
+  facts.is_glibc = true;
+  for (size_t i = 0; i < COUNT_OF(functions); i++) {
+    const struct link_map *object = symbols_object_at(functions[i]);
+    facts.is_glibc &= object && strcmp(symbols_object_name(object), "libc.so.6") == 0;
+  }
+  const void *first = symbols_first("malloc");
+  if (!symbols_is_ours(first)) facts.ahead = symbols_object_at(first);
+  facts.calls_reach_us |= !facts.ahead;
   return &facts;
 }
 

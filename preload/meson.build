@@ -9,6 +9,7 @@ preload_sources = files(
   'new.c',
   'new_provider.c',
   'process.c',
+  'sanitizer.c',
   'self_report.c',
   'startup.c',
   'symbols.c',

@@ -9,6 +9,7 @@
 #include "exit_report.h"
 #include "record/notes.h"
 #include "record/recorder.h"
+#include "sanitizer.h"
 #include "symbols.h"
 
 void recorder_describe_host(struct recorder_host *host) {
@@ -32,6 +33,7 @@ void recorder_describe_host(struct recorder_host *host) {
 __attribute__((constructor(101))) static void start(void) {
   int saved_errno = errno;
   allocator_probe();
+  sanitizer_note_start();
   struct guard guard;
   if (guard_enter(&guard)) {
     if (recorder.origin.assignment) environment_put(recorder.origin.assignment);

@@ -112,6 +112,7 @@ static bool set_up(void) {
 }
 
 bool recorder_prepare(void) {
+  if (!recorder_may_start()) return false;
   int state = RECORDER_NEW;
   uint64_t mask = sys_block_signals();
   /* Acquire pairs with the PUBLISH below. */

@@ -16,6 +16,8 @@ struct recorder_host {
 /* Defined by whoever links the recorder, and called once, at the first guard_enter. It may call
  * notes_warn. */
 void recorder_describe_host(struct recorder_host *host);
+/* Also the host's to define. Until it is true, every call passes through uncounted. */
+bool recorder_may_start(void);
 
 struct recorder {
   struct recorder_host host;

@@ -11,6 +11,8 @@ void recorder_describe_host(struct recorder_host *host) {
   *host = (struct recorder_host){arguments, host_environment, .watches_heap = true};
 }
 
+bool recorder_may_start(void) { return true; }
+
 static void out_of_memory(struct arena *arena) {
   (void)arena;
   fail_msg("%s", "the arena ran out of memory");
