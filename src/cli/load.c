@@ -45,6 +45,19 @@ static void find_state(struct arena *arena, const struct capture_header *header,
   }
 }
 
+/* memspy writes every byte of a capture, though a copy may turn runs of zeros into holes. A sparse
+ * file could otherwise claim any amount of memory and time. */
+static bool is_mostly_holes(int fd, off_t bytes) {
+  off_t stored = 0, at = 0;
+  while ((at = lseek(fd, at, SEEK_DATA)) >= 0 && at < bytes) {
+    off_t hole = lseek(fd, at, SEEK_HOLE);
+    if (hole <= at) return false;
+    stored += LESSER(hole, bytes) - at;
+    at = hole;
+  }
+  return (bytes - 16 * MIB) / 8 > stored;
+}
+
 /* The header comes first, and the size after it, so that a live capture only seems to grow. */
 static const char *read_capture(struct arena *arena, int fd, struct report_process *process) {
   struct capture_header header = {0};
@@ -52,6 +65,7 @@ static const char *read_capture(struct arena *arena, int fd, struct report_proce
   if (pread(fd, &header, sizeof header, 0) < 0 || fstat(fd, &status) < 0) return strerror(errno);
   const char *problem = report_check_header(&header, (size_t)status.st_size);
   if (problem) return problem;
+  if (is_mostly_holes(fd, (off_t)header.used_bytes)) return "it is damaged: most of it is missing";
 
   char *capture = malloc(header.used_bytes);
   if (!capture) return strerror(errno);

@@ -1,0 +1,65 @@
+"""A capture that lies about its sizes is refused, under caps on memory and processor time."""
+
+import os
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import CLI, MIB, run, run_watched
+
+GIB = 1 << 30
+HEADER_BYTES = 1024
+SIZES_OFFSET = 16  # of used_bytes and file_bytes
+SPACE = 3
+
+
+@pytest.fixture
+def capture(figures):
+    run_watched([figures, "peak"], MEMSPY_CAPTURE="out")
+    (path,) = Path("out").iterdir()
+    return path
+
+
+def overwrite(path, offset, layout, *values):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(struct.pack(layout, *values))
+
+
+def check_refused(path):
+    caps = [f"--data={64 * MIB}", "--cpu=2"]
+    (line,) = run(["prlimit", *caps, CLI, "report", path], status=2).stderr.splitlines()
+    assert "damaged" in line or "truncated" in line
+
+
+@pytest.mark.parametrize("sizes", [(0, 0), (GIB, GIB), (GIB, 4096), (2**64 - 64, 2**64 - 64)])
+def test_the_header_lies(capture, sizes):
+    overwrite(capture, SIZES_OFFSET, "2Q", *sizes)
+    check_refused(capture)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2**32 - 64])
+def test_a_record_lies(capture, size):
+    overwrite(capture, HEADER_BYTES + 4, "I", size)
+    check_refused(capture)
+
+
+def test_a_space_lies_about_its_classes(capture):
+    data, offset = capture.read_bytes(), HEADER_BYTES
+    while (record := struct.unpack_from("2I", data, offset))[0] != SPACE:
+        offset += record[1]
+    overwrite(capture, offset + 8, "I", 2**32 - 1)
+    check_refused(capture)
+
+
+@pytest.mark.parametrize("size", [GIB, 256 * GIB])
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_huge_sparse_file(capture, size, chained):
+    """When chained, padding records lead from the header to the end."""
+    os.truncate(capture, HEADER_BYTES + size)
+    overwrite(capture, SIZES_OFFSET, "2Q", HEADER_BYTES + size, HEADER_BYTES + size)
+    for offset in range(HEADER_BYTES, size, GIB) if chained else []:
+        overwrite(capture, offset, "2I", 0, GIB)
+    check_refused(capture)
+    capture.unlink()
