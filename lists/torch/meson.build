@@ -13,7 +13,7 @@ python_site = meson.project_source_root() / 'src/python/site'
 run_command('ln', '-sfn', python_site, meson.project_build_root() / 'memspy-site', check: true)
 install_subdir(
   python_site,
-  install_dir: get_option('libdir') / 'memspy-site',
+  install_dir: library_dir / 'memspy-site',
   strip_directory: true,
   exclude_directories: '__pycache__',
 )
