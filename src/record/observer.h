@@ -35,12 +35,17 @@ extern const struct observer cuda_observer, stacks_observer, resident_observer, 
 
 enum { OBSERVER_TICK_BYTES = 32 << 10 };
 
-#define OBSERVERS_TELL(event, ...)                                                                 \
-  do {                                                                                             \
-    const struct observer *const all[] = {&cuda_observer,  &stacks_observer,   &resident_observer, \
-                                          &holes_observer, &timeline_observer, &growth_observer};  \
-    for (size_t each = 0; each < COUNT_OF(all); each++)                                            \
-      if (all[each]->event) all[each]->event(__VA_ARGS__);                                         \
+#define OBSERVERS_TELL(event, ...)                            \
+  do {                                                        \
+    const struct observer *const all[] = {&cuda_observer,     \
+                                          &stacks_observer,   \
+                                          &resident_observer, \
+                                          &holes_observer,    \
+                                          &timeline_observer, \
+                                          &growth_observer,   \
+                                          NULL};              \
+    for (size_t each = 0; all[each]; each++)                  \
+      if (all[each]->event) all[each]->event(__VA_ARGS__);    \
   } while (0)
 
 /* Whether the level has moved far enough for a tick. For the ledger's writer. */

@@ -1,4 +1,6 @@
 /* Finds the ops whose live bytes keep rising, from their histories. */
+#include <string.h>
+
 #include "base/number.h"
 #include "record/format_time.h"
 #include "report/section.h"
@@ -68,12 +70,16 @@ static void advise(struct arena *arena, struct report_process *process,
   struct report_op op = {.path = report_without_helpers(growth->path), .library = growth->library};
   const char *label = report_op_label(arena, &op);
   const char *rate = arena_printf(arena, "%s", number_bytes(rate_of(growth)).text);
+  bool appends = op.path.depth && strcmp(op.path.names[op.path.depth - 1], "aten::cat") == 0;
+  if (appends && growth->grown_bytes < MIN_BYTES) return;
   if (growth->bytes_per_step >= 0) {
-    report_advise(arena, process, "growth",
-                  "%s grows by %s each step in %s (%s steps, %s so far). Look for what keeps its "
-                  "results from one step to the next.",
-                  label, rate, growth->space, number_count(process->steps).text,
-                  number_bytes(growth->grown_bytes).text);
+    report_advise(
+        arena, process, "growth",
+        "%s grows by %s each step in %s (%s steps, %s so far). %s for what keeps its results from "
+        "one step to the next.",
+        label, rate, growth->space, number_count(process->steps).text,
+        number_bytes(growth->grown_bytes).text,
+        appends ? "A KV cache does that while text is generated. Otherwise look" : "Look");
   } else {
     report_advise(arena, process, "growth",
                   "%s grows by %s each second in %s (%s so far) and has not levelled off. Unless "

@@ -72,8 +72,12 @@ bool report_is_minor(const struct report_process *process) {
   for (size_t i = 0; i < process->space_count; i++) {
     const struct report_space *space = &process->spaces[i];
     bool of_host = strcmp(space->name, "heap") == 0 || strcmp(space->name, "mmap") == 0;
-    if (!of_host || space->peak_bytes >= 8 * MIB || space->failures) return false;
-    for (size_t j = 0; j < space->op_count; j++)
+    /* A fork on its way to an exec has only its parent's memory to show. */
+    bool passing = process->forked && process->state == STATE_REPLACED;
+    if (!of_host || (passing ? space->total_bytes : space->peak_bytes) >= 8 * MIB ||
+        space->failures)
+      return false;
+    for (size_t j = 0; j < space->op_count && !passing; j++)
       if (space->ops[j].path.depth && space->ops[j].allocs) return false;
   }
   return true;

@@ -27,7 +27,7 @@ extern const struct report_section stacks_section, cuda_section, tensors_section
   do {                                                                          \
     const struct report_section *const all[] = {                                \
         &stacks_section,   &cuda_section,     &tensors_section, &holes_section, \
-        &resident_section, &timeline_section, &growth_section};                 \
-    for (size_t each = 0; each < COUNT_OF(all); each++)                         \
+        &resident_section, &timeline_section, &growth_section,  NULL};          \
+    for (size_t each = 0; all[each]; each++)                                    \
       if (all[each]->member) all[each]->member(__VA_ARGS__);                    \
   } while (0)
