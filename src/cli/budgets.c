@@ -69,7 +69,7 @@ static void blame(const struct checker *checker, struct page *page, const struct
   const char *op = checker->budgets->op;
   struct report_space before = old ? measure_narrow(arena, old, op) : (struct report_space){0};
   struct report_space after = measure_narrow(arena, space, op);
-  struct changes changes = rows_compare(arena, &before, &after, figure);
+  struct changes changes = rows_compare(arena, &before, &after, figure, row_short_label);
   struct page_table table = {.page = page};
   PAGE_ROW(&table, old ? "Grew most" : "Largest holders",
            figure == FIGURE_LIVE ? "live" : "at peak", old ? "baseline" : NULL, "change");
@@ -207,7 +207,7 @@ static void check_growth_in(const struct checker *checker, const char *space, in
     if (table.row_count <= BLAMED_OPS)
       PAGE_ROW(
           &table,
-          report_op_label(arena, &(struct report_op){.path = at->path, .library = at->library}),
+          row_short_label(arena, &(struct report_op){.path = at->path, .library = at->library}),
           number_bytes(rate_of(at)).text,
           at->grown_bytes < 0 ? "" : number_bytes(at->grown_bytes).text);
   }

@@ -119,7 +119,7 @@ static void write_changes(struct page *page, struct changes changes, enum figure
 static void write_space(struct page *page, const struct space_pair *pair, enum figure sort) {
   struct arena *arena = page->out->arena;
   const struct report_space *old = or_absent(pair->old), *new = or_absent(pair->new);
-  struct changes changes = rows_compare(arena, old, new, sort);
+  struct changes changes = rows_compare(arena, old, new, sort, row_short_label);
   int64_t change = peak_change(pair), error = old->peak_error_bytes + new->peak_error_bytes;
   if (!pair->old || !pair->new) {
     page_heading(page, "%s: only in the %s run, with a peak of %s", pair->name,
@@ -217,7 +217,7 @@ static void put_space(struct json_writer *json, struct arena *arena, const struc
   put_sides(json, "total_bytes", old->total_bytes, new->total_bytes);
   put_sides(json, "allocs", old->allocs, new->allocs);
   put_open(json, "ops", '[');
-  struct changes changes = rows_compare(arena, old, new, sort);
+  struct changes changes = rows_compare(arena, old, new, sort, report_op_label);
   for (const struct change *at = changes.items; at < changes.items + changes.count; at++) {
     put_open(json, NULL, '{');
     put_op_name(json, at->new.op ? at->new.op : at->old.op);

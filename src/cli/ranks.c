@@ -195,8 +195,8 @@ static struct report_process *write_outlier(struct page *page, const struct rank
             process_name(arena, top->process), number_bytes(peak_of(top->space)).text,
             top->space->name, number_bytes(excess).text, other,
             ranks->count > 2 ? ", the median" : "");
-  struct changes changes =
-      rows_compare(arena, whole_space(arena, typical), whole_space(arena, top), FIGURE_AT_PEAK);
+  struct changes changes = rows_compare(arena, whole_space(arena, typical), whole_space(arena, top),
+                                        FIGURE_AT_PEAK, row_short_label);
   for (const struct change *at = changes.items; at < changes.items + changes.count; at++) {
     if (change_in(at, FIGURE_AT_PEAK) <= 0) continue;
     page_line(page, "The largest difference is %s: %s at the peak, against %s on %s.", at->label,

@@ -8,6 +8,11 @@
 const char *const figure_names[FIGURE_COUNT] = {"at-peak", "live", "allocated", "allocs",
                                                 "own-peak"};
 
+const char *row_short_label(struct arena *arena, const struct report_op *op) {
+  return report_op_label(
+      arena, &(struct report_op){.path = report_without_helpers(op->path), .library = op->library});
+}
+
 struct row row_of(const char *label, const struct report_op *op) {
   return (struct row){
       label,
@@ -39,11 +44,12 @@ void rows_merge(struct arena *arena, struct rows *rows) {
   rows->count = kept;
 }
 
-static struct rows rows_by_path(struct arena *arena, const struct report_space *space) {
+static struct rows rows_by_label(struct arena *arena, const struct report_space *space,
+                                 const char *(*label)(struct arena *, const struct report_op *)) {
   struct rows rows = {.count = space ? space->op_count : 0};
   rows.items = ARENA_NEW(arena, struct row, rows.count);
   for (size_t i = 0; i < rows.count; i++)
-    rows.items[i] = row_of(report_op_label(arena, &space->ops[i]), &space->ops[i]);
+    rows.items[i] = row_of(label(arena, &space->ops[i]), &space->ops[i]);
   rows_merge(arena, &rows);
   return rows;
 }
@@ -59,8 +65,9 @@ static int by_weight(const void *a, const void *b) {
 }
 
 struct changes rows_compare(struct arena *arena, const struct report_space *old,
-                            const struct report_space *new, enum figure figure) {
-  struct rows before = rows_by_path(arena, old), after = rows_by_path(arena, new);
+                            const struct report_space *new, enum figure figure,
+                            const char *(*label)(struct arena *, const struct report_op *)) {
+  struct rows before = rows_by_label(arena, old, label), after = rows_by_label(arena, new, label);
   struct changes changes = {0};
   for (size_t i = 0, j = 0; i < before.count || j < after.count;) {
     int order = i == before.count  ? 1

@@ -21,6 +21,9 @@ struct rows {
   size_t count;
 };
 
+/* The op's label without the helpers of a PyTorch operator, as the default table has it. */
+const char *row_short_label(struct arena *arena, const struct report_op *op);
+
 struct row row_of(const char *label, const struct report_op *op);
 void row_add(struct row *sum, const struct row *row);
 
@@ -43,9 +46,10 @@ static inline int64_t change_in(const struct change *change, enum figure figure)
 }
 
 /* The ops that differ, by the size of the change in `figure`. Either space may be NULL. An op's
- * start-up row counts with its other one. */
+ * start-up row counts with its other one, and ops with the same `label` count as one. */
 struct changes rows_compare(struct arena *arena, const struct report_space *old,
-                            const struct report_space *new, enum figure figure);
+                            const struct report_space *new, enum figure figure,
+                            const char *(*label)(struct arena *, const struct report_op *));
 
 /* "+1.5 MiB", "-12" or "0" */
 const char *figure_change_text(struct arena *arena, enum figure figure, int64_t change);

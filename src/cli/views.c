@@ -51,7 +51,8 @@ static const char *group_label(struct arena *arena, const struct view *view,
     path.depth = LESSER(path.depth, view->depth);
     return report_path_label(arena, path);
   }
-  const char *label = report_op_label(arena, op);
+  const char *label =
+      (view->sort == FIGURE_OWN_PEAK ? report_op_label : row_short_label)(arena, op);
   return op->startup && !view->depth ? arena_printf(arena, "%s [start-up]", label) : label;
 }
 
@@ -61,9 +62,8 @@ struct listing {
   int64_t at_peak_bytes;
 };
 
-static bool has_own_peaks(const struct view *view) {
-  return view->by == BY_PATH && !view->depth && !view->tree;
-}
+/* Every other view sums rows. */
+static bool has_own_peaks(const struct view *view) { return view->sort == FIGURE_OWN_PEAK; }
 
 static void add_line(struct listing *listing, const char *label, const struct row *row) {
   const int64_t *figures = row->figures;
@@ -133,10 +133,11 @@ struct branch {
   size_t count;
 };
 
-static struct branch branch_of(struct arena *arena, const struct report_op *op) {
+static struct branch branch_of(struct arena *arena, const struct report_op *op, bool with_helpers) {
   struct branch branch = {op};
   size_t layer = layer_depth(op->path);
-  for (size_t i = 0; i < op->path.depth; i++) {
+  size_t depth = with_helpers ? op->path.depth : report_without_helpers(op->path).depth;
+  for (size_t i = 0; i < depth; i++) {
     const char *name = op->path.names[i];
     for (const char *end = end_of_part(name); i + 1 == layer && *end && end - name < UINT8_MAX;
          end = end_of_part(end))
@@ -177,9 +178,11 @@ static void add_branches(struct arena *arena, struct node *parent, const struct 
   }
 }
 
-static void build_tree(struct arena *arena, const struct report_space *space, struct node *root) {
+static void build_tree(struct arena *arena, const struct view *view,
+                       const struct report_space *space, struct node *root) {
   struct branch *branches = ARENA_NEW(arena, struct branch, space->op_count);
-  for (size_t i = 0; i < space->op_count; i++) branches[i] = branch_of(arena, &space->ops[i]);
+  for (size_t i = 0; i < space->op_count; i++)
+    branches[i] = branch_of(arena, &space->ops[i], view->depth > 0);
   arena_sort(arena, branches, space->op_count, sizeof *branches, by_steps);
   add_branches(arena, root, branches, branches + space->op_count, 0);
 }
@@ -226,14 +229,14 @@ static void add_nodes(struct arena *arena, struct listing *listing, const struct
 
 void view_write_ops(struct page *page, const struct report_space *space) {
   const struct view *view = &((const struct view_page *)page)->view;
-  if (has_own_peaks(view) && view->sort == FIGURE_AT_PEAK) {
+  if (view->by == BY_PATH && view->sort == FIGURE_AT_PEAK && !view->depth && !view->tree) {
     holders_write(page, space);
     return;
   }
   struct arena *arena = page->out->arena;
   struct node root = {0};
   if (view->tree) {
-    build_tree(arena, space, &root);
+    build_tree(arena, view, space, &root);
   } else {
     build_list(arena, view, space, &root);
   }

@@ -171,7 +171,7 @@ def test_each_rank_is_held_to_the_budget_by_itself():
     ],
 )
 def test_growth(arguments, status):
-    record("out", f"+leak={64 * KIB}", f"~steady={MIB}", "step", "*16")
+    record("out", f"+leak={64 * KIB}", f"~steady={MIB}", "step", "*40")
     text = check(f"--max-growth {arguments} out", status)
     if status == 1:
         assert table(text, "Growing")[0][:2] == ["leak", "64.0 KiB"]

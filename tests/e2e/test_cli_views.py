@@ -65,6 +65,18 @@ def test_a_tree_leaves_a_lone_dotted_tag_whole():
     assert held("--tree", "out") == [["load v1.5", "100 B"]]
 
 
+def test_an_operator_counts_with_its_helpers_unless_a_depth_is_given(out):
+    assert "aten::empty" not in str(held("--tree", out))
+    assert "aten::empty" in str(held("--tree", "--depth", "5", out))
+    assert held("--sort=live", out, title="Live bytes")[0] == ["Net.a.0 > aten::conv", "4.0 MiB"]
+
+
+def test_the_backward_pass_and_cxx_tags():
+    record("out", "+autograd/MmBackward0/aten::mm=300", "+App::run/load=200")
+    assert [row[0] for row in held("--by=op", "out")] == ["MmBackward0", "load"]
+    assert [row[0] for row in held("--by=layer", "out")] == ["autograd", "load"]
+
+
 def test_depth_cuts_paths():
     record("out", "+a/b/c=100", "+a/b/d=200", "+a/e=50")
     assert held("--depth", "2", "out") == [["a > b", "300 B"], ["a > e", "50 B"]]
