@@ -1,3 +1,19 @@
+#include "record/cuda.h"
+
+#include "record/failures.h"
+#include "record/kernels.h"
 #include "record/observer.h"
 
-const struct observer cuda_observer = {0};
+static void restart(void) {
+  cuda_memory_restart();
+  kernels_restart();
+  failures_restart();
+}
+
+static void reset(void) {
+  cuda_memory_reset();
+  kernels_reset();
+}
+
+const struct observer cuda_observer = {
+    .restart = restart, .reset = reset, .failure = failures_note_holders};

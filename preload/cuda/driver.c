@@ -1,0 +1,153 @@
+#include "driver.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/sys.h"
+#include "exit_report.h"
+#include "nvtx.h"
+#include "record/notes.h"
+#include "targets.h"
+
+/* Readings may take this long, and then a hundredth of the run time. */
+enum { READING_ALLOWANCE_NS = 20000000, READING_SHARE = 100 };
+
+/* Whether the driver has this function and it succeeded. */
+#define ASK(call, symbol, ...)                                                          \
+  ({                                                                                    \
+    int saved_errno = errno;                                                            \
+    symbol##_type *function = (symbol##_type *)targets_find(ID_##symbol, (call)->real); \
+    bool answered = function && function(__VA_ARGS__) == 0;                             \
+    errno = saved_errno;                                                                \
+    answered;                                                                           \
+  })
+
+const void *driver_context_handle(const struct cuda_call *call) {
+  void *handle;
+  return ASK(call, cuCtxGetCurrent, &handle) ? handle : NULL;
+}
+
+struct cuda_context driver_context(const struct cuda_call *call) {
+  struct cuda_context context = {driver_context_handle(call)};
+  if (!context.handle || !ASK(call, cuCtxGetDevice, &context.device)) context.device = CUDA_NOWHERE;
+  return context;
+}
+
+bool driver_primary_has_ended(const struct cuda_call *call, int device) {
+  unsigned flags;
+  int active;
+  return ASK(call, cuDevicePrimaryCtxGetState, device, &flags, &active) && !active;
+}
+
+bool driver_is_capturing(const struct cuda_call *call, void *stream) {
+  if (!stream && call->per_thread) stream = (void *)ABI_STREAM_PER_THREAD;
+  /* The legacy stream cannot be captured, and it is an error to ask about it during a capture. */
+  int status;
+  return (uintptr_t)stream > ABI_STREAM_LEGACY && ASK(call, cuStreamIsCapturing, stream, &status) &&
+         status != 0;
+}
+
+/* While any thread is capturing, some calls would ruin its graph unless this thread is in the
+ * relaxed mode. Runs the statement that follows in that mode, or not at all. */
+#define RELAXED(call)                                                           \
+  for (int mode = ABI_CAPTURE_RELAXED, open = exchange_mode(call, &mode); open; \
+       exchange_mode(call, &mode), open = false)
+
+static bool exchange_mode(const struct cuda_call *call, int *mode) {
+  return ASK(call, cuThreadExchangeStreamCaptureMode, mode);
+}
+
+int driver_place_of_stream(const struct cuda_call *call, void *stream) {
+  int device = CUDA_NOWHERE;
+  if ((uintptr_t)stream > ABI_STREAM_PER_THREAD && !driver_is_capturing(call, stream))
+    RELAXED(call) if (!ASK(call, cuStreamGetDevice, stream, &device)) device = CUDA_NOWHERE;
+  return device >= 0 ? device : driver_context(call).device;
+}
+
+int driver_place_of_address(const struct cuda_call *call, uint64_t address) {
+  int attributes[] = {ABI_POINTER_MEMORY_TYPE, ABI_POINTER_IS_MANAGED, ABI_POINTER_DEVICE};
+  int type = 0, managed = 0, device = CUDA_NOWHERE;
+  void *answers[] = {&type, &managed, &device};
+  RELAXED(call)
+  ASK(call, cuPointerGetAttributes, COUNT_OF(attributes), attributes, answers, address);
+  if (managed) return CUDA_MANAGED;
+  if (type == ABI_MEMORY_HOST) return CUDA_PINNED;
+  return type && device >= 0 ? device : driver_context(call).device;
+}
+
+size_t driver_range_bytes(const struct cuda_call *call, uint64_t address) {
+  int attribute = ABI_POINTER_RANGE_BYTES;
+  size_t bytes = 0;
+  void *answer = &bytes;
+  RELAXED(call) ASK(call, cuPointerGetAttributes, 1, &attribute, &answer, address);
+  return bytes;
+}
+
+void driver_read_device(const struct cuda_call *call, int device, bool at_failure) {
+  static int64_t spent_ns, first_ns;
+  if (device < 0 || driver_is_exiting()) return;
+  int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (!LOAD(first_ns)) STORE(first_ns, start_ns);
+  int64_t allowed_ns = READING_ALLOWANCE_NS + (start_ns - LOAD(first_ns)) / READING_SHARE;
+  if ((!at_failure && LOAD(spent_ns) > allowed_ns) || driver_context(call).device != device) return;
+  uint64_t changes = cuda_changes();
+  size_t free_bytes = 0, total_bytes = 0;
+  bool has_reading = false;
+  RELAXED(call) has_reading = ASK(call, cuMemGetInfo_v2, &free_bytes, &total_bytes);
+  if (has_reading)
+    GUARDED(guard) cuda_add_reading(device, free_bytes, total_bytes, changes, at_failure);
+  SHARED_ADD(spent_ns, sys_clock_ns(CLOCK_MONOTONIC) - start_ns);
+}
+
+static double occupancy_of(const struct cuda_call *call, const struct kernel_shape *shape) {
+  int device, warp, most_threads, blocks;
+  if (!ASK(call, cuCtxGetDevice, &device) ||
+      !ASK(call, cuDeviceGetAttribute, &warp, ABI_DEVICE_WARP_THREADS, device) ||
+      !ASK(call, cuDeviceGetAttribute, &most_threads, ABI_DEVICE_THREADS_PER_PROCESSOR, device) ||
+      !ASK(call, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, (void *)shape->function,
+           (int)shape->threads, shape->shared_bytes) ||
+      warp <= 0 || most_threads <= 0 || blocks <= 0)
+    return -1;
+  int resident_threads = blocks * ROUND_UP((int)shape->threads, warp);
+  return (double)resident_threads / most_threads;
+}
+
+const char *driver_describe_kernel(const struct cuda_call *call, const struct kernel_shape *shape,
+                                   double *occupancy) {
+  const char *name = NULL;
+  *occupancy = -1;
+  RELAXED(call) {
+    /* A launch takes either kind of handle, and each of these refuses the other kind. */
+    if (!ASK(call, cuFuncGetName, &name, (void *)shape->function) &&
+        !ASK(call, cuKernelGetName, &name, (void *)shape->function))
+      name = NULL;
+    *occupancy = occupancy_of(call, shape);
+  }
+  return name;
+}
+
+int driver_runtime_device(const struct cuda_call *call) {
+  int device;
+  return ASK(call, cudaGetDevice, &device) ? device : CUDA_NOWHERE;
+}
+
+static bool exiting;
+
+static void note_exit(void) { STORE(exiting, true); }
+
+bool driver_is_exiting(void) { return LOAD(exiting) || exit_report_has_begun(); }
+
+void driver_attach(void) {
+  static bool attached;
+  if (LIKELY(LOAD(attached)) || __atomic_exchange_n(&attached, true, __ATOMIC_RELAXED)) return;
+  GUARDED(guard) {
+    notes_attached("CUDA");
+    nvtx_warn_if_claimed();
+  }
+  /* For an exit from another thread. It runs before the runtime's handler, which is older. */
+  int saved_errno = errno;
+  bool before = guard_begin_own_calls();
+  atexit(note_exit);
+  guard_end_own_calls(before);
+  errno = saved_errno;
+}
