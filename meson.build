@@ -75,12 +75,14 @@ if not get_option('unit_only')
 
   if wheel
     install_data('include/memspy.h', install_dir: get_option('datadir') / 'include')
+    install_data('docs/memspy.1', install_dir: get_option('datadir') / 'share/man/man1')
     install_subdir(
       'src/python/memspy',
       install_dir: import('python').find_installation().get_install_dir(),
       exclude_directories: '__pycache__',
     )
   else
+    install_man('docs/memspy.1')
     install_headers('include/memspy.h')
     import('pkgconfig').generate(
       name: 'memspy',

@@ -29,7 +29,3 @@ cli_sources += html_embed.process(
   '../../src/cli/html/text.js',
   '../../src/cli/html/timeline.js',
 )
-
-if not get_option('unit_only')
-  install_man('../../docs/memspy.1')
-endif
