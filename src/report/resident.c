@@ -63,7 +63,7 @@ static struct report_resident *read_breakdown(struct reader *reader,
 
 /* Free memory at the peak adds to the most that the process needs. Away from it, much is about to
  * be used again or has just been torn down, so it must be a larger share. What a program leaves
- * after it has freed everything is no concern. */
+ * after it has freed nearly everything is no concern. */
 struct shares {
   double near_peak, running, at_exit;
 };
@@ -72,10 +72,13 @@ static const struct shares retained_shares = {0.4, 0.5, 0.67}, stranded_shares =
 static bool matters(const struct report_resident *resident, int64_t bytes, bool is_peak,
                     const struct shares *shares) {
   bool at_exit = resident->moment.at_exit;
-  if (at_exit && resident->live_bytes + resident->stranded_bytes < MIN_SHOWN_BYTES) return false;
-  double share = at_exit ? shares->at_exit : is_peak ? shares->near_peak : shares->running;
-  return bytes >= MIN_ADVICE_BYTES &&
-         report_ratio(bytes, resident->rss_bytes - resident->memspy_bytes) >= share;
+  int64_t whole = resident->rss_bytes - resident->memspy_bytes;
+  int64_t pinned = resident->live_bytes + resident->stranded_bytes;
+  if (bytes < MIN_ADVICE_BYTES || (at_exit && pinned < whole / 30)) return false;
+  double share = report_ratio(bytes, whole);
+  double both = report_ratio(resident->stranded_bytes + resident->retained_bytes, whole);
+  if (both >= retained_shares.at_exit && share >= stranded_shares.running) return true;
+  return share >= (at_exit ? shares->at_exit : is_peak ? shares->near_peak : shares->running);
 }
 
 static const char *when(struct arena *arena, const struct report_process *process,

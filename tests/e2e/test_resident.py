@@ -77,6 +77,12 @@ def test_allocating_together_settles_the_advice_on_stranded_memory(program):
     assert trim(program, "together")[0]["stranded_bytes"] < MIB / 4
 
 
+def test_a_heap_that_is_half_stranded_and_half_retained_gets_both(program):
+    assert {"stranded_memory", "retained_memory"} <= set(
+        advice(watch([program, "untrimmed", 1000, 9]))
+    )
+
+
 def test_the_mmap_threshold_settles_retained_large_blocks(program):
     assert measure(program, "large_blocks")["retained_bytes"] == mib(48)
     assert "MALLOC_MMAP_THRESHOLD_=65536" in advice(read_report("now.json"))["retained_memory"]

@@ -1,6 +1,7 @@
 """The resident breakdown on real workloads."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -32,8 +33,8 @@ def test_numpys_untouched_array_is_live_but_not_resident():
 
 
 def test_llamas_weights_are_named():
-    model = os.path.realpath(os.environ["LLAMA_MODEL"])
+    model = Path(os.environ["LLAMA_MODEL"]).resolve()
     command = [os.environ["LLAMA_BENCH"], "-m", model, "-p", 32, "-n", 4, "-r", 1, "-t", 2]
     largest = check(watch(command))["files"][0]
-    assert largest["file"] == model
-    assert largest["resident_bytes"] > 0.5 * os.path.getsize(model)
+    assert largest["file"] == str(model)
+    assert largest["resident_bytes"] > 0.5 * model.stat().st_size
