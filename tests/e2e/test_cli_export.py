@@ -168,8 +168,7 @@ def test_names_stay_text_in_every_format():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_json_report_exports_like_its_capture(form):
-    record("model", 3, MEMSPY_STACKS="off", MEMSPY_DISABLE="resident")
-    memspy("report", "--json", "-o", "saved.json", "out")
+    memspy("report", "--json", "-o", "saved.json", record("model", 3))
     export(form, "-o", "first", "out")
     export(form, "-o", "second", "saved.json")
     assert Path("first").read_bytes() == Path("second").read_bytes()

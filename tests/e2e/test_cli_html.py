@@ -148,7 +148,8 @@ def test_50000_ops_make_a_small_document(page):
     page.open(record("many", 50_000))
     assert page.rows("ops")[0][0] == "layer499 > op49999"
     assert len(page.each("*", "0")) < 2000
-    page.find(".flame button[aria-label^='302 more']").click()
-    assert page.boxes()["layer197 · 1.9 MiB"] > 0.9
+    for name in ["layer374 and", "layer374 ·"]:
+        page.find(f".flame button[aria-label^='{name}']").click()
+    assert page.boxes()["op37499 · 36.6 KiB"] == pytest.approx(1, abs=0.01)
     page.find("#ops input").send_keys("op31415")
     assert [row[:2] for row in page.rows("ops")] == [["layer314 > op31415", "30.7 KiB"]]

@@ -7,7 +7,9 @@ const FLAME_FIGURES = [
   { key: "total_bytes", title: "Allocated in all", show: bytes },
   { key: "allocs", title: "Allocations", show: count },
 ];
-const FLAME = { rowPixels: 22, levels: 8, narrowest: 0.004, narrowestLabel: 0.025 };
+// Widths are parts of the whole graph.
+const FLAME = { rowPixels: 22, levels: 6, narrowest: 0.003, groupWidth: 0.08 };
+const WIDTH_FOR = { name: 0.025, figure: 0.12 };
 
 const flameNode = (name, parent, kind) => ({ name, parent, kind, value: 0, children: new Map() });
 
@@ -19,6 +21,9 @@ function addToChild(node, name, kind, value) {
   return child;
 }
 
+// "ResNet.layer1.0" nests, so that a block shows the sum of its layers.
+const layerParts = (name) => (/^[a-z]\w*(\.\w+)+$/i.test(name) ? name.split(/(?=\.)/) : [name]);
+
 // Under a library come its stacks, innermost frame first, since that one says the most.
 function flameTree(space, key) {
   const root = flameNode(space.name, null, "root");
@@ -26,7 +31,7 @@ function flameTree(space, key) {
     if (!(op[key] > 0)) continue;
     root.value += op[key];
     let node = root;
-    for (const name of op.path) node = addToChild(node, name, "tag", op[key]);
+    for (const name of op.path.flatMap(layerParts)) node = addToChild(node, name, "tag", op[key]);
     if (!op.path.length) node = addToChild(node, "(untagged)", "code", op[key]);
     if (op.library) node = addToChild(node, op.library, "code", op[key]);
     let left = op[key];
@@ -43,7 +48,7 @@ function flameTree(space, key) {
 
 // Tags are warm and code is cool; a name keeps its colour everywhere.
 function flameColour({ name, kind }) {
-  if (kind === "root" || kind === "rest") return "#d5dae2";
+  if (kind === "root" || kind === "group") return "#d5dae2";
   const hash = [...name].reduce((sofar, each) => (sofar * 31 + each.codePointAt(0)) % 9973, 7);
   if (kind === "tag") return `hsl(${14 + (hash % 34)} 90% ${72 + (hash % 9)}%)`;
   return `hsl(${196 + (hash % 26)} 62% ${78 + (hash % 8)}%)`;
@@ -51,15 +56,25 @@ function flameColour({ name, kind }) {
 
 const lineage = (node) => (node ? [...lineage(node.parent), node] : []);
 
-// Children too narrow to see are drawn as one, which opens like any other.
-function visibleChildren(node, smallest) {
+function fullName(node) {
+  const names = lineage(node).filter((each) => each === node || each.kind !== "group");
+  return names.map(({ name }) => name).join(" > ").replaceAll(" > .", ".");
+}
+
+// Children too narrow to see are drawn in groups, each of which opens like any other box.
+function visibleChildren(node, whole) {
   const children = [...node.children.values()].sort((a, b) => b.value - a.value);
-  let kept = children.filter((child) => child.value >= smallest).length;
-  if (node.kind === "rest" && node.value * FLAME.narrowest >= smallest) kept = Math.max(kept, 100);
-  const rest = children.slice(kept);
-  if (rest.length < 2) return children;
-  const group = flameNode(`${count(rest.length)} more`, node.kind === "rest" ? node.parent : node, "rest");
-  return [...children.slice(0, kept), { ...group, value: sum(rest, "value"), rest }];
+  const wide = children.filter((child) => child.value >= whole * FLAME.narrowest);
+  const narrow = children.slice(wide.length);
+  const groups = Math.max(Math.floor(sum(narrow, "value") / (whole * FLAME.groupWidth)), 1);
+  const size = Math.ceil(narrow.length / groups);
+  for (let at = 0; at < narrow.length; at += size) {
+    const members = narrow.slice(at, at + size);
+    const name = `${members[0].name} and ${count(members.length - 1)} more`;
+    const group = { ...flameNode(name, node, "group"), value: sum(members, "value"), members };
+    wide.push(members.length > 1 ? group : members[0]);
+  }
+  return wide;
 }
 
 function drawFlame(room, focus, figure) {
@@ -70,25 +85,26 @@ function drawFlame(room, focus, figure) {
   function addBox(node, row, left, width) {
     const share = percent(ratio(node.value, ancestors[0].value));
     const tip = withTip(() => [
-      printable(lineage(node).slice(node.parent ? 1 : 0).map(({ name }) => name).join(" > ")),
+      printable(fullName(node)),
       `${figure.title}: ${figure.show(node.value)} (${share})`,
     ]);
     const onclick = () => {
       tip.onpointerleave();
-      if (node.rest) node.children = new Map(node.rest.entries());
+      if (node.members) node.children = new Map(node.members.entries());
       drawFlame(room, node, figure);
     };
     const place = `top:${row * FLAME.rowPixels}px;left:${100 * left}%;width:${100 * width}%`;
     const style = `${place};background:${flameColour(node)}`;
     const label = `${printable(node.name)} \u00b7 ${figure.show(node.value)}`;
     const attributes = { style, onclick, "aria-label": label, ...tip };
-    boxes.push(el("button", attributes, width >= FLAME.narrowestLabel && label));
+    const text = width >= WIDTH_FOR.figure ? label : width >= WIDTH_FOR.name && printable(node.name);
+    boxes.push(el("button", attributes, text));
     rows = Math.max(rows, row + 1);
   }
 
   function addChildren(node, row, left) {
     if (row >= ancestors.length + FLAME.levels) return;
-    for (const child of visibleChildren(node, focus.value * FLAME.narrowest)) {
+    for (const child of visibleChildren(node, focus.value)) {
       const width = child.value / focus.value;
       addBox(child, row, left, width);
       if (width >= FLAME.narrowest) addChildren(child, row + 1, left);

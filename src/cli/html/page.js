@@ -71,11 +71,21 @@ function spaceTabs(process, chosen) {
   return el("nav", { "aria-label": "Spaces, with their peaks" }, spaces.map(tab));
 }
 
+function largestHolder(space) {
+  const held = new Map();
+  for (const op of space.ops) {
+    const [label] = splitHelpers(op);
+    held.set(label, (held.get(label) ?? 0) + op.at_peak_bytes);
+  }
+  const holders = [...held].map(([label, atPeak]) => ({ label, at_peak_bytes: atPeak }));
+  return sortedBy(holders, (holder) => holder.at_peak_bytes, -1)[0];
+}
+
 function figures(process, space) {
   const figure = (title, value, note) =>
     el("div", { class: "figure" }, faint(title), el("b", {}, value), faint(note));
   const error = space.peak_error_bytes ? `\u00b1 ${bytes(space.peak_error_bytes)}, ` : "";
-  const [top] = space.ops;
+  const top = largestHolder(space);
   const share = top && percent(ratio(top.at_peak_bytes, sum(space.ops, "at_peak_bytes")));
   const when = process.state === "running" ? "when read" : "at the end";
   const failure = space.last_failure;
@@ -83,7 +93,7 @@ function figures(process, space) {
     "div",
     { id: "figures" },
     figure(`Peak of ${printable(space.name)}`, bytes(space.peak_bytes), `${error}at ${time(space.peak_ns)}`),
-    top && figure("Largest holder at the peak", `${bytes(top.at_peak_bytes)} (${share})`, opLabel(top)),
+    top && figure("Largest holder at the peak", `${bytes(top.at_peak_bytes)} (${share})`, top.label),
     figure(`Live ${when}`, bytes(space.live_bytes), counted(space.live_blocks, "block")),
     figure("Allocated in all", bytes(space.total_bytes), counted(space.allocs, "allocation")),
     failure && figure("Last failed request", bytes(failure.bytes), opLabel(failure)),

@@ -16,7 +16,9 @@ function stackBlock(stack) {
 
 function opCell(label, op) {
   const badge = (text) => el("span", { class: "badge" }, text);
-  const name = [label, op.startup && badge("start-up")];
+  const [head, helpers] = splitHelpers(op);
+  const tail = helpers.length && faint(shortLabel(op).slice(head.length));
+  const name = [el("span", { title: label }, head, tail), op.startup && badge("start-up")];
   if (op.failures) name.push(badge(counted(op.failures, "failure")));
   if (!op.stacks?.length) return name;
   const summary = el("summary", {}, name, badge(counted(op.stacks.length, "stack")));

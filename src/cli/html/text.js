@@ -32,6 +32,18 @@ function opLabel({ path, library }) {
   return printable(library ? `${label} ${library}` : label);
 }
 
+// A path up to its outermost PyTorch operator, as the text report has it, and the helpers below.
+function splitHelpers({ path, library }) {
+  const at = path.findIndex((name) => name.startsWith("aten::"));
+  const end = at < 0 ? path.length : path[at - 2] === "autograd" ? at : at + 1;
+  return [opLabel({ path: path.slice(0, end), library }), path.slice(end).map(printable)];
+}
+
+function shortLabel(op) {
+  const [label, helpers] = splitHelpers(op);
+  return helpers.length > 1 ? `${label} > \u2026 > ${helpers.at(-1)}` : opLabel(op);
+}
+
 function frameLabel(frame) {
   if (frame.function) return printable(frame.function);
   if (!frame.module) return "(generated code)";

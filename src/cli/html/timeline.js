@@ -2,7 +2,7 @@
 // another and never stacked.
 "use strict";
 
-const SERIES_COLOURS = ["#e08a1e", "#2a9d78", "#9a62d0", "#d6568f", "#1ba3c6", "#8a9a1f", "#a66a44"];
+const SERIES_COLOURS = ["#e08a1e", "#2a9d78", "#9a62d0", "#d6568f", "#1ba3c6"];
 const CHART = { height: 210, left: 66, right: 12, top: 22, bottom: 22 };
 
 // A round step that splits `range` into at most `parts`.
@@ -21,7 +21,7 @@ function chartLines(process, space) {
   const rss = ["heap", "mmap"].includes(space.name) && all.find((series) => series.space === "rss");
   if (rss) lines.push({ ...rss, label: "resident set", colour: "var(--faint)", dashes: "4 3" });
   sortedBy(ops, highest, -1).slice(0, SERIES_COLOURS.length).forEach((series, index) => {
-    lines.push({ ...series, label: opLabel(series), colour: SERIES_COLOURS[index], on: index < 4 });
+    lines.push({ ...series, label: shortLabel(series), colour: SERIES_COLOURS[index], on: index < 3 });
   });
   return lines;
 }
