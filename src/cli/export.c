@@ -107,6 +107,7 @@ static struct report choose(struct arena *arena, const struct request *request,
     if (!report_is_minor(&loaded->processes[i]))
       *ARENA_APPEND(arena, major.processes, major.process_count) = process;
   }
+  if (!all.process_count) cli_fail("%s holds no process", path);
   return major.process_count ? major : all;
 }
 

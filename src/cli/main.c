@@ -6,12 +6,13 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {&run_command,  &report_command, &top_command,
-                                                 &diff_command, &check_command,  &export_command};
+                                                 &diff_command, &check_command,  &export_command,
+                                                 NULL};
 
 static void print_help(FILE *to) {
   (void)fputs("Usage: memspy COMMAND [OPTIONS]\n       memspy --help | --version\n\nCommands:\n",
               to);
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
+  for (size_t i = 0; commands[i]; i++)
     (void)fprintf(to, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
   (void)fputs("\nVariables that the watched program reads:\n", to);
   for (const struct option_entry *at = options_table; at < options_table + options_table_count;
@@ -28,7 +29,7 @@ static void print_help(FILE *to) {
 }
 
 static const struct command *find_command(const char *name) {
-  for (size_t i = 0; i < COUNT_OF(commands); i++)
+  for (size_t i = 0; commands[i]; i++)
     if (!strcmp(name, commands[i]->name)) return commands[i];
   cli_fail("%s is not a command; see memspy --help", name);
 }

@@ -100,7 +100,9 @@ def test_a_profile_holds_one_rank_and_says_which():
     result = memspy("export", "-f", "folded", record_ranks(3, 9, 5))
     assert f"forward;conv1 {9 * MIB}\n" in result.stdout
     assert sum(int(line.split()[-1]) for line in result.stdout.splitlines()) == 16 * MIB
-    assert re.fullmatch(r"memspy: exporting heap of .*rank 1\), the highest of 4.*\n", result.stderr)
+    assert re.fullmatch(
+        r"memspy: exporting heap of .*rank 1\), the highest of 4.*\n", result.stderr
+    )
     assert folded("--rank", "2", "out")["forward;conv1"] == 5 * MIB
 
 

@@ -14,7 +14,11 @@ COMMANDS = ["run", "report", "top", "diff", "check", "export"]
 
 def manual_parts(macro):
     """Maps each heading that starts with `macro` to its text."""
-    return dict(re.findall(rf"^\.{macro} (.*)\n((?:(?!\.S[hs] |\.{macro} ).*\n)*)", MANUAL.read_text(), re.M))
+    return dict(
+        re.findall(
+            rf"^\.{macro} (.*)\n((?:(?!\.S[hs] |\.{macro} ).*\n)*)", MANUAL.read_text(), re.M
+        )
+    )
 
 
 def test_the_help_and_the_manual_list_the_same_commands():

@@ -48,7 +48,9 @@ class Page:
         return self.each(f"#{section} tbody tr", "[...node.cells].map(cell => cell.textContent)")
 
     def click(self, selector, text):
-        (node,) = [node for node, has in self.each(selector, "[node, node.textContent]") if text in has]
+        (node,) = [
+            node for node, has in self.each(selector, "[node, node.textContent]") if text in has
+        ]
         node.click()
 
     def boxes(self):

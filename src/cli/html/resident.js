@@ -2,22 +2,23 @@
 "use strict";
 
 const RESIDENT_PARTS = [
-  ["live_bytes", "live heap blocks", "#3f76dc"],
-  ["rounding_bytes", "rounding and headers", "#9dbcf2"],
-  ["stranded_bytes", "stranded: unused on pages that live blocks pin", "#d6453a"],
+  ["live_bytes", "live heap blocks", "#79a6f6"],
+  ["rounding_bytes", "rounding and headers", "#c4d7f9"],
+  ["stranded_bytes", "stranded: unused on pages that live blocks pin", "#ee776d"],
   ["retained_bytes", "retained: heap pages with no block", "#eda23b"],
-  ["mmap_bytes", "the program's own mappings", "#9a62d0"],
-  ["file_bytes", "mapped files and code", "#2a9d78"],
-  ["static_bytes", "stacks and static data", "#8fd0b5"],
-  ["memspy_bytes", "memspy", "#6b7686"],
-  ["unexplained_bytes", "unexplained", "#c3c9d2"],
+  ["mmap_bytes", "the program's own mappings", "#bb93e3"],
+  ["file_bytes", "mapped files and code", "#5cbf9e"],
+  ["static_bytes", "stacks and static data", "#b3e2ce"],
+  ["memspy_bytes", "memspy", "#98a4b5"],
+  ["unexplained_bytes", "unexplained", "#d5dae2"],
 ].map(([key, name, colour]) => ({ key, name, colour }));
 
 function residentBar({ title, figures }, largest) {
   const parts = RESIDENT_PARTS.filter(({ key }) => figures[key] > 0).map(({ key, name, colour }) => {
     const share = ratio(figures[key], figures.rss_bytes);
     const tip = withTip(() => [name, `${bytes(figures[key])} (${percent(share)})`]);
-    return el("div", { style: `width:${100 * share}%;background:${colour}`, ...tip });
+    const label = share >= 0.12 && name.split(":")[0];
+    return el("div", { style: `width:${100 * share}%;background:${colour}`, ...tip }, label);
   });
   const style = `width:${100 * ratio(figures.rss_bytes, largest)}%`;
   return el(
@@ -32,7 +33,7 @@ function residentSection(process) {
   const { near_peak: nearPeak, now } = process.resident ?? {};
   const moments = [
     { title: "near the peak", figures: nearPeak },
-    { title: "last measured", figures: now },
+    { title: "last measured", figures: now?.at_ns !== nearPeak?.at_ns && now },
   ].filter(({ figures }) => figures);
   if (!moments.length) return null;
 
@@ -44,8 +45,10 @@ function residentSection(process) {
   ];
   const heap = process.spaces.find((space) => space.name === "heap");
   let note = "Measured pages of the whole process.";
-  if (heap && nearPeak?.heap_live_bytes != null)
-    note += ` Near the peak, the heap stood at ${percent(ratio(nearPeak.heap_live_bytes, heap.peak_bytes))} of it.`;
+  if (heap && nearPeak?.heap_live_bytes != null) {
+    const level = percent(ratio(nearPeak.heap_live_bytes, heap.peak_bytes));
+    note += ` The first bar was taken with the heap at ${level} of its peak.`;
+  }
   const bars = moments.map((moment) => residentBar(moment, largest));
   return section("resident", "Resident memory", note, [...bars, table(parts, columns).body]);
 }

@@ -1,4 +1,4 @@
-// A sortable, searchable table. Only the rows on show are in the document, so its size is no burden.
+// A sortable, searchable table. Only the rows on show are in the document.
 "use strict";
 
 const FIRST_ROWS = 15;
