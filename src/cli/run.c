@@ -70,6 +70,8 @@ static void set_environment(struct arena *arena, const char *library, const char
                             const char *folder, const char *scratch) {
   prepend(arena, "LD_PRELOAD", library, scratch);
   if (site) prepend(arena, "PYTHONPATH", site, scratch);
+  /* For NVTX ranges in constructors that run before the library's own. */
+  setenv("NVTX_INJECTION64_PATH", library, 0);
   setenv("MEMSPY_CAPTURE", folder, 1);
   const char *report = getenv("MEMSPY_REPORT");
   if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "off", 1);

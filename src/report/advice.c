@@ -17,6 +17,9 @@ static const double enough_freed = 0.8;
 static void advise_on_failures(struct arena *arena, struct report_process *process,
                                const struct report_space *space) {
   if (!space->last_failure_op) return;
+  /* Where advice gives a row's figures it keeps the whole path, since the table's are sums. */
+  struct report_op failed = *space->last_failure_op;
+  failed.path = report_without_helpers(failed.path);
   struct buffer text = {.arena = arena};
   if (space->failures > 1) {
     buffer_printf(&text, "%s allocations failed in %s. The last one",
@@ -24,9 +27,9 @@ static void advise_on_failures(struct arena *arena, struct report_process *proce
   } else {
     buffer_printf(&text, "An allocation failed in %s. It", space->name);
   }
-  buffer_printf(
-      &text, " asked for %s%s, in %s.", space->last_failure_bytes == INT64_MAX ? "over " : "",
-      number_bytes(space->last_failure_bytes).text, report_op_label(arena, space->last_failure_op));
+  buffer_printf(&text, " asked for %s%s, in %s.",
+                space->last_failure_bytes == INT64_MAX ? "over " : "",
+                number_bytes(space->last_failure_bytes).text, report_op_label(arena, &failed));
   if (space->last_failure_bytes > space->peak_bytes) {
     buffer_printf(&text, " That is more than all that was ever live (%s): check that size first.",
                   number_bytes(space->peak_bytes).text);

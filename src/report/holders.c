@@ -21,14 +21,6 @@ struct holders {
   int64_t at_peak_bytes;
 };
 
-/* Ends a path at its outermost operator. In the backward pass, autograd's node stands for that. */
-static struct report_path without_helpers(struct report_path path) {
-  for (size_t i = 0; i < path.depth; i++)
-    if (strncmp(path.names[i], "aten::", strlen("aten::")) == 0)
-      path.depth = i >= 2 && strcmp(path.names[i - 2], "autograd") == 0 ? i : i + 1;
-  return path;
-}
-
 static int by_path(const void *a, const void *b) {
   struct report_path first = ((const struct holder *)a)->op.path;
   struct report_path second = ((const struct holder *)b)->op.path;
@@ -61,7 +53,7 @@ static struct holders fold(struct arena *arena, const struct report_space *space
   for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
     if (op->startup != startup) continue;
     items[count] = (struct holder){*op, op->peak_bytes};
-    items[count++].op.path = without_helpers(op->path);
+    items[count++].op.path = report_without_helpers(op->path);
   }
   arena_sort(arena, items, count, sizeof *items, by_path);
 

@@ -136,7 +136,7 @@ def test_distilgpt2_generates(python):
     assert result.stdout.startswith("The memory of a program")
     assert under(process, "GPT2LMHeadModel.transformer.h.5.attn", "aten::cat")
     assert process["steps"] == 40
-    assert {each["id"] for each in process["advice"]} <= {"growth"}  # the KV cache does grow
+    assert process["advice"] == []
 
 
 def test_distilgpt2_trains_without_advice(python):
