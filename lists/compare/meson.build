@@ -8,6 +8,7 @@ cli_sources += files(
   '../../src/cli/rows.c',
   '../../src/cli/runs.c',
   '../../src/cli/saved.c',
+  '../../src/cli/saved_cuda.c',
   '../../src/cli/saved_fields.c',
   '../../src/cli/saved_resident.c',
   '../../src/cli/saved_stacks.c',

@@ -50,7 +50,7 @@ static struct space_pair *pair_spaces(struct arena *arena, const struct process_
   struct space_pair *pairs = NULL;
   *count = 0;
   const struct report_process *sides[] = {processes->new, processes->old};
-  for (size_t side = 0; side < COUNT_OF(sides); side++) {
+  for (size_t side = 0; side < 2; side++) {
     for (size_t i = 0; i < sides[side]->space_count; i++) {
       const char *name = sides[side]->spaces[i].name;
       struct space_pair pair = {name, report_find_space(processes->old, name),

@@ -44,10 +44,7 @@ static void read_class(const struct saved *from, void *to) {
 static void read_last_failure(const struct saved *from, struct report_space *space) {
   struct saved failure = saved_member(from, "last_failure");
   if (!failure.value) return;
-  struct report_op *op = ARENA_NEW(from->document->arena, struct report_op, 1);
-  op->path = saved_path(&failure);
-  op->library = saved_text_or(&failure, "library", NULL);
-  space->last_failure_op = op;
+  space->last_failure_op = saved_op_name(&failure);
   space->last_failure_bytes = saved_count(&failure, "bytes");
 }
 
@@ -72,6 +69,7 @@ static void read_space(const struct saved *from, void *to) {
   for (size_t i = 0; i < space->op_count; i++) space->at_peak_bytes += space->ops[i].at_peak_bytes;
   SAVED_LIST(from, "size_classes", space->classes, space->class_count, read_class);
   space->pool_model = pool_model_of(space->classes, space->class_count);
+  saved_device(from, space);
   saved_holes(from, space);
 }
 
@@ -132,6 +130,7 @@ static void read_process(const struct saved *from, void *to) {
   SAVED_LIST(from, "timings", process->timings, process->timing_count, read_timing);
   SAVED_LIST(from, "advice", process->advice, process->advice_count, read_advice);
   process->warnings = saved_texts(from, "warnings", &process->warning_count);
+  saved_kernels(from, process);
   saved_resident(from, process);
   saved_growth(from, process);
   saved_timeline(from, process);

@@ -137,3 +137,10 @@ struct report_path saved_path(const struct saved *object) {
     saved_fault(&member, "a list of at most 128 names");
   return path;
 }
+
+const struct report_op *saved_op_name(const struct saved *object) {
+  struct report_op *op = ARENA_NEW(object->document->arena, struct report_op, 1);
+  op->path = saved_path(object);
+  op->library = saved_text_or(object, "library", NULL);
+  return op;
+}

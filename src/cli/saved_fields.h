@@ -30,6 +30,8 @@ struct saved saved_member(const struct saved *object, const char *key);
 int64_t saved_count(const struct saved *object, const char *key);
 const char *saved_text(const struct saved *object, const char *key);
 struct report_path saved_path(const struct saved *object);
+/* An op with only its path and library. */
+const struct report_op *saved_op_name(const struct saved *object);
 
 /* Each of these gives `otherwise`, false, NULL or REPORT_UNMEASURED without it. */
 int64_t saved_count_or(const struct saved *object, const char *key, int64_t otherwise);

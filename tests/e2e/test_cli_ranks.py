@@ -49,6 +49,16 @@ def test_it_opens_with_the_ranks_the_outlier_and_its_op():
     assert "rank 4)" in memspy("report", "--rank", "4", "out").stdout
 
 
+def test_each_rank_has_a_device_of_its_own():
+    for rank, size in enumerate([1, 1, 3]):
+        record("out", f"@gpu{rank}/conv={size * MIB}", RANK=rank)
+    saved = memspy("report", "--json", "out").stdout.replace("pool:gpu", "cuda:")
+    text = memspy("report", "-", stdin=saved).stdout
+    assert [row[3] for row in rank_lines(text)] == ["1.0 MiB", "1.0 MiB", "3.0 MiB"]
+    assert text.count("Outlier") == 1
+    assert "rank 2 peaks at 3.0 MiB in cuda:2" in text
+
+
 def test_equal_ranks_have_no_outlier():
     job("out", 1, 1)
     assert "No rank stands out" in memspy("report", "out").stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from scripted import record
 
-from harness import MIB, memspy
+from harness import MIB, build, memspy, run_watched
 
 CONTRACT = """
 format processes pid command host rank state spaces name live_bytes live_blocks peak_bytes
@@ -64,6 +64,15 @@ def saved():
 @pytest.mark.parametrize("form", ["--json", "--html", "--all", "--tree"])
 def test_it_gives_what_the_captures_give(saved, form):
     assert memspy("report", form, "saved.json").stdout == memspy("report", form, "out").stdout
+
+
+@pytest.mark.parametrize("scenario", ["failure", "killed", "forked", "reset"])
+def test_holes_forks_deaths_and_resets_come_back(scenario):
+    program = build(Path(__file__).parent / "programs/holes.c")
+    run_watched([program, scenario], status=None, MEMSPY_CAPTURE="out")
+    memspy("report", "--json", "-o", "saved.json", "out")
+    for form in ("--json", "--all"):
+        assert memspy("report", form, "saved.json").stdout == memspy("report", form, "out").stdout
 
 
 def test_it_reads_stdin(saved):
