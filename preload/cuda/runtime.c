@@ -42,7 +42,7 @@ int cuda_on_runtime_reset(const struct cuda_call *call) {
   }
   uint64_t ticket = cuda_begin_release();
   int result = REAL(call, cudaDeviceReset)();
-  if (result == 0 && !cuda_local.driver_saw) {
+  if (result == 0) {
     kernels_forget_shapes();
     GUARDED(guard) cuda_end_primary_context(ticket, device);
   }

@@ -61,13 +61,14 @@ static void space_text(struct page *page, const struct report_process *process,
 
 static void process_text(struct page *page, const struct report_process *process) {
   struct page_table table = {.page = page};
-  PAGE_ROW(&table, "CUDA memory that was seen, and is in no space", "blocks", "in all");
+  PAGE_ROW(&table, "Kind", "blocks", "in all");
   for (size_t i = 0; process->gpu && i < APART_KINDS; i++) {
     const struct report_apart *apart = &process->gpu->apart[i];
     if (apart->blocks)
       PAGE_ROW(&table, apart_names[i].label, number_count(apart->blocks).text,
                apart->bytes < 0 ? "unknown" : number_bytes(apart->bytes).text);
   }
+  if (table.row_count > 1) page_heading(page, "CUDA memory that was seen, and is in no space");
   page_write_table(&table);
   kernels_write_text(page, process);
 }

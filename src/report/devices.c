@@ -125,7 +125,9 @@ void devices_write_text(struct page *page, const struct report_space *space) {
   const struct report_reading *fullest = space->device->readings[READING_FULLEST];
   if (!fullest) return;
   page_gap(page);
-  page_line(page, "Fullest reading, at %s: %s", number_time(fullest->at_ns).text,
-            devices_describe_reading(page->out->arena, fullest));
-  page_line(page, "Unattributed: contexts, kernels' code, graphs, idle pools and other processes.");
+  page_line(page, "Whole device: %s", devices_describe_reading(page->out->arena, fullest));
+  page_line(
+      page,
+      "Its fullest reading, at %s. Unattributed: contexts, code, idle pools, other processes.",
+      number_time(fullest->at_ns).text);
 }

@@ -182,10 +182,10 @@ static void finish_table(struct page_table *table, size_t count) {
 
 void kernels_write_text(struct page *page, const struct report_process *process) {
   struct page_table launched = {.page = page}, recorded = {.page = page};
-  PAGE_ROW(&launched, "Kernels (means over launches)", "launches", "captured", "block", "grid",
-           "occupancy");
-  PAGE_ROW(&recorded, "Kernels, as the program measured them", "records", "occupancy", "efficiency",
-           "bandwidth", "FLOP/byte");
+  PAGE_ROW(&launched, "Launched (sizes and occupancy are means)", "launches", "captured", "block",
+           "grid", "occupancy");
+  PAGE_ROW(&recorded, "Measured by the program", "records", "occupancy", "efficiency", "bandwidth",
+           "FLOP/byte");
   size_t launched_count = 0, recorded_count = 0;
   for (size_t i = 0; i < process->kernel_count; i++) {
     const struct report_kernel *kernel = &process->kernels[i];
@@ -194,11 +194,12 @@ void kernels_write_text(struct page *page, const struct report_process *process)
     if (kernel->records && recorded_count++ < page->top_rows) add_record_row(&recorded, kernel);
   }
   int64_t graph_launches = process->gpu ? process->gpu->graph_launches : 0;
+  if (process->kernel_count || graph_launches)
+    page_heading(page, "Kernels: %s by name", number_count((int64_t)process->kernel_count).text);
   finish_table(&launched, launched_count);
   if (launched_count)
     page_line(page,
               "Occupancy is theoretical. Op times are host times: a launch only queues work.");
-  if (graph_launches && !launched_count) page_gap(page);
   if (graph_launches)
     page_line(page, "Graph launches: %s. The kernels that they replay are not counted again.",
               number_count(graph_launches).text);

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from harness import build, build_library
 
 HERE = Path(__file__).parent

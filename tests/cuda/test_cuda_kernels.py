@@ -1,6 +1,7 @@
 """Launches on the driver's double, and figures that a program measured itself."""
 
 import pytest
+
 from harness import pick, run_watched, space, warned, watch
 
 LAUNCHED = "launches", "captured_launches", "block_size", "grid_size", "theoretical_occupancy"

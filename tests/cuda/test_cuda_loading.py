@@ -3,7 +3,19 @@
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, build_library, op, pick, read_report, run, run_watched, space, warned, watch
+
+from harness import (
+    LIBRARY,
+    build_library,
+    op,
+    pick,
+    read_report,
+    run,
+    run_watched,
+    space,
+    warned,
+    watch,
+)
 
 
 @pytest.mark.parametrize("disabled", ["nvtx", "cuda"])
@@ -53,7 +65,9 @@ def test_a_lookup_on_the_runtimes_handle_names_the_caller(host, runtimes):
 
 def test_libraries_share_the_peak_even_under_tags(host, plugin, runtimes):
     device = space(watch([host, "plugins", runtimes[13][1], plugin]), "cuda:0")
-    shares = [pick(row, "library", "at_peak_bytes", "live_bytes") for row in device["device"]["libraries"]]
+    shares = [
+        pick(row, "library", "at_peak_bytes", "live_bytes") for row in device["device"]["libraries"]
+    ]
     assert shares == [("user13.so", 1000, 300), ("host.so", 0, 11)]
 
 

@@ -1,6 +1,7 @@
 """Exact figures for each kind of CUDA memory and each way in, on the driver's double."""
 
 import pytest
+
 from harness import MIB, op, pick, read_report, run, run_watched, space, warned, watch
 
 each_way = pytest.mark.usefixtures("_each_way")

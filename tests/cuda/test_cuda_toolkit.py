@@ -4,6 +4,7 @@ its private tables, so these tests show whom they would call, and not an allocat
 from pathlib import Path
 
 import pytest
+
 from harness import build, run, run_watched, space, timing, warned, watch
 
 HERE = Path(__file__).parent
@@ -27,7 +28,10 @@ def test_real_libraries_get_our_hooks_and_the_same_errors(toolkit, driver, holde
     assert "Warnings" not in watched.stderr
 
     path = toolkit / "lib64"  # now with whatever driver the machine has, or none
-    assert run_watched(["./real"], LD_LIBRARY_PATH=path).stdout == run(["./real"], LD_LIBRARY_PATH=path).stdout
+    assert (
+        run_watched(["./real"], LD_LIBRARY_PATH=path).stdout
+        == run(["./real"], LD_LIBRARY_PATH=path).stdout
+    )
 
 
 @pytest.fixture
@@ -37,7 +41,9 @@ def nvtx(toolkit, monkeypatch):
 
 
 def marks(process):
-    return {" > ".join(row["path"]): row["total_bytes"] for row in space(process, "pool:marks")["ops"]}
+    return {
+        " > ".join(row["path"]): row["total_bytes"] for row in space(process, "pool:marks")["ops"]
+    }
 
 
 def test_ranges_of_the_default_domain_become_tags(nvtx):
@@ -61,7 +67,9 @@ def test_a_pop_removes_only_what_nvtx_pushed(nvtx):
     assert not warned(process, "still open")
 
 
-@pytest.mark.parametrize("setting", [{"MEMSPY_DISABLE": "nvtx"}, {"NVTX_INJECTION64_PATH": "/tool.so"}])
+@pytest.mark.parametrize(
+    "setting", [{"MEMSPY_DISABLE": "nvtx"}, {"NVTX_INJECTION64_PATH": "/tool.so"}]
+)
 def test_nvtx_is_left_alone_if_switched_off_or_claimed(nvtx, setting):
     assert marks(watch([nvtx, "ranges"], **setting)) == {"": 15}
 
