@@ -7,7 +7,7 @@
 #include "targets.h"
 
 #define EACH_HOOK(hook) \
-  for (const struct cuda_hook *hook = cuda_hooks; (hook) < cuda_hooks + cuda_hook_count; (hook)++)
+  for (const struct cuda_hook *(hook) = cuda_hooks; (hook) < cuda_hooks + cuda_hook_count; (hook)++)
 
 const struct cuda_hook *lookup_hook(const char *symbol) {
   EACH_HOOK(hook) if (strcmp(hook->symbol, symbol) == 0) return hook;

@@ -127,7 +127,7 @@ static int push_text(const char *name) {
 }
 
 static int push_wide(const wchar_t *name) {
-  char text[NAME_BYTES];
+  char text[NAME_BYTES] = "";
   return push_text(narrow(name, text));
 }
 
@@ -183,7 +183,7 @@ static const char *register_text(const void *domain, const char *name) {
 }
 
 static const char *register_wide(const void *domain, const wchar_t *name) {
-  char text[NAME_BYTES];
+  char text[NAME_BYTES] = "";
   return register_text(domain, narrow(name, text));
 }
 

@@ -6,7 +6,9 @@
 #include "record/capture.h"
 #include "record/notes.h"
 
-static struct device *devices[CUDA_MAX_DEVICES - CUDA_MANAGED];
+enum { PLACES = CUDA_MAX_DEVICES - CUDA_MANAGED };
+
+static struct device *devices[PLACES];
 
 static struct device *add_device(int place) {
   char ordinal[16];
@@ -90,12 +92,12 @@ void devices_add_reading(struct device *device, size_t free_bytes, size_t total_
 }
 
 void devices_restart(void) {
-  for (size_t i = 0; i < COUNT_OF(devices); i++)
+  for (size_t i = 0; i < PLACES; i++)
     if (devices[i]) devices[i] = NULL;
 }
 
 void devices_reset(void) {
-  for (size_t i = 0; i < COUNT_OF(devices); i++) {
+  for (size_t i = 0; i < PLACES; i++) {
     struct device *device = devices[i];
     if (!device) continue;
     mark_peak(device);

@@ -12,9 +12,9 @@
 #include <string.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#define EACH(item, array)                                                                        \
-  for (__typeof__(&(array)[0]) item = array; (item) < (array) + sizeof(array) / sizeof *(array); \
-       (item)++)
+#define EACH(item, array)                        \
+  for (__typeof__ (&(array)[0])(item) = (array); \
+       (item) < (array) + sizeof(array) / sizeof *(array); (item)++)
 
 enum { HOST = -1, MANAGED = -2, FOREIGN = -3, RELAXED = 2 };
 
