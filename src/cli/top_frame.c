@@ -148,7 +148,8 @@ static void add_processes(struct layout *layout, const struct report *report,
 /* The whole run so far, as bars from zero to the peak. */
 static const char *history(struct arena *arena, const struct report_timeline *timeline,
                            const struct report_space *space) {
-  static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  enum { TALLEST = 7 };
+  static const char *const bars[TALLEST + 1] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   struct buffer out = {.arena = arena};
   buffer_puts(&out, "");
   size_t points = timeline->point_count, columns = LESSER(points, HISTORY_COLUMNS);
@@ -159,7 +160,7 @@ static const char *history(struct arena *arena, const struct report_timeline *ti
       int64_t bytes = -1;
       for (; point < (column + 1) * points / columns; point++)
         bytes = GREATER(bytes, series->bytes[point]);
-      int bar = (int)(report_ratio(bytes, space->peak_bytes) * (double)(COUNT_OF(bars) - 1) + 0.5);
+      int bar = (int)(report_ratio(bytes, space->peak_bytes) * TALLEST + 0.5);
       buffer_puts(&out, bytes < 0 ? " " : bars[bar]);
     }
   }

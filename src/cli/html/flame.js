@@ -58,7 +58,10 @@ const lineage = (node) => (node ? [...lineage(node.parent), node] : []);
 
 function fullName(node) {
   const names = lineage(node).filter((each) => each === node || each.kind !== "group");
-  return names.map(({ name }) => name).join(" > ").replaceAll(" > .", ".");
+  return names
+    .map(({ name }) => name)
+    .join(" > ")
+    .replaceAll(" > .", ".");
 }
 
 // Children too narrow to see are drawn in groups, each of which opens like any other box.
@@ -97,7 +100,8 @@ function drawFlame(room, focus, figure) {
     const style = `${place};background:${flameColour(node)}`;
     const label = `${printable(node.name)} \u00b7 ${figure.show(node.value)}`;
     const attributes = { style, onclick, "aria-label": label, ...tip };
-    const text = width >= WIDTH_FOR.figure ? label : width >= WIDTH_FOR.name && printable(node.name);
+    const text =
+      width >= WIDTH_FOR.figure ? label : width >= WIDTH_FOR.name && printable(node.name);
     boxes.push(el("button", attributes, text));
     rows = Math.max(rows, row + 1);
   }
@@ -128,6 +132,7 @@ function flameSection(space) {
     drawFlame(room, flameTree(space, figure.key), figure);
   };
   choice.onchange();
-  const note = "Tags are orange. Untagged memory is blue, by library and then by caller. Click to zoom.";
+  const note =
+    "Tags are orange. Untagged memory is blue, by library and then by caller. Click to zoom.";
   return section("flame", "Who holds it", note, room, choice);
 }

@@ -15,7 +15,8 @@ const highestPeak = (process) => Math.max(0, ...process.spaces.map((space) => sp
 function heading(process) {
   const running = process.state === "running";
   let state = process.state === "replaced" ? "replaced by exec" : process.state;
-  if (process.duration_ns != null) state += ` ${running ? "for" : "after"} ${time(process.duration_ns)}`;
+  if (process.duration_ns != null)
+    state += ` ${running ? "for" : "after"} ${time(process.duration_ns)}`;
   const facts = [
     `${identity(process)} on ${process.host}`,
     process.steps && counted(process.steps, "step"),
@@ -42,7 +43,9 @@ function heading(process) {
 function processesSection(chosen, spaceName) {
   if (processes.length < 2) return null;
   const SPACE_COLUMNS = 5;
-  const names = new Set(processes.flatMap((process) => usedSpaces(process).map(({ name }) => name)));
+  const names = new Set(
+    processes.flatMap((process) => usedSpaces(process).map(({ name }) => name)),
+  );
   const shown = [...new Set([spaceName ?? "heap", ...names])].slice(0, SPACE_COLUMNS);
   const link = (label, process) =>
     el("button", { class: "plain link", onclick: () => show(process, spaceName) }, label);
@@ -54,7 +57,9 @@ function processesSection(chosen, spaceName) {
       show: bytes,
     })),
     column("host", "host", printable),
-    column("state", "state", (state) => el("span", { class: state === "died" ? state : null }, state)),
+    column("state", "state", (state) =>
+      el("span", { class: state === "died" ? state : null }, state),
+    ),
   ];
   const note = "Each peaks at its own time, so there is no total. Click one to see it below.";
   const rowClass = (process) => (process === chosen ? "chosen" : null);
@@ -65,7 +70,10 @@ function spaceTabs(process, chosen) {
   const spaces = usedSpaces(process);
   if (spaces.length < 2) return el("nav");
   const tab = (space) => {
-    const attributes = { "aria-pressed": space === chosen, onclick: () => show(process, space.name) };
+    const attributes = {
+      "aria-pressed": space === chosen,
+      onclick: () => show(process, space.name),
+    };
     return el("button", attributes, printable(space.name), " ", faint(bytes(space.peak_bytes)));
   };
   return el("nav", { "aria-label": "Spaces, with their peaks" }, spaces.map(tab));
@@ -92,8 +100,13 @@ function figures(process, space) {
   return el(
     "div",
     { id: "figures" },
-    figure(`Peak of ${printable(space.name)}`, bytes(space.peak_bytes), `${error}at ${time(space.peak_ns)}`),
-    top && figure("Largest holder at the peak", `${bytes(top.at_peak_bytes)} (${share})`, top.label),
+    figure(
+      `Peak of ${printable(space.name)}`,
+      bytes(space.peak_bytes),
+      `${error}at ${time(space.peak_ns)}`,
+    ),
+    top &&
+      figure("Largest holder at the peak", `${bytes(top.at_peak_bytes)} (${share})`, top.label),
     figure(`Live ${when}`, bytes(space.live_bytes), counted(space.live_blocks, "block")),
     figure("Allocated in all", bytes(space.total_bytes), counted(space.allocs, "allocation")),
     failure && figure("Last failed request", bytes(failure.bytes), opLabel(failure)),
@@ -119,7 +132,11 @@ function show(process, spaceName) {
     space && figures(process, space),
     space && timelineSection(process, space),
     ofSpace(flameSection),
-    listSection("advice", "Advice", process.advice.map(({ text }) => text)),
+    listSection(
+      "advice",
+      "Advice",
+      process.advice.map(({ text }) => text),
+    ),
     listSection("warnings", "Warnings", process.warnings),
     growthSection(process),
     residentSection(process),

@@ -14,17 +14,25 @@ const RESIDENT_PARTS = [
 ].map(([key, name, colour]) => ({ key, name, colour }));
 
 function residentBar({ title, figures }, largest) {
-  const parts = RESIDENT_PARTS.filter(({ key }) => figures[key] > 0).map(({ key, name, colour }) => {
-    const share = ratio(figures[key], figures.rss_bytes);
-    const tip = withTip(() => [name, `${bytes(figures[key])} (${percent(share)})`]);
-    const label = share >= 0.12 && name.split(":")[0];
-    return el("div", { style: `width:${100 * share}%;background:${colour}`, ...tip }, label);
-  });
+  const parts = RESIDENT_PARTS.filter(({ key }) => figures[key] > 0).map(
+    ({ key, name, colour }) => {
+      const share = ratio(figures[key], figures.rss_bytes);
+      const tip = withTip(() => [name, `${bytes(figures[key])} (${percent(share)})`]);
+      const label = share >= 0.12 && name.split(":")[0];
+      return el("div", { style: `width:${100 * share}%;background:${colour}`, ...tip }, label);
+    },
+  );
   const style = `width:${100 * ratio(figures.rss_bytes, largest)}%`;
   return el(
     "div",
     { class: "bar-row" },
-    el("div", {}, el("b", {}, bytes(figures.rss_bytes)), " ", faint(`${title} (${time(figures.at_ns)})`)),
+    el(
+      "div",
+      {},
+      el("b", {}, bytes(figures.rss_bytes)),
+      " ",
+      faint(`${title} (${time(figures.at_ns)})`),
+    ),
     el("div", { class: "bar-room" }, el("div", { class: "bar", style }, parts)),
   );
 }
@@ -40,12 +48,20 @@ function residentSection(process) {
   const largest = Math.max(...moments.map(({ figures }) => figures.rss_bytes));
   const parts = RESIDENT_PARTS.filter(({ key }) => moments.some(({ figures }) => figures[key]));
   const columns = [
-    labelColumn("Part", (part) => part.name, (name, part) => [swatch(part.colour), name]),
-    ...moments.map(({ title, figures }) => ({ title, value: ({ key }) => figures[key], show: bytes })),
+    labelColumn(
+      "Part",
+      (part) => part.name,
+      (name, part) => [swatch(part.colour), name],
+    ),
+    ...moments.map(({ title, figures }) => ({
+      title,
+      value: ({ key }) => figures[key],
+      show: bytes,
+    })),
   ];
   const heap = process.spaces.find((space) => space.name === "heap");
   let note = "Measured pages of the whole process.";
-  if (heap && nearPeak?.heap_live_bytes != null) {
+  if (heap?.peak_bytes && nearPeak?.heap_live_bytes != null) {
     const level = percent(ratio(nearPeak.heap_live_bytes, heap.peak_bytes));
     note += ` The first bar was taken with the heap at ${level} of its peak.`;
   }

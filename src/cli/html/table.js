@@ -21,7 +21,10 @@ function sortedBy(rows, value, direction) {
     if (a == null || b == null) return (a == null) - (b == null);
     return direction * ((a > b) - (a < b));
   };
-  return rows.map((row) => [value(row), row]).sort(order).map(([, row]) => row);
+  return rows
+    .map((row) => [value(row), row])
+    .sort(order)
+    .map(([, row]) => row);
 }
 
 // The first column is the one searched. `summary(matches)` describes the result of a search.
@@ -58,7 +61,8 @@ function table(rows, columns, { sort = 1, first = FIRST_ROWS, summary, rowClass 
     body.replaceChildren(...shown.map((row) => el("tr", { class: rowClass?.(row) }, cells(row))));
 
     foot.replaceChildren();
-    if (words.length) foot.append(`${counted(found.length, "row")} found${summary?.(found) ?? ""}. `);
+    if (words.length)
+      foot.append(`${counted(found.length, "row")} found${summary?.(found) ?? ""}. `);
     if (found.length > limit) {
       const onclick = () => ((limit += MORE_ROWS), draw());
       foot.append(`Showing ${count(limit)} of ${count(found.length)}. `);
@@ -67,7 +71,9 @@ function table(rows, columns, { sort = 1, first = FIRST_ROWS, summary, rowClass 
   }
 
   columns.forEach(({ title }, index) => {
-    head.append(el("th", {}, el("button", { class: "plain", onclick: () => sortBy(index) }, title)));
+    head.append(
+      el("th", {}, el("button", { class: "plain", onclick: () => sortBy(index) }, title)),
+    );
   });
   search.oninput = () => ((limit = first), draw());
   draw();

@@ -46,7 +46,8 @@ function opsSection(space) {
     const held = sum(ops, "at_peak_bytes");
     return `, with ${bytes(held)} (${percent(ratio(held, atPeak))}) at the peak`;
   };
-  const note = "At peak: what the op held when the space peaked. Own peaks fall at different times.";
+  const note =
+    "At peak: what the op held when the space peaked. Own peaks fall at different times.";
   return tableSection("ops", "Ops", note, space.ops, columns, { summary });
 }
 
@@ -54,7 +55,8 @@ function classesSection(space) {
   const limit = (each) => bytes(each?.limit_bytes ?? 0).replace(".0 ", " ");
   const rows = space.size_classes
     .map((each, index, all) => {
-      const name = each.limit_bytes == null ? `over ${limit(all[index - 1])}` : `up to ${limit(each)}`;
+      const name =
+        each.limit_bytes == null ? `over ${limit(all[index - 1])}` : `up to ${limit(each)}`;
       return { ...each, index, name };
     })
     .filter((each) => each.allocs || each.total_blocks);
@@ -103,7 +105,11 @@ function kernelsSection(process) {
     column("achieved", "achieved_occupancy", percent),
     column("efficiency", "efficiency", percent),
     column("bandwidth use", "bandwidth_use", percent),
-    column("FLOP/byte", "flops_per_byte", measured((value) => value.toFixed(2))),
+    column(
+      "FLOP/byte",
+      "flops_per_byte",
+      measured((value) => value.toFixed(2)),
+    ),
   ]);
 }
 

@@ -13,7 +13,9 @@ function scaled(value, step, units) {
 const bytes = measured((n) => scaled(n, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]));
 const time = measured((ns) => scaled(ns, 1000, ["ns", "us", "ms", "s"]));
 const count = measured(new Intl.NumberFormat("en-US").format);
-const percent = measured((part) => (part > 0 && part < 0.005 ? "<1%" : `${Math.round(100 * part)}%`));
+const percent = measured((part) =>
+  part > 0 && part < 0.005 ? "<1%" : `${Math.round(100 * part)}%`,
+);
 const ratio = (part, whole) => (whole > 0 ? Math.min(part / whole, 1) : 0);
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;

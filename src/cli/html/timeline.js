@@ -20,9 +20,16 @@ function chartLines(process, space) {
   const lines = [{ ...whole, label: printable(space.name), colour: "var(--accent)", on: true }];
   const rss = ["heap", "mmap"].includes(space.name) && all.find((series) => series.space === "rss");
   if (rss) lines.push({ ...rss, label: "resident set", colour: "var(--faint)", dashes: "4 3" });
-  sortedBy(ops, highest, -1).slice(0, SERIES_COLOURS.length).forEach((series, index) => {
-    lines.push({ ...series, label: shortLabel(series), colour: SERIES_COLOURS[index], on: index < 3 });
-  });
+  sortedBy(ops, highest, -1)
+    .slice(0, SERIES_COLOURS.length)
+    .forEach((series, index) => {
+      lines.push({
+        ...series,
+        label: shortLabel(series),
+        colour: SERIES_COLOURS[index],
+        on: index < 3,
+      });
+    });
   return lines;
 }
 
@@ -79,7 +86,10 @@ function chart(lines, space, intervalNs, width) {
 
   const tip = withTip((event) => {
     const offset = event.clientX - event.currentTarget.getBoundingClientRect().left - CHART.left;
-    const i = Math.max(Math.min(Math.floor((offset / across) * (endNs / intervalNs)), points - 1), 0);
+    const i = Math.max(
+      Math.min(Math.floor((offset / across) * (endNs / intervalNs)), points - 1),
+      0,
+    );
     return [time(i * intervalNs), ...shown.map((line) => `${bytes(line.bytes[i])}: ${line.label}`)];
   });
   const stroke = (line) => {
@@ -90,7 +100,8 @@ function chart(lines, space, intervalNs, width) {
     "svg",
     { height: CHART.height, role: "img", "aria-label": "Live bytes over time", ...tip },
     chartAxes(width, endNs, topBytes, x, y),
-    lines[0].on && svg("path", { d: path(lines[0], true), style: "fill:var(--accent);opacity:.12" }),
+    lines[0].on &&
+      svg("path", { d: path(lines[0], true), style: "fill:var(--accent);opacity:.12" }),
     shown.map(stroke).reverse(),
     peakMark(space, width, x, y),
   );
