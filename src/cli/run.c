@@ -92,6 +92,13 @@ static void keep_run(struct report *report, pid_t child, int64_t start_unix_ns) 
   report->process_count = kept;
 }
 
+/* Go programs end by a bare system call, which leaves no mark in the capture. */
+static void note_exit(struct report *report, const struct child *child) {
+  for (size_t i = 0; i < report->process_count && WIFEXITED(child->wait_status); i++)
+    if (report->processes[i].pid == child->pid && report->processes[i].state == STATE_DIED)
+      report->processes[i].state = STATE_EXITED;
+}
+
 static void say_how_it_ended(const char *command, int status) {
   if (!WIFSIGNALED(status)) return;
   int number = WTERMSIG(status);
@@ -133,6 +140,7 @@ static int run(struct arena *arena, int argc, char **argv) {
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
   }
   keep_run(&report, child.pid, start_unix_ns);
+  note_exit(&report, &child);
   say_how_it_ended(*command, child.wait_status);
   if (report.process_count) {
     show_report(arena, &report, false, stderr);

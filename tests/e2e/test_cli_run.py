@@ -98,3 +98,8 @@ def test_bad_usage(arguments):
     result = memspy(*arguments, status=2)
     assert result.stderr
     assert result.stdout == ""
+
+
+def test_an_exit_by_a_bare_system_call_is_no_death(processes):
+    title = memspy("run", "--", processes, "bare_exit", status=3).stderr.split("\n\n")[0]
+    assert "exited" in title

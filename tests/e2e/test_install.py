@@ -5,14 +5,6 @@ from pathlib import Path
 
 from harness import BUILD, LIBRARY, ROOT, run
 
-# Declared in the header, and no-ops until the library has them.
-UNIMPLEMENTED = {
-    "memspy_pool_reserve",
-    "memspy_pool_release",
-    "memspy_kernel_record",
-    "memspy_kernel_query",
-}
-
 
 def test_the_library_exports_its_api_and_its_hooks_alone():
     header = (ROOT / "include/memspy.h").read_text()
@@ -20,7 +12,7 @@ def test_the_library_exports_its_api_and_its_hooks_alone():
     lists = (ROOT / "tests/exports").glob("*.txt")
     hooks = {name for path in lists for name in re.findall(r"^\w+", path.read_text(), re.M)}
     listing = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
-    assert set(listing.split()) == (api - UNIMPLEMENTED) | hooks
+    assert set(listing.split()) == api | hooks
 
 
 def test_the_library_needs_libc_alone():

@@ -161,3 +161,13 @@ def test_an_install_in_a_folder_with_a_colon_has_its_sitecustomize(tmp_path):
     (cli,) = Path("a:b").rglob(f"bin/{CLI.name}")
     source = "import sys; print('_memspy_imports' in sys.modules)"
     assert run([cli, "run", "--", sys.executable, "-c", source]).stdout == "True\n"
+
+
+def test_kernel_figures_that_were_not_measured_are_none():
+    source = """if True:
+        import ctypes, memspy
+        ctypes.CDLL(None).memspy_kernel_record(b"gemm", (ctypes.c_double * 4)(0.5, -1, 0.75, 3))
+        print(tuple(memspy.kernel_query("gemm")), memspy.kernel_query("other"))
+    """
+    result = memspy("run", "--", sys.executable, "-c", source, **PACKAGE)
+    assert result.stdout == "(0.5, None, 0.75, 3.0) None\n"

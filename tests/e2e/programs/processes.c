@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +27,7 @@ static char **command(char *scenario) {
 }
 
 SCENARIO(child) { tagged("child", 2000); }
+SCENARIO(bare_exit) { syscall(SYS_exit_group, 3); }
 SCENARIO(small_helper) { CHECK(malloc(7 << 20)); }
 SCENARIO(large_helper) { CHECK(malloc(9 << 20)); }
 
