@@ -1,0 +1,102 @@
+"""Short, seeded runs of the libFuzzer targets. .ci/steps/54-fuzz builds them.
+
+FUZZ_RUNS lengthens a run. An input that fails is left in the targets' build folder.
+"""
+
+import json
+import os
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, ROOT, build, build_library, captured, memspy, run_watched
+
+TARGETS = ROOT / "build-ci-fuzz/tests/fuzz"
+PROGRAMS = ROOT / "tests/e2e/programs"
+CUDA = ROOT / "tests/cuda"
+HEADER_BYTES = 1024
+
+
+def record_types():
+    """Maps the number of each type of record to its name in the format's headers."""
+    numbers = {}
+    for header in sorted((ROOT / "src/record").glob("format*.h")):
+        number = -1
+        enums = " ".join(re.findall(r"enum[\w ]*\{[^}]*\}", header.read_text()))
+        for name, value in re.findall(r"\b(RECORD_\w+)(?: = (\w+))?", enums):
+            number = int(numbers.get(value, value)) if value else number + 1
+            numbers[name] = number
+    return {number: name for name, number in numbers.items() if "_FIRST_" not in name}
+
+
+def types_in(capture):
+    offset = HEADER_BYTES
+    while offset < len(capture):
+        kind, size = struct.unpack_from("2I", capture, offset)
+        yield kind
+        offset += size
+
+
+def without_spare_room(capture):
+    used = capture[16:24]
+    return capture[:24] + used + capture[32 : int.from_bytes(used, "little")]
+
+
+@pytest.fixture
+def captures():
+    Path("model.gguf").write_bytes(bytes(2 << 20))
+    for source, *arguments in [
+        ("growth.c", "leak", 40),
+        ("growth.c", "leak", 0),
+        ("holes.c", "failure"),
+        ("holes.c", "reset"),
+        ("stacks.c", "mapped", "model.gguf"),
+        ("figures.c", "threads"),
+    ]:
+        run_watched([build(PROGRAMS / source), *arguments], MEMSPY_CAPTURE="out", MEMSPY_TOP="bad")
+    driver = build_library(CUDA / "double.c", "-Wl,-Bsymbolic,-soname,libcuda.so.1")
+    on_gpu = {"LD_PRELOAD": f"{LIBRARY}:{driver}", "WAY": "linked"}
+    for source, scenario in [
+        ("memory.c", "kinds"),
+        ("memory.c", "out_of_memory"),
+        ("kernels.c", "launches"),
+        ("kernels.c", "records"),
+    ]:
+        run_watched([build(CUDA / source, driver), scenario], MEMSPY_CAPTURE="out", **on_gpu)
+    return sorted(Path("out").iterdir())
+
+
+def fuzz(target, seeds, runs, *options):
+    Path("corpus").mkdir()
+    for index, seed in enumerate(seeds):
+        Path(f"corpus/{index}").write_bytes(seed)
+    runs = os.environ.get("FUZZ_RUNS", runs)
+    limits = [f"-runs={runs}", "-seed=1", "-timeout=60", "-malloc_limit_mb=256"]
+    # Before clang 18, ASan may fail to start under the address randomisation of recent kernels.
+    command = ["setarch", "--addr-no-randomize", TARGETS / target, *limits, *options]
+    subprocess.run([*command, f"-artifact_prefix={TARGETS}/", "corpus"], check=True)
+    assert len(list(Path("corpus").iterdir())) > len(seeds), "it found no new path"
+
+
+def test_the_capture_reader(captures):
+    seeds = [without_spare_room(path.read_bytes()) for path in captures]
+    seen = {kind for seed in seeds for kind in types_in(seed)}
+    missing = {name for kind, name in record_types().items() if kind not in seen}
+    assert missing <= {"RECORD_PADDING"}, "add a program that writes these records"
+    fuzz("fuzz_capture", seeds, 20_000)
+
+
+def test_the_json_reader(captures):
+    seeds = [json.dumps({"format": 1, "processes": captured(path)}).encode() for path in captures]
+    fuzz("fuzz_saved", seeds, 5000)
+
+
+def test_the_option_parser():
+    defaults = re.findall(r"^  (MEMSPY_\w+).*?default: (\S+)", memspy("--help").stdout, re.M | re.S)
+    assert defaults
+    seeds = [f"{name}={value}" for name, value in defaults]
+    seeds += ["MEMSPY_SIZE_CLASSES='1.5 GiB; 2GB'\0MEMSPY_DISABLE=cuda, mmap\r"]
+    fuzz("fuzz_options", [seed.encode() for seed in seeds], 100_000, "-max_len=6000")

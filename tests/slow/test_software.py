@@ -1,0 +1,138 @@
+"""Other people's software gives the same results watched as alone, with and without a capture.
+
+Each job takes the variables that set memspy up, and returns what must not depend on them.
+"""
+
+import hashlib
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import LIBRARY, ROOT, captured, run, space, started
+
+PROGRAMS = Path(__file__).parent / "programs"
+CPYTHON_SUITES = ["threading", "subprocess", "os", "signal", "mmap", "ctypes"]
+
+
+def compare(job, command, *, reports_at_exit=True):
+    """`command` is part of the command line of a process that must have been watched."""
+    here = Path.cwd()
+    setups = {
+        "alone": {},
+        "reported": {"LD_PRELOAD": LIBRARY, "MEMSPY_REPORT": here / "reports/%p.json"},
+        "captured": {"LD_PRELOAD": LIBRARY, "MEMSPY_CAPTURE": here / "out", "MEMSPY_REPORT": "off"},
+    }
+    for name in [*setups, "reports"]:
+        (here / name).mkdir()
+    with ThreadPoolExecutor() as pool:  # much of the time is spent waiting
+        alone, *watched = pool.map(lambda name: job(here / name, **setups[name]), setups)
+    assert alone
+    assert watched == [alone, alone]
+
+    reports = [json.loads(path.read_text())["processes"][0] for path in here.glob("reports/*")]
+    for processes in [captured("out"), *([reports] if reports_at_exit else [])]:
+        assert any(command in each["command"] and space(each)["allocs"] for each in processes)
+
+
+def shell(script, folder, **env):
+    return run(["bash", "-euo", "pipefail", "-c", f'cd "$0"; {script}', folder], **env).stdout
+
+
+@pytest.mark.parametrize("suite", CPYTHON_SUITES)
+def test_cpython(suite):
+    def job(folder, **env):
+        script = f"/usr/bin/python3 -m test --junit-xml results.xml test_{suite} >&2 || true"
+        shell(script, folder, TMPDIR=folder, **env)
+        cases = ElementTree.parse(folder / "results.xml").iter("testcase")
+        outcomes = {
+            case.get("name"): {part.tag for part in case} & {"error", "failure", "skipped"}
+            for case in cases
+        }
+        assert list(outcomes.values()).count(set()) > len(outcomes) / 2
+        return outcomes
+
+    compare(job, "-m test")
+
+
+def test_a_parallel_build():
+    def job(folder, **env):
+        options = "-Dbuildtype=plain -Dtests=disabled -Dc_args=-ffile-prefix-map=$PWD=."
+        shell(f'meson setup {options} . "$SOURCE"; ninja -j4', folder, SOURCE=ROOT, **env)
+        products = [folder / "memspy", folder / "libmemspy.so"]
+        return [hashlib.sha256(path.read_bytes()).hexdigest() for path in products]
+
+    compare(job, "ninja")
+
+
+def test_git():
+    script = """
+        git init -q first; cd first
+        git config user.name test; git config user.email test@example.org
+        for part in src preload tests; do
+            cp -r "$SOURCE/$part" .; git add "*.c"; git commit -qm $part
+        done
+        git repack -adfq --threads=4; git clone -q --no-local . ../second; cd ../second
+        git fsck --strict; git log --stat; git grep --threads=4 -c malloc
+    """
+    date = "2020-01-01T00:00:00Z"
+    fixed = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date, "GIT_CONFIG_GLOBAL": "/dev/null"}
+    compare(lambda folder, **env: shell(script, folder, SOURCE=ROOT, **fixed, **env), "git")
+
+
+def compare_output(*command, **options):
+    compare(lambda _, **env: run(command, **env).stdout, Path(command[0]).name, **options)
+
+
+def test_node():
+    compare_output("node", PROGRAMS / "work.js")
+
+
+def test_java():
+    compare_output("java", PROGRAMS / "Work.java")
+
+
+def test_go_with_cgo(tmp_path):
+    run(["go", "build", "-o", "work", PROGRAMS / "work.go"], GOCACHE=tmp_path / "go", CGO_ENABLED=1)
+    compare_output("./work", reports_at_exit=False)  # Go ends by a bare system call
+
+
+def test_rust():
+    run(["rustc", "-O", "--edition=2021", PROGRAMS / "work.rs"])
+    compare_output("./work")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def test_redis_under_load():
+    def job(folder, **env):
+        port = free_port()
+        options = ["--bind", "127.0.0.1", "--port", port, "--dir", folder]
+        with started(
+            ["redis-server", *options, "--enable-debug-command", "local"], **env
+        ) as server:
+            assert any("Ready to accept connections" in line for line in server.stdout)
+            address = ["-h", "127.0.0.1", "-p", port]
+
+            def ask(*words):
+                return run(["redis-cli", *address, *words]).stdout
+
+            load = ["redis-benchmark", *address, "-q", "-n", 5000, "-c", 10, "-P", 20]
+            run([*load, "-t", "set,get,incr,lpush,sadd,hset,lrange_100", "-d", 200])
+            ask("bgsave")
+            assert any("saving terminated with success" in line for line in server.stdout)
+            ask("debug", "reload", "nosave")
+            answers = ask("get", "counter:__rand_int__"), ask("llen", "mylist"), ask("dbsize")
+            assert answers[0] == "5000\n"
+            ask("shutdown", "nosave")
+            server.communicate()
+        return answers, server.returncode
+
+    compare(job, "redis-server")
