@@ -15,10 +15,10 @@ import pytest
 from harness import LIBRARY, ROOT, captured, run, space, started
 
 PROGRAMS = Path(__file__).parent / "programs"
-CPYTHON_SUITES = ["threading", "subprocess", "os", "signal", "mmap", "ctypes"]
+CPYTHON_SUITES = "test_{signal,subprocess,threading,os,mmap,ctypes}"
 
 
-def compare(job, command, *, reports_at_exit=True):
+def compare(job, command, *, reports_at_exit=True, **variables):
     """`command` is part of the command line of a process that must have been watched."""
     here = Path.cwd()
     setups = {
@@ -29,7 +29,9 @@ def compare(job, command, *, reports_at_exit=True):
     for name in [*setups, "reports"]:
         (here / name).mkdir()
     with ThreadPoolExecutor() as pool:  # much of the time is spent waiting
-        alone, *watched = pool.map(lambda name: job(here / name, **setups[name]), setups)
+        alone, *watched = pool.map(
+            lambda name: job(here / name, **setups[name], **variables), setups
+        )
     assert alone
     assert watched == [alone, alone]
 
@@ -42,17 +44,18 @@ def shell(script, folder, **env):
     return run(["bash", "-euo", "pipefail", "-c", f'cd "$0"; {script}', folder], **env).stdout
 
 
-@pytest.mark.parametrize("suite", CPYTHON_SUITES)
-def test_cpython(suite):
+def test_cpython():
     def job(folder, **env):
-        script = f"/usr/bin/python3 -m test --junit-xml results.xml test_{suite} >&2 || true"
+        script = (
+            f"/usr/bin/python3 -m test -j2 --junit-xml results.xml {CPYTHON_SUITES} >&2 || true"
+        )
         shell(script, folder, TMPDIR=folder, **env)
         cases = ElementTree.parse(folder / "results.xml").iter("testcase")
         outcomes = {
             case.get("name"): {part.tag for part in case} & {"error", "failure", "skipped"}
             for case in cases
         }
-        assert list(outcomes.values()).count(set()) > len(outcomes) / 2
+        assert list(outcomes.values()).count(set()) > 1000
         return outcomes
 
     compare(job, "-m test")
@@ -97,7 +100,9 @@ def test_java():
 
 def test_go_with_cgo(tmp_path):
     run(["go", "build", "-o", "work", PROGRAMS / "work.go"], GOCACHE=tmp_path / "go", CGO_ENABLED=1)
-    compare_output("./work", reports_at_exit=False)  # Go ends by a bare system call
+    # Go ends by a bare system call. It reads its environment from the stack, so its children
+    # join the run only if the variable already has a place there, as under `memspy run`.
+    compare_output("./work", reports_at_exit=False, MEMSPY_ORIGIN="")
 
 
 def test_rust():
