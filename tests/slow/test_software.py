@@ -10,8 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
 from harness import LIBRARY, ROOT, captured, run, space, started
 
 PROGRAMS = Path(__file__).parent / "programs"
