@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,11 +20,41 @@ static sigset_t signals_to_take(void) {
   return set;
 }
 
-/* The child shares our process group, so what the terminal sends has reached it already. A hangup
- * goes to the session's leader alone. */
+/* The child shares our process group, unless it has left it, so what the terminal sends has
+ * reached it already. A hangup goes to the session's leader alone. */
 static bool should_pass_on(const siginfo_t *info, pid_t child) {
-  if (info->si_code == SI_KERNEL) return info->si_signo == SIGHUP && getsid(0) == getpid();
+  if (info->si_code == SI_KERNEL)
+    return getpgid(child) != getpgrp() || (info->si_signo == SIGHUP && getsid(0) == getpid());
   return info->si_signo != SIGCHLD && info->si_pid != child;
+}
+
+static bool has_terminal(void) {
+  int fd = open("/dev/tty", O_RDONLY | O_NONBLOCK);
+  bool in_front = tcgetpgrp(fd) == getpgrp();
+  close(fd);
+  return in_front;
+}
+
+static void await(struct child *child, const sigset_t *taken) {
+  /* Whoever is at the other end must see it when the child closes a descriptor. */
+  int nothing = open("/dev/null", O_RDWR);
+  dup2(nothing, STDIN_FILENO);
+  dup2(nothing, STDOUT_FILENO);
+  closefrom(STDERR_FILENO + 1);
+  for (;;) {
+    siginfo_t info;
+    if (waitpid(child->pid, &child->wait_status, WNOHANG | WUNTRACED) == 0) {
+      if (sigwaitinfo(taken, &info) > 0 && should_pass_on(&info, child->pid))
+        kill(child->pid, info.si_signo);
+    } else if (!WIFSTOPPED(child->wait_status)) {
+      return;
+    } else if (has_terminal() && WSTOPSIG(child->wait_status) != SIGSTOP) {
+      /* The shell gets its prompt back only if we stop too. SIGSTOP may be a debugger's, which
+       * would continue the child alone. */
+      (void)raise(SIGTSTP);
+      kill(child->pid, SIGCONT);
+    }
+  }
 }
 
 int child_run(char **argv, struct child *ended) {
@@ -39,6 +70,7 @@ int child_run(char **argv, struct child *ended) {
   if (child == 0) {
     sigaction(SIGCHLD, &original_child_action, NULL);
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
     execvp(argv[0], argv);
     error = errno;
     _exit(write(errors[1], &error, sizeof error) < 0);
@@ -48,8 +80,7 @@ int child_run(char **argv, struct child *ended) {
   if (read(errors[0], &error, sizeof error) < 0) error = errno;
   close(errors[0]);
 
-  for (siginfo_t info; child > 0 && waitpid(child, &ended->wait_status, WNOHANG) == 0;)
-    if (sigwaitinfo(&taken, &info) > 0 && should_pass_on(&info, child)) kill(child, info.si_signo);
+  if (child > 0) await(ended, &taken);
   return error;
 }
 
