@@ -11,6 +11,25 @@ static struct allocator_facts facts;
 static bool resolved;
 static THREAD_LOCAL bool resolving;
 
+#ifdef __x86_64__
+#define OLDEST_VERSION "GLIBC_2.2.5"
+#define C11_VERSION "GLIBC_2.16"
+#else
+#define OLDEST_VERSION "GLIBC_2.17"
+#define C11_VERSION OLDEST_VERSION
+#endif
+
+/* dlsym passes over libc_malloc_debug.so, whose functions have no default version. Every version
+ * named here exists in libc. */
+static void *find_next(const char *name, const char *version) {
+  void *plain = dlsym(RTLD_NEXT, name);
+  void *versioned = plain ? dlvsym(RTLD_NEXT, name, version) : NULL;
+  const struct link_map *stop = symbols_object_at(plain);
+  for (const struct link_map *at = symbols_object_at(versioned); at && stop; at = at->l_next)
+    if (at == stop) return versioned;
+  return plain;
+}
+
 /* The first call comes before a second thread can exist, since starting one allocates. A dlsym
  * that succeeds allocates nothing, and glibc defines every name here. */
 static bool resolve(void) {
@@ -18,13 +37,13 @@ static bool resolve(void) {
   resolving = true;
   int saved_errno = errno;
   struct allocator next;
-#define RESOLVE(name) (*(void **)&next.name = dlsym(RTLD_NEXT, #name))
+#define RESOLVE(name) (*(void **)&next.name = find_next(#name, OLDEST_VERSION))
   RESOLVE(malloc);
   RESOLVE(free);
   RESOLVE(calloc);
   RESOLVE(realloc);
   RESOLVE(posix_memalign);
-  RESOLVE(aligned_alloc);
+  *(void **)&next.aligned_alloc = find_next("aligned_alloc", C11_VERSION);
   RESOLVE(memalign);
   RESOLVE(valloc);
   RESOLVE(pvalloc);

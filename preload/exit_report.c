@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/sys.h"
 #include "base/utf8.h"
+#include "own_stack.h"
 #include "record/capture.h"
 #include "record/guard.h"
 #include "record/notes.h"
@@ -47,14 +48,15 @@ static void keep_stderr(void *unused) {
   (void)unused;
   int saved_errno = errno;
   STORE(exiting, true);
-  if (!recorder.options.report_off && is_first_stderr(STDERR_FILENO))
+  if (!recorder.options.report_off && !LOAD(sys_is_restricted) && is_first_stderr(STDERR_FILENO))
     spare_stderr = (int)syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR_FLOOR);
   errno = saved_errno;
 }
 
+static void say_plainly(const char *line) { sys_write_all(find_stderr(), line, strlen(line)); }
+
 static void say(struct arena *arena, const char *sentence) {
-  const char *line = arena_printf(arena, "memspy: %s\n", utf8_printable(arena, sentence));
-  sys_write_all(find_stderr(), line, strlen(line));
+  say_plainly(arena_printf(arena, "memspy: %s\n", utf8_printable(arena, sentence)));
 }
 
 static int deliver(struct arena *arena, struct report_process *process, void *unused) {
@@ -73,21 +75,34 @@ static int deliver(struct arena *arena, struct report_process *process, void *un
   return self_report_to_descriptor(arena, process, find_stderr());
 }
 
-/* An on_exit handler that a constructor registers runs after every library's destructors. */
-static void at_exit(int status, void *unused) {
-  (void)status, (void)unused;
-  STORE(exiting, true);
+static bool is_wanted(void) {
+  const struct options *options = &recorder.options;
+  return !options->report_off || (options->report_as_fallback && capture_header->file_error);
+}
+
+void exit_report_give_up(void) {
+  int saved_errno = errno;
+  if (is_wanted() && recorder.origin.leader_pid == getpid())
+    say_plainly("memspy: a seccomp filter rules out the exit report; use memspy run.\n");
+  errno = saved_errno;
+}
+
+static void finish(void) {
   GUARDED(guard) {
     tags_end_thread(guard.thread);
     recorder_measure(true);
   }
-  /* After vfork the capture is the parent's. */
-  if (!recorder_is_ready() || capture_header->pid != getpid()) return;
+  if (!recorder_is_ours()) return;
   recorder_mark(CAPTURE_EXITED);
-  if (!recorder.options.report_off && self_report_with(deliver, NULL) == ENOMEM) {
-    static const char line[] = "memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n";
-    sys_write_all(find_stderr(), line, sizeof line - 1);
-  }
+  if (is_wanted() && !LOAD(sys_is_restricted) && self_report_with(deliver, NULL) == ENOMEM)
+    say_plainly("memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n");
+}
+
+/* An on_exit handler that a constructor registers runs after every library's destructors. */
+static void at_exit(int status, void *unused) {
+  (void)status, (void)unused;
+  STORE(exiting, true);
+  own_stack_call(finish);
 }
 
 static void at_quick_exit_only(void) { recorder_mark(CAPTURE_EXITED); }
@@ -105,7 +120,8 @@ void exit_report_arrange(void) {
   const struct options *options = &recorder.options;
   if (gettid() == getpid()) __cxa_thread_atexit_impl(keep_stderr, NULL, &spare_stderr);
 
-  bool read_later = options->report_off ? capture_is_file() : !*options->report;
+  bool read_later =
+      options->report_off ? capture_is_file() || options->report_as_fallback : !*options->report;
   if (!read_later && recorder.origin.assignment && (notes_exist() || capture_header->file_error))
     self_report_with(say_warnings, NULL);
 }

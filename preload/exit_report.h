@@ -8,3 +8,6 @@ void exit_report_arrange(void);
 
 /* Whether exit is known to be running: from its start on the main thread, else only at its end. */
 bool exit_report_has_begun(void);
+
+/* Says, while that is still allowed, that the program is about to rule the report out. */
+void exit_report_give_up(void);

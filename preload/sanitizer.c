@@ -19,7 +19,7 @@ static bool constructed;
 /* A sanitizer allocates during its set-up, when the libc functions that it replaces do not work
  * yet. TSan and MSan see our calls of those but not our own stores, and would report false faults.
  */
-bool recorder_may_start(void) {
+bool sanitizer_allows_start(void) {
   return !has_tsan && !has_msan && (!has_sanitizer_heap || LOAD(constructed));
 }
 
@@ -27,7 +27,7 @@ void sanitizer_note_start(void) {
   static const char refusal[] =
       "memspy: a program with ThreadSanitizer or MemorySanitizer runs unwatched.\n";
   STORE(constructed, true);
-  if (!recorder_may_start()) {
+  if (!sanitizer_allows_start()) {
     sys_write_all(STDERR_FILENO, refusal, sizeof refusal - 1);
   } else if (has_sanitizer_heap) {
     GUARDED(guard) {

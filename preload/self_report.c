@@ -26,6 +26,19 @@ struct attempt {
 
 static void give_up(struct arena *arena) { longjmp(((struct attempt *)arena)->escape, 1); }
 
+/* The report's arithmetic must not meet the program's floating-point traps, nor leave flags set.
+ * fenv.h would need libm. Few aarch64 processors have such traps. */
+static unsigned swap_float_state(unsigned state) {
+#ifdef __x86_64__
+  unsigned before = __builtin_ia32_stmxcsr();
+  __builtin_ia32_ldmxcsr(state);
+  return before;
+#else
+  return state;
+#endif
+}
+enum { FLOAT_STATE_NO_TRAPS = 0x1F80 };
+
 static int try_once(struct attempt *attempt,
                     int (*use)(struct arena *, struct report_process *, void *), void *context) {
   attempt->arena.exhausted = give_up;
@@ -44,6 +57,7 @@ int self_report_with(int (*use)(struct arena *, struct report_process *, void *)
   if (!recorder_is_ready() && guard_enter(&guard)) guard_leave(&guard); /* sets up a child */
   if (!recorder_is_ready()) return ENOMEM;
   int saved_errno = errno;
+  unsigned float_state = swap_float_state(FLOAT_STATE_NO_TRAPS);
   struct attempt attempt = {0};
   int result = try_once(&attempt, use, context);
   arena_free(&attempt.arena);
@@ -54,6 +68,7 @@ int self_report_with(int (*use)(struct arena *, struct report_process *, void *)
     arena_free(&attempt.arena);
     PUBLISH(reserve_taken, false);
   }
+  swap_float_state(float_state);
   errno = saved_errno;
   return result;
 }

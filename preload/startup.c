@@ -12,6 +12,18 @@
 #include "sanitizer.h"
 #include "symbols.h"
 
+/* Of two preloaded copies of the library, the later one only passes calls on. */
+bool recorder_may_start(void) {
+  static enum { UNKNOWN, FIRST, LATER } place;
+  if (!sanitizer_allows_start()) return false;
+  if (LOAD(place) == UNKNOWN) {
+    symbols_start();
+    const void *first = symbols_first("memspy_op_push");
+    STORE(place, symbols_is_ours(first) || !first ? FIRST : LATER);
+  }
+  return LOAD(place) == FIRST;
+}
+
 void recorder_describe_host(struct recorder_host *host) {
   const struct allocator_facts *facts = allocator_facts();
   *host = (struct recorder_host){.arguments = environment_arguments(),

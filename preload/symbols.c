@@ -3,6 +3,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "record/callers.h"
+#include "record/capture.h"
+#include "record/recorder.h"
+
 enum { MAX_SCOPE = 96, VERSION_HIDDEN = 0x8000 };
 
 static size_t initial_count;
@@ -165,7 +169,13 @@ static int search_locked(struct dl_phdr_info *info, size_t size, void *context) 
 
 static void *find(enum reach reach, const struct link_map *object, const char *name) {
   struct search search = {reach, object, name, NULL};
-  dl_iterate_phdr(search_locked, &search);
+  /* A thread that a fork left behind may hold the lock for ever. A child does without it until it
+   * unloads something, which needs that lock too. */
+  if (!callers_have_unloaded() && (!recorder_is_ready() || capture_header->forked)) {
+    search_locked(NULL, 0, &search);
+  } else {
+    dl_iterate_phdr(search_locked, &search);
+  }
   return search.found;
 }
 

@@ -22,7 +22,8 @@ static bool is_word(const char *text, size_t length, const char *word) {
 static bool is(const char *text, const char *word) { return is_word(text, strlen(text), word); }
 
 static bool parse_report(struct options *options, const char *value) {
-  options->report_off = is(value, "off");
+  options->report_as_fallback = is(value, "fallback");
+  options->report_off = is(value, "off") || options->report_as_fallback;
   if (options->report_off || is(value, "stderr")) value = "";
   memcpy(options->report, value, strlen(value) + 1);
   return true;
@@ -98,7 +99,7 @@ static bool parse_torch_versions(struct options *options, const char *value) {
 }
 
 const struct option_entry options_table[] = {
-    {PREFIX "REPORT", "stderr", "a path or off",
+    {PREFIX "REPORT", "stderr", "a path, off or fallback",
      "where the exit report goes; JSON if it ends in .json; %p pid, %h host, %r rank",
      parse_report},
     {PREFIX "CAPTURE", "none", "a folder", "each process keeps its counters in a file there",

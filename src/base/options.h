@@ -22,9 +22,9 @@ enum feature {
 extern const char *const options_feature_names[FEATURE_COUNT];
 
 struct options {
-  char report[PATH_MAX]; /* empty for stderr */
-  bool report_off;
-  char capture[PATH_MAX]; /* empty for none */
+  char report[PATH_MAX];               /* empty for stderr */
+  bool report_off, report_as_fallback; /* the second: on stderr if the capture file failed */
+  char capture[PATH_MAX];              /* empty for none */
   int64_t top_rows;
   int64_t class_limits[OPTIONS_MAX_CLASS_LIMITS]; /* ascending */
   uint32_t class_limit_count;

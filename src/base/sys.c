@@ -15,7 +15,13 @@
 
 enum { PIPE_PATIENCE_S = 3 };
 
+bool sys_is_restricted;
+
 int sys_open(const char *path, int flags, mode_t mode) {
+  if (LOAD(sys_is_restricted)) {
+    errno = EPERM;
+    return -1;
+  }
   return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, mode);
 }
 
@@ -37,19 +43,20 @@ void sys_make_folders(char *path) {
   }
 }
 
+static uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
+
 static void change_signal_mask(int how, uint64_t mask, uint64_t *before) {
-  syscall(SYS_rt_sigprocmask, how, &mask, before, sizeof mask);
+  if (!LOAD(sys_is_restricted)) syscall(SYS_rt_sigprocmask, how, &mask, before, sizeof mask);
 }
 
 uint64_t sys_block_signals(void) {
   uint64_t before = 0;
-  change_signal_mask(SIG_BLOCK, UINT64_MAX, &before);
+  uint64_t faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGSYS);
+  change_signal_mask(SIG_BLOCK, ~faults, &before);
   return before;
 }
 
 void sys_restore_signals(uint64_t mask) { change_signal_mask(SIG_SETMASK, mask, NULL); }
-
-static uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
 
 static int write_patiently(int fd, const char *data, size_t bytes) {
   struct stat status;
@@ -90,7 +97,8 @@ static void *map(size_t bytes, int flags, int fd, size_t offset) {
 void *sys_map(size_t bytes) {
   void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   /* Our tables are sparse: a huge page would make 2 MiB resident for one word. */
-  if (start && bytes >= 256 * KIB) madvise(start, bytes, MADV_NOHUGEPAGE);
+  if (start && bytes >= 256 * KIB && !LOAD(sys_is_restricted))
+    madvise(start, bytes, MADV_NOHUGEPAGE);
   return start;
 }
 

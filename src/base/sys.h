@@ -7,6 +7,10 @@
 
 #include "base/base.h"
 
+/* Set once the program has restricted its system calls, when one of ours could kill it. Opening a
+ * file then fails with EPERM, and signals are not blocked. Leave out any other optional call. */
+extern bool sys_is_restricted;
+
 int sys_open(const char *path, int flags, mode_t mode);
 void sys_close(int fd);
 
@@ -26,7 +30,8 @@ void *sys_map(size_t bytes);
 void *sys_map_file(int fd, size_t offset, size_t bytes);
 void sys_unmap(void *start, size_t bytes);
 
-/* Blocks every signal on this thread, and returns the mask to restore. */
+/* Blocks signals on this thread, and returns the mask to restore. Faults stay open: blocked, a
+ * stack overflow would pass by the program's handler. */
 uint64_t sys_block_signals(void);
 void sys_restore_signals(uint64_t mask);
 

@@ -74,7 +74,7 @@ static void set_environment(struct arena *arena, const char *library, const char
   setenv("NVTX_INJECTION64_PATH", library, 0);
   setenv("MEMSPY_CAPTURE", folder, 1);
   const char *report = getenv("MEMSPY_REPORT");
-  if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "off", 1);
+  if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "fallback", 1);
   unsetenv("MEMSPY_ORIGIN");
 }
 

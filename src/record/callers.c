@@ -10,6 +10,9 @@
 static struct page_cache *caches;
 static struct page_cache libraries;
 static int unloading;
+static bool has_unloaded;
+
+bool callers_have_unloaded(void) { return LOAD(has_unloaded); }
 
 bool callers_are_unloading(void) { return LOAD(unloading) > 0; }
 
@@ -36,6 +39,7 @@ static void forget_addresses(void) {
 }
 
 void callers_begin_unload(void) {
+  STORE(has_unloaded, true);
   /* Ordered before the loader's own locking, which a thread that loads a library also passes. */
   __atomic_fetch_add(&unloading, 1, __ATOMIC_SEQ_CST);
   forget_addresses();
@@ -45,7 +49,10 @@ void callers_end_unload(void) {
   if (callers_are_unloading()) SHARED_ADD(unloading, -1);
 }
 
-void callers_restart(void) { unloading = 0; }
+void callers_restart(void) {
+  unloading = 0;
+  has_unloaded = false;
+}
 
 /* _dl_find_object takes no lock and allocates nothing, unlike dladdr. */
 static const char *library_name(const void *address) {

@@ -42,6 +42,8 @@ void page_cache_put(struct page_cache *cache, const void *address, uint32_t valu
 
 /* While this is true nothing may be remembered by address. */
 bool callers_are_unloading(void);
+/* Whether a dlclose has begun in this process. */
+bool callers_have_unloaded(void);
 
 /* In a forked child, where the threads that were unloading do not exist. */
 void callers_restart(void);

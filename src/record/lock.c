@@ -65,7 +65,7 @@ void lock_release_all(void) {
   for (size_t i = 0; i < LOCAL_MAX_LOCKS; i++)
     if (local.locks[i] && LOAD(local.locks[i]->holder) == my_mark())
       PUBLISH(local.locks[i]->holder, 0);
-  local.lock_count = 0;
+  local.lock_count = local.registry_depth = 0;
 }
 
 void registry_lock(void) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "record/blocks.h"
 #include "record/callers.h"
 #include "record/capture.h"
@@ -18,6 +19,14 @@ bool mappings_exist(void) { return ACQUIRE(space); }
 
 struct space *mappings_space(void) {
   return ACQUIRE(space);
+}
+
+/* Signals are blocked, since a collector may park the holder with one and then map memory itself.
+ * Returns the mask to restore. */
+static uint64_t lock_space(void) {
+  uint64_t mask = sys_block_signals();
+  lock_take(&space->lock);
+  return mask;
 }
 
 static bool open_space(void) {
@@ -83,10 +92,11 @@ void mappings_map(struct mappings_caller caller, uintptr_t start, size_t bytes,
                   enum mapping_kind kind) {
   if (!bytes || !(kind == MAPPING_UNKNOWN ? mappings_exist() : open_space())) return;
   struct row *row = row_for(caller, kind);
-  lock_take(&space->lock);
+  uint64_t mask = lock_space();
   cut(start, end_of(start, bytes), UINT64_MAX);
   if (kind != MAPPING_UNKNOWN) add(row, start, end_of(start, bytes));
   blocks_unlock(space);
+  sys_restore_signals(mask);
 }
 
 void mappings_protect(struct mappings_caller caller, uintptr_t start, size_t bytes,
@@ -94,7 +104,7 @@ void mappings_protect(struct mappings_caller caller, uintptr_t start, size_t byt
   if (!mappings_exist()) return;
   struct row *row = row_for(caller, kind);
   uint64_t end = end_of(start, bytes);
-  lock_take(&space->lock);
+  uint64_t mask = lock_space();
   struct range *range;
   for (uint64_t at = start; at < end && (range = ranges_from(&ranges, at)) && range->start < end;) {
     uint64_t from = GREATER(range->start, at);
@@ -104,6 +114,7 @@ void mappings_protect(struct mappings_caller caller, uintptr_t start, size_t byt
     add(row, from, at);
   }
   blocks_unlock(space);
+  sys_restore_signals(mask);
 }
 
 void mappings_fail(struct mappings_caller caller, size_t bytes) {
@@ -114,32 +125,35 @@ struct mappings_before mappings_before_unmap(uintptr_t start, size_t bytes) {
   if (!mappings_exist()) return (struct mappings_before){0};
   /* As before a large free, observers get to look while the pages are still there. */
   if (bytes >= OBSERVER_TICK_BYTES) OBSERVERS_TELL(tick, space);
-  lock_take(&space->lock);
+  uint64_t mask = lock_space();
   struct mappings_before before = {last_stamp, MAPPING_UNKNOWN};
   const struct range *range = ranges_from(&ranges, start);
   if (range && range->start <= start)
     before.kind = range->owner ? MAPPING_MEMORY : MAPPING_RESERVED;
   lock_release(&space->lock);
+  sys_restore_signals(mask);
   return before;
 }
 
 void mappings_unmap(struct mappings_before before, uintptr_t start, size_t bytes) {
   if (!before.stamp) return;
-  lock_take(&space->lock);
+  uint64_t mask = lock_space();
   cut(start, end_of(start, bytes), before.stamp);
   blocks_unlock(space);
+  sys_restore_signals(mask);
 }
 
 size_t mappings_copy_spans(struct own_span *out, size_t capacity, size_t *count) {
   *count = 0;
   if (!mappings_exist()) return 0;
-  lock_take(&space->lock);
+  uint64_t mask = lock_space();
   for (const struct range *at = ranges.first[0]; at && *count < capacity; at = at->next[0]) {
     if (!*count || out[*count - 1].end != at->start) out[(*count)++].start = at->start;
     out[*count - 1].end = at->end;
   }
   size_t needed = ranges.count;
   lock_release(&space->lock);
+  sys_restore_signals(mask);
   return needed;
 }
 

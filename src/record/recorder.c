@@ -72,12 +72,13 @@ static bool read_settings(void) {
 }
 
 static bool open_capture(void) {
-  identity.pid = getpid();
-  identity.parent_pid = getppid();
+  identity.pid = recorder_page.pid ? recorder_page.pid : getpid();
+  identity.parent_pid = recorder_page.pid ? recorder_page.parent_pid : getppid();
   identity.forked = started;
   identity.start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   identity.start_clock_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  if (*recorder.options.capture) { /* only another process needs these, to see if we are alive */
+  /* Only another process needs these, to see if we are alive. */
+  if (*recorder.options.capture && !LOAD(sys_is_restricted)) {
     struct stat namespace;
     identity.start_ticks = sys_start_ticks(identity.pid);
     identity.pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
@@ -131,13 +132,24 @@ bool recorder_prepare(void) {
 }
 
 void recorder_note_fork(void) {
-  if (recorder_page.state == RECORDER_NEW || identity.pid == getpid()) return;
+  callers_restart();
+  bool restricted = LOAD(sys_is_restricted);
+  if (!restricted) {
+    recorder_page.pid = getpid();
+    recorder_page.parent_pid = getppid();
+  }
+  if (recorder_page.state == RECORDER_NEW || restricted || identity.pid == recorder_page.pid)
+    return;
   recorder_page.state = RECORDER_NEW;
   shadow_wipe_directory();
 }
 
+bool recorder_is_ours(void) {
+  return recorder_is_ready() && (LOAD(sys_is_restricted) || identity.pid == getpid());
+}
+
 void recorder_mark(enum capture_state state) {
-  if (!recorder_is_ready() || identity.pid != getpid()) return;
+  if (!recorder_is_ours()) return;
   STORE(capture_header->end_clock_ns, state == CAPTURE_RUNNING ? 0 : sys_clock_ns(CLOCK_MONOTONIC));
   STORE(capture_header->state, state);
 }

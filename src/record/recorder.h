@@ -30,7 +30,10 @@ struct recorder {
 extern INTERNAL struct recorder recorder;
 
 /* A fork wipes this page. It is as large as the largest page size. */
-extern INTERNAL struct recorder_page { _Alignas(64 << 10) int state; } recorder_page;
+extern INTERNAL struct recorder_page {
+  _Alignas(64 << 10) int state;
+  int32_t pid, parent_pid; /* noted at a fork, since a vfork child may make the first call */
+} recorder_page;
 enum { RECORDER_NEW, RECORDER_PREPARING, RECORDER_READY, RECORDER_FAILED };
 
 static inline bool recorder_is_ready(void) {
@@ -42,6 +45,9 @@ bool recorder_prepare(void);
 
 /* A fork handler for the child, for kernels that do not wipe pages. It needs no guard. */
 void recorder_note_fork(void);
+
+/* False after vfork, where the capture is the parent's. */
+bool recorder_is_ours(void);
 
 /* Marks the capture, unless it is another process's. It needs no guard, and is safe in a signal
  * handler and after vfork. */

@@ -43,8 +43,8 @@ void reader_read_warnings(struct reader *reader) {
   }
   if (reader->header->file_error)
     report_warn(arena, process,
-                "The capture file could not be written (%s). A report made from it lacks the ops "
-                "and threads that came later; the process's own report is whole.",
+                "The capture file could not be written (%s). It lacks the ops and threads that "
+                "came later, so a report made from it is too low. An exit report is whole.",
                 sys_error_text(reader->header->file_error));
   for (size_t i = 0; i < LOSS_KINDS; i++)
     if (reader->header->losses[i])

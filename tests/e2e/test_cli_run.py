@@ -1,13 +1,15 @@
 """memspy run."""
 
 import os
+import re
+import select
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import CLI, ROOT, build, captured, memspy, space, started, system_library
+from harness import CLI, LIBRARY, ROOT, build, captured, memspy, space, started, system_library
 from harness.commands import HANG_SECONDS
 
 
@@ -103,3 +105,30 @@ def test_bad_usage(arguments):
 def test_an_exit_by_a_bare_system_call_is_no_death(processes):
     title = memspy("run", "--", processes, "bare_exit", status=3).stderr.split("\n\n")[0]
     assert "exited" in title
+
+
+def test_a_vfork_child_leaves_its_parent_the_capture(processes):
+    pid = int(memspy("run", "-o", "out", "--", processes, "vfork_in_child").stdout)
+    (worker,) = [process for process in captured("out") if process["forked"]]
+    assert (worker["pid"], worker["state"]) == (pid, "exited")
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can drop privileges")
+def test_a_worker_that_cannot_write_its_capture_reports_by_itself(processes):
+    report = memspy("run", "--", processes, "drop_privileges").stderr
+    assert re.search(r"worker +100.0 MiB", report)
+
+
+def test_a_second_copy_of_the_library_records_nothing(figures):
+    shutil.copy(LIBRARY, "copy.so")
+    command = ["run", "-o", "out", "--", figures, "peak"]
+    memspy(*command, LD_PRELOAD=Path("copy.so").absolute(), MEMSPY_REPORT="off")
+    assert len([p for p in captured("out") if p["command"].endswith("peak")]) == 1
+
+
+def test_the_program_closes_its_stdout_and_dies_with_memspy():
+    with started([CLI, "run", "--", "sh", "-c", "echo $$; exec sleep 1000 >&-"]) as process:
+        program = os.pidfd_open(int(process.stdout.read()))
+        process.kill()
+        assert select.select([program], [], [], 60)[0]
+        os.close(program)

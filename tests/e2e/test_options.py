@@ -73,9 +73,9 @@ def test_a_bad_variable_gets_one_warning_and_the_default(figures, name, value):
     assert space(process)["size_classes"] == space(watch([figures, "peak"]))["size_classes"]
 
 
-def test_the_environment_gains_one_variable():
+def test_the_environment_gains_two_variables():
     def names(result):
         return {entry.partition("=")[0] for entry in result.stdout.split("\0")}
 
     added = names(run_watched(["env", "-0"])) - names(run(["env", "-0"]))
-    assert added == {"LD_PRELOAD", "MEMSPY_ORIGIN"}
+    assert added == {"LD_PRELOAD", "MEMSPY_ORIGIN", "NVTX_INJECTION64_PATH"}

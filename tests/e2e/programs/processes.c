@@ -2,6 +2,7 @@
 #include <memspy.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -27,6 +28,27 @@ static char **command(char *scenario) {
 }
 
 SCENARIO(child) { tagged("child", 2000); }
+SCENARIO(vfork_in_child) {
+  pid_t child = fork();
+  if (child) {
+    await(child);
+    return;
+  }
+  if ((child = vfork()) == 0) _exit(!malloc(1));  // NOLINT(*vfork,*Vfork)
+  await(child);
+  tagged("worker", 2000);
+  printf("%d\n", getpid());
+}
+
+SCENARIO(drop_privileges) {
+  pid_t child = fork();
+  if (child) {
+    await(child);
+  } else {
+    CHECK(setuid(65534) == 0 && tagged("worker", 100 << 20));
+  }
+}
+
 SCENARIO(bare_exit) { syscall(SYS_exit_group, 3); }
 SCENARIO(small_helper) { CHECK(malloc(7 << 20)); }
 SCENARIO(large_helper) { CHECK(malloc(9 << 20)); }
