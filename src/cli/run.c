@@ -75,7 +75,8 @@ static void set_environment(struct arena *arena, const char *library, const char
   setenv("MEMSPY_CAPTURE", folder, 1);
   const char *report = getenv("MEMSPY_REPORT");
   if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "fallback", 1);
-  unsetenv("MEMSPY_ORIGIN");
+  /* The library fills this in. Go reads its environment from the stack, which cannot grow. */
+  setenv("MEMSPY_ORIGIN", "", 1);
 }
 
 /* The folder may hold earlier runs, and other runs at this moment. */

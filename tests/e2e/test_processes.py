@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import captured, op, pick, read_report, run_watched, space, watch
+from harness import captured, memspy, op, pick, read_report, run_watched, space, watch
 
 
 def parent_and_child(command):
@@ -65,6 +65,11 @@ def test_a_descendant_adds_its_pid(processes, arguments):
 def test_a_small_untagged_descendant_writes_no_report(processes):
     run_watched([processes, "spawns", "small_helper"], MEMSPY_REPORT="mem.json")
     assert list(Path().iterdir()) == [Path("mem.json")]
+
+
+def test_a_child_given_the_initial_environment_joins_the_run(processes):
+    memspy("run", "-o", "out", "--", processes, "spawns_with_the_environment_on_the_stack")
+    assert len(captured("out")) == 2
 
 
 def test_a_capture_does_not_grow_with_run_time(figures):

@@ -86,6 +86,14 @@ SCENARIO(spawns) {
   tagged("parent", 500);
 }
 
+/* Go's runtime does so: it never looks at `environ`. */
+SCENARIO(spawns_with_the_environment_on_the_stack) {
+  char **words = command("child");
+  pid_t child;
+  CHECK(posix_spawn(&child, words[0], NULL, NULL, words, scenario_argv + 3) == 0);
+  await(child);
+}
+
 SCENARIO(execs) {
   tagged("parent", 1000);
   execv(scenario_argv[0], command("child"));
