@@ -71,6 +71,7 @@ static void read_space(const struct saved *from, void *to) {
   space->pool_model = pool_model_of(space->classes, space->class_count);
   saved_device(from, space);
   saved_holes(from, space);
+  saved_tensors(from, space);
 }
 
 static void read_timing(const struct saved *from, void *to) {

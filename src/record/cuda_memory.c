@@ -4,6 +4,7 @@
 #include "record/capture.h"
 #include "record/cuda.h"
 #include "record/devices.h"
+#include "record/tensors.h"
 
 /* Its own address is its key in the space. */
 struct block {
@@ -64,20 +65,28 @@ static bool is_device_range(const struct claim *claim) {
          (claim->kind == CUDA_ADDRESS || claim->kind == CUDA_MAPPING);
 }
 
+static void tell_range(const struct claim *claim, bool appears) {
+  const struct block *block = claim->block;
+  tensors_see_range(&(struct tensors_range){block->device, block->library, claim->name, claim->bytes, claim->kind == CUDA_MAPPING}, appears);
+}
+
 /* Every range of device addresses passes through these two: `claim->bytes` from `claim->name`,
  * asked for by `claim->block->library`. */
 static void range_appears(const struct claim *claim) {
   BUMP(claim->block->device->record->mapped_bytes, (int64_t)claim->bytes);
+  tell_range(claim, true);
 }
 
 static void range_disappears(const struct claim *claim) {
   BUMP(claim->block->device->record->mapped_bytes, -(int64_t)claim->bytes);
+  tell_range(claim, false);
 }
 
 static void drop_block(struct block *block) {
   if (--block->claims) return;
   blocks_remove(block->device->space, (uintptr_t)block);
   devices_change(block->device, block->library, -(int64_t)block->bytes);
+  tensors_see_change(block->device, block->library);
   BUMP(state.changes, 1);
   give_spare(block);
 }
@@ -162,6 +171,7 @@ void cuda_allocate(struct thread *thread, const struct cuda_request *request, en
     *block = (struct block){device, library, request->bytes, 0};
     blocks_add(callers_row(device->space, thread, request->caller), (uintptr_t)block, block->bytes);
     devices_change(device, library, (int64_t)block->bytes);
+    tensors_see_change(device, library);
     BUMP(state.changes, 1);
     add_claim((struct claim){block, kind, name, block->bytes, .owner = owner_of(request->owner)});
   }
@@ -171,12 +181,17 @@ void cuda_allocate(struct thread *thread, const struct cuda_request *request, en
 void cuda_fail(struct thread *thread, const struct cuda_request *request) {
   lock_take(&lock);
   struct device *device = devices_at(request->place);
+  bool routine = device && tensors_see_refusal(thread, device, callers_library(request->caller));
   /* The reading of an earlier failure must not pass for this one's. */
-  if (device && device->record) device->record->readings[READING_AT_FAILURE].clock_ns = 0;
+  if (device && device->record && !routine) device->record->readings[READING_AT_FAILURE].clock_ns = 0;
   lock_release(&lock);
-  if (device)
-    space_fail(callers_row(device->space, thread, request->caller),
-               LESSER(request->bytes, (size_t)INT64_MAX));
+  if (!device) return;
+  struct row *row = callers_row(device->space, thread, request->caller);
+  if (routine) {
+    SHARED_ADD(row->record->failures, 1); /* counted, but never the failure that the report tells */
+  } else {
+    space_fail(row, LESSER(request->bytes, (size_t)INT64_MAX));
+  }
 }
 
 void cuda_map(uint64_t address, size_t bytes, uint64_t handle) {
@@ -296,19 +311,34 @@ void cuda_add_reading(int place, size_t free_bytes, size_t total_bytes, uint64_t
   lock_take(&lock);
   struct device *device = devices_at(place);
   if (device && device->record && (at_failure || changes == state.changes))
-    devices_add_reading(device, free_bytes, total_bytes, at_failure);
+    devices_add_reading(device, free_bytes, total_bytes, at_failure && !tensors_see_reading(device, free_bytes, total_bytes));
   lock_release(&lock);
+}
+
+void cuda_lock(void) { lock_take(&lock); }
+
+void cuda_unlock(void) { lock_release(&lock); }
+
+void cuda_retell_ranges(int place) {
+  for (enum cuda_name kind = 0; kind < CUDA_NAME_KINDS; kind++) {
+    const struct claim *claim;
+    for (size_t cursor = 0; (claim = next_claim(kind, &cursor));)
+      if (is_device_range(claim) && (int)claim->block->device->record->ordinal == place)
+        tell_range(claim, true);
+  }
 }
 
 /* A device's memory stays with the parent of a fork. */
 void cuda_memory_restart(void) {
   state = (struct state){0};
   devices_restart();
+  tensors_restart();
 }
 
 void cuda_memory_reset(void) {
   lock_take(&lock);
   devices_reset();
+  tensors_reset();
   if (state.gpu) *state.gpu = (struct capture_gpu){.record = state.gpu->record};
   lock_release(&lock);
 }

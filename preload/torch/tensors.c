@@ -1,0 +1,54 @@
+/* PyTorch's CUDA allocator reports each tensor and each failure to the profiler, whether or not
+ * one is running. Its CPU allocator does so only while one is. */
+#include "record/tensors.h"
+
+#include "hook.h"
+#include "record/callers.h"
+#include "record/guard.h"
+#include "record/recorder.h"
+#include "symbols.h"
+#include "torch/tensors_abi.h"
+#include "torch/torch.h"
+
+static struct page_cache loaded; /* code that no dlclose can have taken away since it was found */
+
+static void *find_real(void **known, const void *caller, const char *name) {
+  void *real = LOAD(*known);
+  if (LIKELY(real && page_cache_get(&loaded, real))) return real;
+  STORE(*known, real = symbols_for_caller(caller, name));
+  if (real) GUARDED(guard) page_cache_put(&loaded, real, 1);
+  return real;
+}
+
+static bool is_watched(struct torch_device device) {
+  _Static_assert(INT8_MAX < CUDA_MAX_DEVICES, "every index has a cache");
+  return device.type == TORCH_DEVICE_CUDA && device.index >= 0 && torch_is_accepted() &&
+         recorder_has(FEATURE_TORCH);
+}
+
+HOOK void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
+                       struct torch_device device) __asm__(TORCH_REPORT_USAGE);
+
+void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
+                  struct torch_device device) {
+  if (is_watched(device) && block && change) {
+    struct tensors_event event = {(uint8_t)device.index, (uintptr_t)block, (size_t)GREATER(change, 0),
+                                  allocated, reserved, CALLER};
+    GUARDED(guard) change > 0 ? tensors_allocate(guard.thread, &event) : tensors_free(&event);
+  }
+  static void *known;
+  __typeof__(&report_usage) real = find_real(&known, CALLER, TORCH_REPORT_USAGE);
+  if (real) real(block, change, allocated, reserved, device);
+}
+
+HOOK void report_failure(int64_t bytes, size_t allocated, size_t reserved,
+                         struct torch_device device) __asm__(TORCH_REPORT_FAILURE);
+
+void report_failure(int64_t bytes, size_t allocated, size_t reserved, struct torch_device device) {
+  if (is_watched(device)) {
+    struct tensors_event event = {(uint8_t)device.index, 0, (size_t)bytes, allocated, reserved, CALLER};
+    GUARDED(guard) tensors_fail(guard.thread, &event);
+  }
+  __typeof__(&report_failure) real = symbols_for_caller(CALLER, TORCH_REPORT_FAILURE);
+  if (real) real(bytes, allocated, reserved, device);
+}

@@ -1,0 +1,28 @@
+/* The report model's split of a device around PyTorch's cache. A negative figure was not
+ * measured. */
+#pragma once
+
+#include "base/base.h"
+
+/* A device at one moment: total = tensors + idle + outside. The last two are not measured if
+ * PyTorch held segments that another library had obtained for it. */
+struct report_split {
+  int64_t total_bytes, tensor_bytes, idle_bytes, outside_bytes;
+  struct report_outsider {
+    const char *library;
+    int64_t bytes;
+  } * libraries; /* the parts of outside_bytes, largest first */
+  size_t library_count;
+};
+
+enum report_split_moment { SPLIT_AT_PEAK, SPLIT_NOW, SPLIT_AT_FAILURE, SPLIT_MOMENTS };
+extern const char *const report_split_keys[SPLIT_MOMENTS];
+
+/* It belongs to the space of the tensors. */
+struct report_tensors {
+  const char *device; /* the name of the space that is split */
+  bool expandable;
+  int64_t recoveries; /* tensors that were allocated after the driver had refused memory */
+  struct report_split *splits[SPLIT_MOMENTS]; /* each may be NULL */
+  int64_t driver_free_bytes, unattributed_bytes; /* at the failure */
+};

@@ -1,0 +1,98 @@
+"""Tensors on the GPU, against PyTorch itself. The CUDA wheel's own caching allocator runs here, on
+doubles of the runtime and the driver."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, MIB, ROOT, build_library, memspy, pick, read_report, run, space
+
+PROGRAMS = Path(__file__).parent / "programs"
+CASES = PROGRAMS / "tensor_cases.py"
+SYMBOLS = re.findall(r'"(_Z\w+)"', (ROOT / "preload/torch/tensors_abi.h").read_text())
+
+
+@pytest.fixture(scope="module")
+def doubles():
+    flags = ["-Wl,-Bsymbolic", "-Wl,-soname,libcuda.so.1"]
+    driver = build_library(ROOT / "tests/cuda/double.c", *flags, name="libcuda.so.1")
+    return build_library(PROGRAMS / "cuda_runtime.c", driver, f"-Wl,-rpath,{driver.parent}")
+
+
+def torch_folder(python):
+    script = "import importlib.util as u; print(u.find_spec('torch').origin)"
+    return Path(run([python, "-c", script]).stdout.strip()).parent
+
+
+def symbols(path, *flags):
+    return set(run(["nm", *flags, "--format=just-symbols", path]).stdout.split())
+
+
+def case(python, *words, preload=(), **env):
+    result = run([python, CASES, *words], LD_PRELOAD=" ".join(map(str, preload)), **env)
+    return json.loads(result.stdout)
+
+
+def test_the_abi_matches_the_headers_and_the_library(each_python):
+    folder = torch_folder(each_python)
+    flags = ["-std=c++20", "-fno-access-control", "-w", f"-I{folder}/include", f"-I{ROOT}/preload"]
+    flags.append(f"-idirafter{Path(each_python).parents[1]}/include")  # conda's place for them
+    run(["c++", *flags, "-c", "-xc++", PROGRAMS / "tensors_abi.cpp.in", "-o", "abi.o"])
+    assert len(SYMBOLS) == 2
+    assert set(SYMBOLS) <= symbols("abi.o", "--undefined-only")
+    assert set(SYMBOLS) <= symbols(folder / "lib/libc10.so", "--dynamic", "--defined-only")
+
+
+def test_the_cuda_allocator_imports_both(python):
+    library = torch_folder(python) / "lib/libc10_cuda.so"
+    assert set(SYMBOLS) <= symbols(library, "--dynamic", "--undefined-only")
+
+
+@pytest.mark.parametrize("expandable", [False, True])
+def test_the_figures_are_pytorchs_own(python, doubles, expandable):
+    setting = {"PYTORCH_CUDA_ALLOC_CONF": f"expandable_segments:{expandable}"}
+    theirs = case(python, "churn", preload=[LIBRARY, doubles], **setting)
+    assert theirs == case(python, "churn", preload=[doubles], **setting)
+    process = read_report("now.json")
+    tensors = space(process, "torch:cuda:0")
+    assert pick(tensors, "live_bytes", "peak_bytes", "total_bytes", "allocs", "failures") == pick(
+        theirs,
+        "allocated_bytes.all.current",
+        "allocated_bytes.all.peak",
+        "allocated_bytes.all.allocated",
+        "allocation.all.allocated",
+        "num_ooms",
+    )
+    split, holes = tensors["tensors"], tensors["holes"]
+    assert split["expandable"] == expandable
+    assert split["recoveries"] == theirs["num_alloc_retries"] - theirs["num_ooms"] > 0
+    reserved = theirs["reserved_bytes.all.current"]
+    assert split["now"]["tensor_bytes"] + split["now"]["idle_bytes"] == reserved
+    assert pick(holes, "reserved_bytes", "outside_bytes") == (reserved, 0)
+    assert list(pick(holes, "free_bytes", "largest_free_bytes", "count")) == theirs["holes"]
+    assert space(process, "cuda:0")["last_failure"] is None
+    assert process["warnings"] == []
+
+
+def test_the_layer_that_pins_the_segments_is_named(python, doubles):
+    result = memspy("run", "-o", "out", "--", python, CASES, "fragmented", LD_PRELOAD=doubles)
+    tensors = space(read_report("now.json"), "torch:cuda:0")
+    failed = tensors["holes"]["at_failure"]
+    assert list(pick(failed, "free_bytes", "largest_free_bytes", "count")) == [792 * MIB, 88 * MIB, 9]
+    assert json.loads(result.stdout)["holes"] == [792 * MIB, 88 * MIB, 9]
+    assert [row["path"] for row in failed["stranded_by"]] == [["Model.cache", "aten::empty"]]
+    assert "no hole was large enough" in result.stderr
+
+
+def test_the_profiler_sees_the_same_cpu_memory(each_python):
+    plain = case(each_python, "profiled", "cpu")
+    assert ["CPU", 30 * MIB] in plain
+    assert case(each_python, "profiled", "cpu", preload=[LIBRARY]) == plain
+
+
+def test_the_profiler_sees_the_same_cuda_memory(python, doubles):
+    plain = case(python, "profiled", "cuda", preload=[doubles])
+    assert ["CUDA", -30 * MIB] in plain
+    assert case(python, "profiled", "cuda", preload=[LIBRARY, doubles]) == plain
