@@ -32,8 +32,12 @@ HOOK void report_usage(void *block, int64_t change, size_t allocated, size_t res
 void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
                   struct torch_device device) {
   if (is_watched(device) && block && change) {
-    struct tensors_event event = {(uint8_t)device.index, (uintptr_t)block, (size_t)GREATER(change, 0),
-                                  allocated, reserved, CALLER};
+    struct tensors_event event = {(uint8_t)device.index,
+                                  (uintptr_t)block,
+                                  (size_t)GREATER(change, 0),
+                                  allocated,
+                                  reserved,
+                                  CALLER};
     GUARDED(guard) change > 0 ? tensors_allocate(guard.thread, &event) : tensors_free(&event);
   }
   static void *known;
@@ -46,7 +50,8 @@ HOOK void report_failure(int64_t bytes, size_t allocated, size_t reserved,
 
 void report_failure(int64_t bytes, size_t allocated, size_t reserved, struct torch_device device) {
   if (is_watched(device)) {
-    struct tensors_event event = {(uint8_t)device.index, 0, (size_t)bytes, allocated, reserved, CALLER};
+    struct tensors_event event = {
+        (uint8_t)device.index, 0, (size_t)bytes, allocated, reserved, CALLER};
     GUARDED(guard) tensors_fail(guard.thread, &event);
   }
   __typeof__(&report_failure) real = symbols_for_caller(CALLER, TORCH_REPORT_FAILURE);

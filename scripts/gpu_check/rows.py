@@ -79,6 +79,14 @@ def graph(runner: Runner) -> Lines:
     yield from each_tag(facts, process)
 
 
+def tensors(facts: Json, seen: Json) -> Lines:
+    holes = seen.get("holes") or {}
+    idle = facts["memory_reserved"] - facts["memory_allocated"]
+    yield equal("tensors against memory_allocated", facts["memory_allocated"], seen["live_bytes"])
+    yield equal("their peak", facts["max_memory_allocated"], seen.get("peak_bytes", 0))
+    yield equal("holes against the idle cache", idle, holes.get("free_bytes", 0))
+
+
 def torch(setting: str, reference: str, runner: Runner) -> Lines:
     facts, process = runner.watch(
         runner.python("torch_memory", "torch"), PYTORCH_CUDA_ALLOC_CONF=setting
@@ -88,6 +96,8 @@ def torch(setting: str, reference: str, runner: Runner) -> Lines:
     )
     if reference != "memory_reserved":  # the pool's idle part is the driver's, and unattributed
         yield figure("memory_reserved", f"{facts['memory_reserved']:,}")
+    else:
+        yield from tensors(facts, space(process, "torch:cuda:0"))
     outside = space(process)["live_bytes"] - asked_by(process, "libc10_cuda")
     yield figure("bytes outside PyTorch", f"{outside:,}")
     yield at_least("bytes under an NVTX range", 1, tagged(process, "weights"))

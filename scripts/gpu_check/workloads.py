@@ -96,6 +96,7 @@ def torch_memory() -> Facts:
     return {
         "memory_reserved": torch.cuda.memory_reserved(),
         "memory_allocated": torch.cuda.memory_allocated(),
+        "max_memory_allocated": torch.cuda.max_memory_allocated(),
         "profiled_kernels": sum(event.device_type.name == "CUDA" for event in profile.events()),
         "allocator_library": str(Path(torch.__path__[0], "lib/libc10_cuda.so")),
     }

@@ -67,7 +67,9 @@ static bool is_device_range(const struct claim *claim) {
 
 static void tell_range(const struct claim *claim, bool appears) {
   const struct block *block = claim->block;
-  tensors_see_range(&(struct tensors_range){block->device, block->library, claim->name, claim->bytes, claim->kind == CUDA_MAPPING}, appears);
+  tensors_see_range(&(struct tensors_range){block->device, block->library, claim->name,
+                                            claim->bytes, claim->kind == CUDA_MAPPING},
+                    appears);
 }
 
 /* Every range of device addresses passes through these two: `claim->bytes` from `claim->name`,
@@ -183,7 +185,8 @@ void cuda_fail(struct thread *thread, const struct cuda_request *request) {
   struct device *device = devices_at(request->place);
   bool routine = device && tensors_see_refusal(thread, device, callers_library(request->caller));
   /* The reading of an earlier failure must not pass for this one's. */
-  if (device && device->record && !routine) device->record->readings[READING_AT_FAILURE].clock_ns = 0;
+  if (device && device->record && !routine)
+    device->record->readings[READING_AT_FAILURE].clock_ns = 0;
   lock_release(&lock);
   if (!device) return;
   struct row *row = callers_row(device->space, thread, request->caller);
@@ -311,7 +314,8 @@ void cuda_add_reading(int place, size_t free_bytes, size_t total_bytes, uint64_t
   lock_take(&lock);
   struct device *device = devices_at(place);
   if (device && device->record && (at_failure || changes == state.changes))
-    devices_add_reading(device, free_bytes, total_bytes, at_failure && !tensors_see_reading(device, free_bytes, total_bytes));
+    devices_add_reading(device, free_bytes, total_bytes,
+                        at_failure && !tensors_see_reading(device, free_bytes, total_bytes));
   lock_release(&lock);
 }
 

@@ -137,9 +137,8 @@ static void compare_totals(struct cache *cache, const struct tensors_event *even
   if (LIKELY(live == (int64_t)event->allocated_bytes) ||
       __atomic_exchange_n(&cache->disagrees, true, __ATOMIC_RELAXED))
     return;
-  notes_warn(
-      "%s may be wrong: at one moment it held %lld bytes, and PyTorch's own count was %zu.",
-      cache->space->name, (long long)live, event->allocated_bytes);
+  notes_warn("%s may be wrong: at one moment it held %lld bytes, and PyTorch's own count was %zu.",
+             cache->space->name, (long long)live, event->allocated_bytes);
 }
 
 /* A device peaks when it hands out a segment, which is before the tensor that needs the segment
@@ -167,8 +166,8 @@ void tensors_allocate(const struct thread *thread, const struct tensors_event *e
 
 /* A forked child may drop tensors that are its parent's. */
 void tensors_free(const struct tensors_event *event) {
-  if (!ACQUIRE(caches[event->ordinal].space)) return;
-  if (!blocks_remove(hear(event)->space, event->address)) capture_lose(LOSS_UNKNOWN_FREE);
+  const struct cache *cache = ACQUIRE(caches[event->ordinal].space) ? hear(event) : NULL;
+  if (cache && !blocks_remove(cache->space, event->address)) capture_lose(LOSS_UNKNOWN_FREE);
 }
 
 static void describe_failure(const struct cache *cache, bool refused) {

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "record/format_time.h"
+#include "report/model_tensors.h"
 #include "report/section.h"
 
 enum {
@@ -88,6 +89,19 @@ static void advise(struct arena *arena, struct report_process *process,
   }
 }
 
+/* A device grows with its tensors, under whichever op happens to need the next segment. */
+static bool follows_tensors(const struct report_process *process,
+                            const struct report_growth *growth) {
+  for (size_t i = 0; i < LESSER(process->growth_count, MAX_ADVICE); i++) {
+    const struct report_growth *other = &process->growth[i];
+    const struct report_tensors *tensors = report_find_space(process, other->space)->tensors;
+    if (tensors && strcmp(tensors->device, growth->space) == 0 &&
+        rate_of(other) >= rate_of(growth) / 2)
+      return true;
+  }
+  return false;
+}
+
 static void read_growth(struct reader *reader) {
   const struct capture_growth *clock = reader_next(reader, NULL, RECORD_GROWTH, sizeof *clock);
   if (!clock || clock->complete_points <= WINDOWS ||
@@ -104,7 +118,8 @@ static void read_growth(struct reader *reader) {
              by_rate);
   /* Beside a large leak, the small ones are a distraction; JSON has them all. */
   for (size_t i = 0; i < LESSER(process->growth_count, MAX_ADVICE); i++)
-    if (rate_of(&process->growth[i]) >= rate_of(process->growth) / 100)
+    if (rate_of(&process->growth[i]) >= rate_of(process->growth) / 100 &&
+        !follows_tensors(process, &process->growth[i]))
       advise(reader->arena, process, &process->growth[i]);
 }
 

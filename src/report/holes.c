@@ -54,8 +54,7 @@ static const char *remedy(struct arena *arena, const struct report_space *space,
                             ? "Allocate them together, before the short-lived ones."
                             : "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True lets PyTorch "
                               "return the free parts of a segment.");
-  if (!is_pinned)
-    return "Most of it is in empty ranges: release those, and reserve a larger one.";
+  if (!is_pinned) return "Most of it is in empty ranges: release those, and reserve a larger one.";
   return arena_printf(arena,
                       "Blocks of %s strand %s of it. Allocate them together, before the "
                       "short-lived ones, or from a pool of their own.",
@@ -77,7 +76,8 @@ static void advise(struct arena *arena, struct report_process *process,
   /* PyTorch could have added what the driver had left, but for the holes. */
   int64_t more_bytes = tensors ? GREATER(tensors->driver_free_bytes, 0) : 0;
   if (failed && failed->largest_free_bytes < failed->request_bytes &&
-      more_bytes < failed->request_bytes && failed->request_bytes - more_bytes <= failed->free_bytes) {
+      more_bytes < failed->request_bytes &&
+      failed->request_bytes - more_bytes <= failed->free_bytes) {
     report_advise(arena, process, "failed_by_fragmentation",
                   "A request for %s failed in %s because no hole was large enough: there was %s. "
                   "%s",

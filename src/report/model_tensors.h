@@ -23,6 +23,6 @@ struct report_tensors {
   const char *device; /* the name of the space that is split */
   bool expandable;
   int64_t recoveries; /* tensors that were allocated after the driver had refused memory */
-  struct report_split *splits[SPLIT_MOMENTS]; /* each may be NULL */
+  struct report_split *splits[SPLIT_MOMENTS];    /* each may be NULL */
   int64_t driver_free_bytes, unattributed_bytes; /* at the failure */
 };

@@ -28,7 +28,8 @@ static int by_bytes(const void *a, const void *b) {
 static void divide(struct arena *arena, struct report_split *split, int64_t cache_bytes,
                    struct capture_cache_level level) {
   split->tensor_bytes = GREATER(level.tensor_bytes, 0);
-  if (level.foreign_bytes || split->tensor_bytes > cache_bytes || cache_bytes > split->total_bytes) {
+  if (level.foreign_bytes || split->tensor_bytes > cache_bytes ||
+      cache_bytes > split->total_bytes) {
     split->idle_bytes = split->outside_bytes = REPORT_UNMEASURED;
     split->library_count = 0;
     return;
@@ -106,17 +107,16 @@ static void read_tensors(struct reader *reader) {
       return;
     struct report_space *space = &process->spaces[record->space];
     const struct report_space *whole = &process->spaces[record->device_space];
-    if (!reader_expect(reader, whole->device && !space->tensors))
-      return;
+    if (!reader_expect(reader, whole->device && !space->tensors)) return;
     struct report_tensors *tensors = ARENA_NEW(reader->arena, struct report_tensors, 1);
     *tensors = (struct report_tensors){
         .device = whole->name,
         .expandable = record->expandable,
         .recoveries = GREATER(record->recoveries, 0),
         .splits = {split_device(reader->arena, whole->device, SPLIT_AT_PEAK, record->at_peak),
-                   split_device(reader->arena, whole->device, SPLIT_NOW,
-                                (struct capture_cache_level){space->live_bytes,
-                                                             record->foreign_bytes})},
+                   split_device(
+                       reader->arena, whole->device, SPLIT_NOW,
+                       (struct capture_cache_level){space->live_bytes, record->foreign_bytes})},
         .driver_free_bytes = REPORT_UNMEASURED,
         .unattributed_bytes = REPORT_UNMEASURED};
     space->tensors = tensors;

@@ -22,11 +22,11 @@ static void add_row(struct columns *columns, const char *label, const int64_t *b
   page_add_row(&columns->table, &row);
 }
 
-#define ADD_FIELD(columns, label, field)                                                     \
-  do {                                                                                       \
-    int64_t bytes[SPLIT_MOMENTS];                                                            \
-    for (size_t i = 0; i < (columns)->count; i++) bytes[i] = (columns)->splits[i]->field;    \
-    add_row(columns, label, bytes);                                                          \
+#define ADD_FIELD(columns, label, field)                                                  \
+  do {                                                                                    \
+    int64_t bytes[SPLIT_MOMENTS] = {0};                                                   \
+    for (size_t i = 0; i < (columns)->count; i++) bytes[i] = (columns)->splits[i]->field; \
+    add_row(columns, label, bytes);                                                       \
   } while (0)
 
 static int64_t bytes_of(const struct report_split *split, const char *library) {
@@ -53,7 +53,7 @@ static const char *next_library(const struct columns *columns, const char **show
 static void add_outsiders(struct columns *columns) {
   struct page *page = columns->table.page;
   const char **shown = ARENA_NEW(page->out->arena, const char *, MAX_LIBRARY_ROWS);
-  int64_t rest[SPLIT_MOMENTS], bytes[SPLIT_MOMENTS];
+  int64_t rest[SPLIT_MOMENTS] = {0}, bytes[SPLIT_MOMENTS] = {0};
   for (size_t i = 0; i < columns->count; i++) rest[i] = columns->splits[i]->outside_bytes;
   size_t count = 0;
   for (const char *library; count < LESSER(page->top_rows, MAX_LIBRARY_ROWS) &&
@@ -93,9 +93,23 @@ static void write_table(struct page *page, const struct report_process *process,
     page_line(page, "Unknown: PyTorch did not obtain all of its cache itself, as with a MemPool.");
 }
 
+static void point_to_tensors(struct page *page, const struct report_process *process,
+                             const struct report_space *device) {
+  for (size_t i = 0; i < process->space_count; i++) {
+    const struct report_space *space = &process->spaces[i];
+    if (!space->tensors || strcmp(space->tensors->device, device->name) != 0) continue;
+    page_gap(page);
+    page_line(page,
+              "PyTorch's cache is charged here to the ops that made it grow. %s says who holds it.",
+              space->name);
+    return;
+  }
+}
+
 void tensors_write_text(struct page *page, const struct report_process *process,
                         const struct report_space *space) {
   const struct report_tensors *tensors = space->tensors;
+  if (space->device) point_to_tensors(page, process, space);
   if (!tensors) return;
   write_table(page, process, tensors);
   if (tensors->driver_free_bytes >= 0)
@@ -106,9 +120,9 @@ void tensors_write_text(struct page *page, const struct report_process *process,
                   : arena_printf(page->out->arena, ", and another %s was in use but unattributed",
                                  number_bytes(tensors->unattributed_bytes).text));
   if (tensors->recoveries)
-    page_line(page, "PyTorch emptied its cache to make room %s, and carried on. That costs only time.",
-              tensors->recoveries == 1
-                  ? "once"
-                  : arena_printf(page->out->arena, "%s times",
-                                 number_count(tensors->recoveries).text));
+    page_line(
+        page, "PyTorch emptied its cache to make room %s, and carried on. That costs only time.",
+        tensors->recoveries == 1
+            ? "once"
+            : arena_printf(page->out->arena, "%s times", number_count(tensors->recoveries).text));
 }

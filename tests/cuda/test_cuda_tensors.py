@@ -186,7 +186,8 @@ def test_every_report_is_forwarded_whether_or_not_it_is_counted(program, env, co
 
 def test_without_the_cuda_hooks_there_are_tensors_and_no_split(program):
     process = watch([program, "split"], MEMSPY_DISABLE="cuda")
-    assert pick(space(process, TENSORS), "peak_bytes", "tensors", "holes") == (112 * MIB, None, None)
+    assert space(process, TENSORS)["peak_bytes"] == 112 * MIB
+    assert pick(space(process, TENSORS), "tensors", "holes") == (None, None)
     assert "cuda:0" not in names(process)
 
 

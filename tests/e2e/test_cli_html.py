@@ -155,3 +155,25 @@ def test_50000_ops_make_a_small_document(page):
     assert page.boxes()["op37499 · 36.6 KiB"] == pytest.approx(1, abs=0.01)
     page.find("#ops input").send_keys("op31415")
     assert [row[:2] for row in page.rows("ops")] == [["layer314 > op31415", "30.7 KiB"]]
+
+
+def test_it_splits_a_device_around_pytorchs_cache(page):
+    (process,) = captured(record("model", 3))
+    split = {"total_bytes": 900, "tensor_bytes": 500, "idle_bytes": 300, "outside_bytes": 100}
+    process["spaces"][0]["tensors"] = {
+        "device": "cuda:0",
+        "recoveries": 0,
+        "at_peak": {**split, "libraries": [{"library": "<b>nccl", "bytes": 100}]},
+        "now": {"total_bytes": 70, "tensor_bytes": 20},
+    }
+    Path("saved.json").write_text(json.dumps({"format": 1, "processes": [process]}))
+    page.open("saved.json")
+    rows = page.rows("split")
+    unmeasured = rows[2][2]
+    assert not re.search(r"\d", unmeasured)
+    assert rows == [
+        ["in all", "900 B", "70 B"],
+        ["tensors", "500 B", "20 B"],
+        ["PyTorch's idle cache", "300 B", unmeasured],
+        ["outside PyTorch: <b>nccl", "100 B", unmeasured],
+    ]

@@ -3,6 +3,7 @@ doubles of the runtime and the driver."""
 
 import json
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,10 @@ def test_the_cuda_allocator_imports_both(python):
 
 @pytest.mark.parametrize("expandable", [False, True])
 def test_the_figures_are_pytorchs_own(python, doubles, expandable):
-    setting = {"PYTORCH_CUDA_ALLOC_CONF": f"expandable_segments:{expandable}"}
+    setting = {
+        "PYTORCH_CUDA_ALLOC_CONF": f"expandable_segments:{expandable}",
+        "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": 0,  # sharing them needs NVML
+    }
     theirs = case(python, "churn", preload=[LIBRARY, doubles], **setting)
     assert theirs == case(python, "churn", preload=[doubles], **setting)
     process = read_report("now.json")
@@ -80,10 +84,12 @@ def test_the_layer_that_pins_the_segments_is_named(python, doubles):
     result = memspy("run", "-o", "out", "--", python, CASES, "fragmented", LD_PRELOAD=doubles)
     tensors = space(read_report("now.json"), "torch:cuda:0")
     failed = tensors["holes"]["at_failure"]
-    assert list(pick(failed, "free_bytes", "largest_free_bytes", "count")) == [792 * MIB, 88 * MIB, 9]
-    assert json.loads(result.stdout)["holes"] == [792 * MIB, 88 * MIB, 9]
+    ours = list(pick(failed, "free_bytes", "largest_free_bytes", "count"))
+    assert ours == json.loads(result.stdout)["holes"] == [792 * MIB, 88 * MIB, 9]
     assert [row["path"] for row in failed["stranded_by"]] == [["Model.cache", "aten::empty"]]
     assert "no hole was large enough" in result.stderr
+    assert "each step in torch:cuda:0" in result.stderr
+    assert "each step in cuda:0" not in result.stderr
 
 
 def test_the_profiler_sees_the_same_cpu_memory(each_python):
@@ -96,3 +102,17 @@ def test_the_profiler_sees_the_same_cuda_memory(python, doubles):
     plain = case(python, "profiled", "cuda", preload=[doubles])
     assert ["CUDA", -30 * MIB] in plain
     assert case(python, "profiled", "cuda", preload=[LIBRARY, doubles]) == plain
+
+
+def test_the_rows_of_gpu_check(python, doubles, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    theirs = case(python, "fragmented", preload=[LIBRARY, doubles])
+    facts = {
+        "memory_allocated": theirs["allocated_bytes.all.current"],
+        "max_memory_allocated": theirs["allocated_bytes.all.peak"],
+        "memory_reserved": theirs["reserved_bytes.all.current"],
+    }
+    rows, process = import_module("gpu_check.rows"), read_report("now.json")
+    for name, verdict in ("torch:cuda:0", "ok"), ("absent", "FAILED"):
+        lines = rows.tensors(facts, rows.space(process, name))
+        assert [line.verdict for line in lines] == [verdict] * 3

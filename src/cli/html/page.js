@@ -141,6 +141,7 @@ function show(process, spaceName) {
     growthSection(process),
     residentSection(process),
     strandedSection(process),
+    ofSpace(splitSection),
     ofSpace(holesSection),
     ofSpace(opsSection),
     kernelsSection(process),

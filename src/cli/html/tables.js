@@ -85,6 +85,32 @@ function holesSection({ holes }) {
   return section("holes", "Holes", `Measured at ${time(holes.at_ns)}.`, el("p", {}, text));
 }
 
+function splitSection({ tensors }) {
+  if (!tensors) return null;
+  const moments = [
+    ["at its peak", tensors.at_peak],
+    ["last seen", tensors.now],
+    ["at the failure", tensors.at_failure],
+  ].filter(([, split]) => split);
+  const libraries = moments.flatMap(([, split]) => split.libraries.map(({ library }) => library));
+  const outsider = (name) => [
+    `outside PyTorch: ${printable(name)}`,
+    (split) =>
+      split.outside_bytes && (split.libraries.find(({ library }) => library === name)?.bytes ?? 0),
+  ];
+  const parts = [
+    ["tensors", (split) => split.tensor_bytes],
+    ["PyTorch's idle cache", (split) => split.idle_bytes],
+    ...[...new Set(libraries)].map(outsider),
+    ["in all", (split) => split.total_bytes],
+  ];
+  const note = "Each column is one moment.";
+  return tableSection("split", `What ${printable(tensors.device)} held`, note, parts, [
+    labelColumn("Part", ([name]) => name),
+    ...moments.map(([title, split]) => ({ title, value: ([, of]) => of(split), show: bytes })),
+  ]);
+}
+
 function growthSection(process) {
   return tableSection("growth", "Growth", "Ops whose live bytes keep rising.", process.growth, [
     labelColumn("Op", (row) => `${printable(row.space)}: ${opLabel(row)}`),
