@@ -49,7 +49,13 @@ if not get_option('unit_only')
     'memspy',
     preload_sources,
     include_directories: [includes, include_directories('preload')],
-    c_args: ['-DMEMSPY_BUILDING_LIBRARY', '-fno-builtin-malloc', '-fno-builtin-free'] + guest_args,
+    c_args: guest_args + [
+      '-DMEMSPY_BUILDING_LIBRARY',
+      '-fno-builtin-malloc',
+      '-fno-builtin-free',
+      # A hook that calls another must reach an allocator ahead of us; clang would inline ours.
+      '-fsemantic-interposition',
+    ],
     gnu_symbol_visibility: 'hidden',
     link_with: [record_library, report_library],
     link_args: [
