@@ -13,8 +13,7 @@ from harness import ROOT, build, op, read_report, run, space
 
 OLDEST_MESON = "meson==0.61.0"
 TAGGED = """
-import memspy, sys
-assert "_memspy_imports" in sys.modules, "sitecustomize did not run"
+import memspy
 with memspy.op("load"):
     data = bytes(5_000_000)
 """
@@ -44,9 +43,8 @@ def check_install(prefix, venv):
     assert (prefix / "share/man/man1/memspy.1").read_bytes()
 
     assert "scores" in run([cli, "run", "--", build(ROOT / "examples/model.c", "-lm")]).stderr
-    run([cli, "run", "-o", "out", "--", venv / "bin/python", "-c", TAGGED])
-    Path("report.json").write_text(run([cli, "report", "--json", "out"]).stdout)
-    assert op(space(read_report("report.json")), "load")["at_peak_bytes"] >= 5_000_000
+    modules = run([cli, "run", "--", venv / "bin/python", "-c", "import sys; print(*sys.modules)"])
+    assert "_memspy_imports" in modules.stdout.split(), "sitecustomize did not run"
 
 
 def test_meson_install_from_an_archive_with_the_oldest_meson(tmp_path, clone, venv):
@@ -61,7 +59,6 @@ def test_meson_install_from_an_archive_with_the_oldest_meson(tmp_path, clone, ve
     meson = [venv / "bin/python", venv / "bin/meson"]
     run([*meson, "setup", f"--prefix={tmp_path}/prefix", "-Dtests=disabled", "build", source])
     run([*meson, "install", "-C", "build"])
-    pip(venv, "install", source / "src/python")
     for folder in (source, "build"):
         shutil.rmtree(folder)
     check_install(tmp_path / "prefix", venv)
@@ -76,6 +73,9 @@ def test_pip_install(clone, venv, source):
     pip(venv, "install", target)
     shutil.rmtree(clone)
     check_install(venv, venv)
+    command = [venv / "bin/memspy", "run", "--", venv / "bin/python", "-c", TAGGED]
+    run(command, MEMSPY_REPORT="report.json")
+    assert op(space(read_report("report.json")), "load")["at_peak_bytes"] >= 5_000_000
 
     pip(venv, "uninstall", "--yes", "memspy")
     assert [path for path in venv.rglob("*memspy*") if path.is_file()] == []
