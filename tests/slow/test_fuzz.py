@@ -57,7 +57,8 @@ def captures():
         ("figures.c", "threads"),
     ]:
         run_watched([build(PROGRAMS / source), *arguments], MEMSPY_CAPTURE="out", MEMSPY_TOP="bad")
-    driver = build_library(CUDA / "double.c", "-Wl,-Bsymbolic,-soname,libcuda.so.1")
+    soname = "libcuda.so.1"
+    driver = build_library(CUDA / "double.c", f"-Wl,-Bsymbolic,-soname,{soname}", name=soname)
     on_gpu = {"LD_PRELOAD": f"{LIBRARY}:{driver}", "WAY": "linked"}
     for source, scenario in [
         ("memory.c", "kinds"),
@@ -66,6 +67,12 @@ def captures():
         ("kernels.c", "records"),
     ]:
         run_watched([build(CUDA / source, driver), scenario], MEMSPY_CAPTURE="out", **on_gpu)
+
+    core = build_library(CUDA / "c10_double.cpp", "-DCORE", name="libc10.so")
+    cache = build_library(CUDA / "c10_double.cpp", core, driver, name="libc10_cuda.so")
+    torch = build_library(PROGRAMS / "torch_double.cpp", "-DPLUGIN")
+    model = build(CUDA / "tensors.cpp", "-Wl,--no-as-needed", torch, cache, core, driver)
+    run_watched([model, "split"], MEMSPY_CAPTURE="out", VERSION="2.10.0", **on_gpu)
     return sorted(Path("out").iterdir())
 
 
