@@ -12,6 +12,8 @@ add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wmissing-prototypes', '-Wvla', '-Wno-missing-field-initializers'),
   language: 'c',
 )
+# Whatever links the recorder gets a private copy of libgcc's unwinder: see src/record/unwind.c.
+add_project_link_arguments('-static-libgcc', language: 'c')
 includes = include_directories('include', 'src')
 
 # meson-python unpacks the data folder at the top of the environment, beside bin, and has no other
@@ -22,10 +24,7 @@ library_dir = wheel ? get_option('datadir') / 'lib' : get_option('libdir')
 subdir('src')
 subdir('preload')
 subdir('src/cli')
-unit_tests = ['base', 'model', 'model_threads', 'table']
-foreach feature : ['cuda', 'tensors', 'stacks', 'resident', 'time', 'torch', 'compare', 'views']
-  subdir('lists' / feature)
-endforeach
+subdir('src/python')
 
 report_library = static_library(
   'report',
@@ -102,6 +101,7 @@ endif
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
+  subdir('tests/cuda')
 endif
 if get_option('fuzzers')
   subdir('tests/fuzz')

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "base/utf8.h"
 #include "memspy.h"
 #include "record/guard.h"
@@ -27,8 +28,11 @@ static int write_report(struct arena *arena, struct report_process *process, voi
 }
 
 int memspy_report(const char *path) {
+  sys_act_for_program(true);
   GUARDED(guard) recorder_measure(false);
-  return self_report_with(write_report, (void *)path);
+  int error = self_report_with(write_report, (void *)path);
+  sys_act_for_program(false);
+  return error;
 }
 
 static int answer_snapshot(struct arena *arena, struct report_process *process, void *context) {

@@ -48,7 +48,7 @@ static void keep_stderr(void *unused) {
   (void)unused;
   int saved_errno = errno;
   STORE(exiting, true);
-  if (!recorder.options.report_off && !LOAD(sys_is_restricted) && is_first_stderr(STDERR_FILENO))
+  if (!recorder.options.report_off && !sys_is_restricted() && is_first_stderr(STDERR_FILENO))
     spare_stderr = (int)syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR_FLOOR);
   errno = saved_errno;
 }
@@ -94,7 +94,7 @@ static void finish(void) {
   }
   if (!recorder_is_ours()) return;
   recorder_mark(CAPTURE_EXITED);
-  if (is_wanted() && !LOAD(sys_is_restricted) && self_report_with(deliver, NULL) == ENOMEM)
+  if (is_wanted() && !sys_is_restricted() && self_report_with(deliver, NULL) == ENOMEM)
     say_plainly("memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n");
 }
 

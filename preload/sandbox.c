@@ -17,20 +17,20 @@ NEXT_FUNCTIONS(EACH_FUNCTION)
 
 /* Returns whether this call made the change. */
 static bool restrict_ourselves(void) {
-  if (LOAD(sys_is_restricted)) return false;
+  if (sys_is_restricted()) return false;
   GUARDED(guard) {
     notes_warn(
-        "The program installed a seccomp filter. From then on memspy opened no file: it measured "
-        "no resident memory, and its capture could not grow.");
+        "The program installed a seccomp filter. From then on, resident memory was measured only "
+        "on request, and the capture could not grow.");
   }
   if (!recorder_is_ours()) return false;
   exit_report_give_up();
-  STORE(sys_is_restricted, true);
+  sys_restrict(true);
   return true;
 }
 
 static long settle(bool changed, long result) {
-  if (changed && result < 0) STORE(sys_is_restricted, false);
+  if (changed && result < 0) sys_restrict(false);
   return result;
 }
 

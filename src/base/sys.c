@@ -15,10 +15,17 @@
 
 enum { PIPE_PATIENCE_S = 3 };
 
-bool sys_is_restricted;
+static bool is_restricted;
+static THREAD_LOCAL bool acts_for_program;
+
+void sys_restrict(bool restricted) { STORE(is_restricted, restricted); }
+
+bool sys_is_restricted(void) { return LOAD(is_restricted) && !acts_for_program; }
+
+void sys_act_for_program(bool active) { acts_for_program = active; }
 
 int sys_open(const char *path, int flags, mode_t mode) {
-  if (LOAD(sys_is_restricted)) {
+  if (sys_is_restricted()) {
     errno = EPERM;
     return -1;
   }
@@ -46,7 +53,7 @@ void sys_make_folders(char *path) {
 static uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
 
 static void change_signal_mask(int how, uint64_t mask, uint64_t *before) {
-  if (!LOAD(sys_is_restricted)) syscall(SYS_rt_sigprocmask, how, &mask, before, sizeof mask);
+  if (!sys_is_restricted()) syscall(SYS_rt_sigprocmask, how, &mask, before, sizeof mask);
 }
 
 uint64_t sys_block_signals(void) {
@@ -97,8 +104,7 @@ static void *map(size_t bytes, int flags, int fd, size_t offset) {
 void *sys_map(size_t bytes) {
   void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   /* Our tables are sparse: a huge page would make 2 MiB resident for one word. */
-  if (start && bytes >= 256 * KIB && !LOAD(sys_is_restricted))
-    madvise(start, bytes, MADV_NOHUGEPAGE);
+  if (start && bytes >= 256 * KIB && !sys_is_restricted()) madvise(start, bytes, MADV_NOHUGEPAGE);
   return start;
 }
 

@@ -9,7 +9,10 @@
 
 /* Set once the program has restricted its system calls, when one of ours could kill it. Opening a
  * file then fails with EPERM, and signals are not blocked. Leave out any other optional call. */
-extern bool sys_is_restricted;
+void sys_restrict(bool restricted);
+bool sys_is_restricted(void);
+/* Lifts that on this thread, while it does what the program has asked for. */
+void sys_act_for_program(bool active);
 
 int sys_open(const char *path, int flags, mode_t mode);
 void sys_close(int fd);

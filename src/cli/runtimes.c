@@ -140,26 +140,26 @@ static struct report_stack_figures sum_for(struct stack_list list, const char *p
   return sum;
 }
 
-static void advise(struct arena *arena, struct report_process *process, struct stack_list list) {
+static void explain(struct arena *arena, struct report_process *process, struct stack_list list) {
   int64_t weights = sum_for(list, WEIGHTS).at_peak_bytes;
   int64_t cache = sum_for(list, KV_CACHE).at_peak_bytes;
   int64_t compute = sum_for(list, COMPUTE).at_peak_bytes;
   const char *start =
       weights > 0 ? arena_printf(arena, "%s of weights, ", number_bytes(weights).text) : "";
   if (cache > 0 && compute > 0)
-    report_advise(arena, process, "llama_buffers",
-                  "At the heap's peak, stacks show %s%s of KV cache and %s of compute buffers in "
-                  "llama.cpp. The KV cache follows the context length and the cache types; the "
-                  "compute buffers follow the micro-batch size.",
-                  start, number_bytes(cache).text, number_bytes(compute).text);
+    report_note(arena, process, "llama_buffers",
+                "At the heap's peak, stacks show %s%s of KV cache and %s of compute buffers in "
+                "llama.cpp. The KV cache follows the context length and the cache types; the "
+                "compute buffers follow the micro-batch size.",
+                start, number_bytes(cache).text, number_bytes(compute).text);
   int64_t held = sum_for(list, ARENA).at_peak_bytes;
   if (held > 0)
-    report_advise(arena, process, "onnxruntime_arena",
-                  "ONNX Runtime's arena held %s at the heap's peak. An arena hides the tensors "
-                  "inside it: memspy sees its regions and who made it grow, not which operator "
-                  "uses them or how much of them is idle. To see each tensor, set "
-                  "enable_cpu_mem_arena and enable_mem_pattern to false in SessionOptions.",
-                  number_bytes(held).text);
+    report_note(arena, process, "onnxruntime_arena",
+                "ONNX Runtime's arena held %s at the heap's peak. An arena hides the tensors "
+                "inside it: memspy sees its regions and who made it grow, not which operator "
+                "uses them or how much of them is idle. To see each tensor, set "
+                "enable_cpu_mem_arena and enable_mem_pattern to false in SessionOptions.",
+                number_bytes(held).text);
 }
 
 void runtimes_explain(struct arena *arena, struct report_process *process) {
@@ -176,5 +176,5 @@ void runtimes_explain(struct arena *arena, struct report_process *process) {
     }
   }
   find_nameless_arena(onnx);
-  advise(arena, process, all);
+  explain(arena, process, all);
 }

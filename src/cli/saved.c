@@ -127,9 +127,10 @@ static void read_process(const struct saved *from, void *to) {
   process->disabled = read_disabled(from);
   saved_modules(from, process);
   SAVED_LIST(from, "spaces", process->spaces, process->space_count, read_space);
-  if (!process->space_count) saved_fault(from, "a process with at least one space");
+  if (!saved_member(from, "spaces").value) saved_fault(from, "a process with a list of spaces");
   SAVED_LIST(from, "timings", process->timings, process->timing_count, read_timing);
   SAVED_LIST(from, "advice", process->advice, process->advice_count, read_advice);
+  SAVED_LIST(from, "notes", process->notes, process->note_count, read_advice);
   process->warnings = saved_texts(from, "warnings", &process->warning_count);
   saved_kernels(from, process);
   saved_resident(from, process);

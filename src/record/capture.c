@@ -58,7 +58,7 @@ static char *create_file(const struct capture_header *header, const char *folder
   for (char *slash; (slash = strchr(host, '/'));) *slash = '_';
   (void)snprintf(path, sizeof path, "%s/%s-%d-%" PRIx64 CAPTURE_EXTENSION, folder, host,
                  header->pid, header->start_unix_ns);
-  if (!LOAD(sys_is_restricted) && access(folder, F_OK) != 0) sys_make_folders(path);
+  if (!sys_is_restricted() && access(folder, F_OK) != 0) sys_make_folders(path);
   errno = ENAMETOOLONG;
   if (snprintf(draft, sizeof draft, "%s.new", path) >= (int)sizeof draft) return NULL;
   int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW, 0600);

@@ -20,7 +20,6 @@ struct local {
   bool ended;
 };
 
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 extern INTERNAL THREAD_LOCAL struct local local;
 
 struct guard {

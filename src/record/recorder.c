@@ -78,7 +78,7 @@ static bool open_capture(void) {
   identity.start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   identity.start_clock_ns = sys_clock_ns(CLOCK_MONOTONIC);
   /* Only another process needs these, to see if we are alive. */
-  if (*recorder.options.capture && !LOAD(sys_is_restricted)) {
+  if (*recorder.options.capture && !sys_is_restricted()) {
     struct stat namespace;
     identity.start_ticks = sys_start_ticks(identity.pid);
     identity.pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
@@ -133,7 +133,7 @@ bool recorder_prepare(void) {
 
 void recorder_note_fork(void) {
   callers_restart();
-  bool restricted = LOAD(sys_is_restricted);
+  bool restricted = sys_is_restricted();
   if (!restricted) {
     recorder_page.pid = getpid();
     recorder_page.parent_pid = getppid();
@@ -145,7 +145,7 @@ void recorder_note_fork(void) {
 }
 
 bool recorder_is_ours(void) {
-  return recorder_is_ready() && (LOAD(sys_is_restricted) || identity.pid == getpid());
+  return recorder_is_ready() && (sys_is_restricted() || identity.pid == getpid());
 }
 
 void recorder_mark(enum capture_state state) {

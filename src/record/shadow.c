@@ -162,7 +162,7 @@ void shadow_walk(void (*visit)(uintptr_t address, struct shadow_block block, voi
                  void *context) {
   for (const struct leaf *leaf = ACQUIRE(leaves); leaf; leaf = leaf->next) {
     /* Maps the zero page in one call, not by a fault for each untouched page. */
-    if (!LOAD(sys_is_restricted)) madvise(leaf->words, words_bytes(), MADV_POPULATE_READ);
+    if (!sys_is_restricted()) madvise(leaf->words, words_bytes(), MADV_POPULATE_READ);
     for (size_t first = 0; first < words_bytes() / sizeof *leaf->words; first += STRIDE_WORDS) {
       if (stride_is_empty(leaf->words + first)) continue;
       for (size_t i = first; i < first + STRIDE_WORDS; i++) {

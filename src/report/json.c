@@ -110,6 +110,18 @@ static void write_timing(struct json_writer *json, const struct report_timing *t
   put_close(json, '}');
 }
 
+static void write_sentences(struct json_writer *json, const char *key,
+                            const struct report_advice *items, size_t count) {
+  put_open(json, key, '[');
+  for (size_t i = 0; i < count; i++) {
+    put_open(json, NULL, '{');
+    put_string(json, "id", items[i].id);
+    put_string(json, "text", items[i].text);
+    put_close(json, '}');
+  }
+  put_close(json, ']');
+}
+
 void report_json_process(struct json_writer *json, const struct report_process *process) {
   put_open(json, NULL, '{');
   write_identity(json, process);
@@ -120,14 +132,8 @@ void report_json_process(struct json_writer *json, const struct report_process *
   for (size_t i = 0; i < process->timing_count; i++) write_timing(json, &process->timings[i]);
   put_close(json, ']');
   SECTIONS_CALL(process_json, json, process);
-  put_open(json, "advice", '[');
-  for (size_t i = 0; i < process->advice_count; i++) {
-    put_open(json, NULL, '{');
-    put_string(json, "id", process->advice[i].id);
-    put_string(json, "text", process->advice[i].text);
-    put_close(json, '}');
-  }
-  put_close(json, ']');
+  write_sentences(json, "advice", process->advice, process->advice_count);
+  write_sentences(json, "notes", process->notes, process->note_count);
   put_strings(json, "warnings", process->warnings, process->warning_count);
   put_close(json, '}');
 }

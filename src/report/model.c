@@ -104,3 +104,12 @@ void report_advise(struct arena *arena, struct report_process *process, const ch
       (struct report_advice){id, print(arena, format, arguments)};
   va_end(arguments);
 }
+
+void report_note(struct arena *arena, struct report_process *process, const char *id,
+                 const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  *ARENA_APPEND(arena, process->notes, process->note_count) =
+      (struct report_advice){id, print(arena, format, arguments)};
+  va_end(arguments);
+}

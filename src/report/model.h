@@ -97,6 +97,8 @@ struct report_process {
   struct report_modules *modules; /* that stacks refer to */
   struct report_advice *advice;
   size_t advice_count;
+  struct report_advice *notes; /* how to read a healthy program's figures */
+  size_t note_count;
   const char **warnings, **attached;
   size_t warning_count, attached_count;
 };
@@ -140,3 +142,6 @@ void report_warn(struct arena *arena, struct report_process *process, const char
 PRINTF_LIKE(4)
 void report_advise(struct arena *arena, struct report_process *process, const char *id,
                    const char *format, ...);
+PRINTF_LIKE(4)
+void report_note(struct arena *arena, struct report_process *process, const char *id,
+                 const char *format, ...);

@@ -59,11 +59,11 @@ static void read_weights_files(struct reader *reader, struct report_modules *mod
   }
   size_t count = modules->weights_file_count;
   if (!count) return;
-  report_advise(reader->arena, reader->process, "mapped_weights",
-                "Weights are a file mapping: %s of %s%s. Mapped bytes are not in the heap and have "
-                "no stack; the kernel can share their pages between processes, and drop them.",
-                number_bytes(not_below_zero(bytes)).text, basename(modules->weights_files->path),
-                count > 1 ? arena_printf(reader->arena, " and %zu more", count - 1) : "");
+  report_note(reader->arena, reader->process, "mapped_weights",
+              "Weights are a file mapping: %s of %s%s. Mapped bytes are not in the heap and have "
+              "no stack; the kernel can share their pages between processes, and drop them.",
+              number_bytes(not_below_zero(bytes)).text, basename(modules->weights_files->path),
+              count > 1 ? arena_printf(reader->arena, " and %zu more", count - 1) : "");
 }
 
 static struct report_frame *read_frames(struct reader *reader, const struct capture_stack *record) {

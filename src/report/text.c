@@ -103,6 +103,8 @@ void report_write_text(struct page *page, const struct report_process *process) 
   write_timings(page, process);
   if (process->advice_count) page_heading(page, "Advice");
   for (size_t i = 0; i < process->advice_count; i++) page_line(page, "%s", process->advice[i].text);
+  if (process->note_count) page_heading(page, "Notes");
+  for (size_t i = 0; i < process->note_count; i++) page_line(page, "%s", process->notes[i].text);
   if (process->warning_count) page_heading(page, "Warnings");
   for (size_t i = 0; i < process->warning_count; i++) page_line(page, "%s", process->warnings[i]);
 }

@@ -3,12 +3,13 @@
 import gzip
 import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
 from scripted import record
 
-from harness import MIB, build, memspy, run_watched
+from harness import LIBRARY, MIB, build, memspy, run, run_watched
 
 CONTRACT = """
 format processes pid command host rank state spaces name live_bytes live_blocks peak_bytes
@@ -123,3 +124,16 @@ def test_no_value_in_any_place_crashes_a_command(saved):
         result = memspy(*choose.choice(commands), "-", stdin=json.dumps(report), status=None)
         assert result.status in (0, 1, 2), (key, parent[key])
         parent[key] = kept
+
+
+def test_a_report_without_any_space_opens_in_every_command():
+    source = f"import ctypes; ctypes.CDLL({str(LIBRARY)!r}).memspy_op_time(b'timed', 5)"
+    run([sys.executable, "-c", source], MEMSPY_REPORT="unwatched.json")
+    assert memspy("report", "--json", "unwatched.json").stdout == Path("unwatched.json").read_text()
+    assert "timed" in memspy("report", "--tree", "unwatched.json").stdout
+    assert "timed" in memspy("report", "--html", "unwatched.json").stdout
+    memspy("diff", "unwatched.json", "unwatched.json")
+    memspy("check", "--max-peak", "1G", "unwatched.json", status=2)
+    memspy("export", "--format", "folded", "unwatched.json", status=2)
+    for form in ("trace", "prometheus"):
+        assert memspy("export", "--format", form, "unwatched.json").stdout

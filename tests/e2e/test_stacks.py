@@ -289,7 +289,8 @@ def test_mapped_weights_are_pointed_out(program, name, is_model):
     (process,) = capture(program, "mapped", path)
     expected = [{"path": str(path), "mapped_bytes": 2 * MIB}] if is_model else []
     assert process["stacks"]["weights_files"] == expected
-    assert ("mapped_weights" in [advice["id"] for advice in process["advice"]]) == is_model
+    assert ("mapped_weights" in [note["id"] for note in process["notes"]]) == is_model
+    assert process["advice"] == []
 
 
 def test_no_unwinder_is_loaded_into_the_program(program):

@@ -39,8 +39,8 @@ def sites_for(process, purpose):
     return {stack["frames"][stack["allocator_frames"]]["function"] for stack in stacks}
 
 
-def advice_ids(process):
-    return {advice["id"] for advice in process["advice"]}
+def note_ids(process):
+    return {note["id"] for note in process["notes"]}
 
 
 def test_llama_buffers_are_named_by_function():
@@ -55,7 +55,7 @@ def test_llama_buffers_are_named_by_function():
         assert f"{purpose}: {site}" in text
     file_bytes = Path(os.environ["LLAMA_MODEL"]).stat().st_size
     assert file_bytes - MIB < held_for(process, "weights") <= file_bytes
-    assert "mapped_weights" not in advice_ids(process)
+    assert "mapped_weights" not in note_ids(process)
 
 
 def test_llama_kv_cache_follows_the_cache_type():
@@ -84,6 +84,6 @@ def test_onnx_runtime_shows_its_arena_and_what_that_hides():
 def test_onnx_runtime_without_an_arena_is_not_said_to_have_one():
     process, _ = onnx_runtime("--no-arena", "--no-pattern")
     assert not stacks_for(process, "arena")
-    assert "onnxruntime_arena" not in advice_ids(process)
+    assert "onnxruntime_arena" not in note_ids(process)
     # The first convolution's output is now a block of its own: 8 x 64 x 128 x 128 floats.
     assert any(stack["at_peak_bytes"] == 32 * MIB for stack in stacks_for(process, None))

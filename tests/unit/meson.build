@@ -1,4 +1,4 @@
-foreach source : unit_tests
+foreach source : ['base', 'model', 'model_threads', 'ranges', 'table', 'tags']
   name = 'test_' + source
   test(
     name,

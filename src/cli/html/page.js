@@ -137,6 +137,11 @@ function show(process, spaceName) {
       "Advice",
       process.advice.map(({ text }) => text),
     ),
+    listSection(
+      "notes",
+      "Notes",
+      process.notes.map(({ text }) => text),
+    ),
     listSection("warnings", "Warnings", process.warnings),
     growthSection(process),
     residentSection(process),
