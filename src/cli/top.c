@@ -169,6 +169,7 @@ static bool handle_key(struct top *top, int key) {
     view->first_row = 0;
   } else if (key == ' ') {
     top->paused = !top->paused;
+    top->due_ns = 0; /* going on starts with a reading */
   } else if (key == 'q' || key == 'Q') {
     return false;
   } else if (top->now.report.process_count) {

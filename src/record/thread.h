@@ -6,7 +6,7 @@
 #include "record/ops.h"
 #include "record/tags.h"
 
-enum { THREAD_SITES = 512, THREAD_CODE_PAGE_BITS = 12 };
+enum { THREAD_SITES = 2048, THREAD_CODE_PAGE_BITS = 12 };
 
 /* Remembers the heap cell for a tag, or for a page of code that calls untagged. */
 struct site {
