@@ -1,0 +1,39 @@
+"""Captures and a JSON report of format 1 must always open, whole. Never regenerate these files."""
+
+import json
+
+from harness import ROOT, captured, memspy
+
+FIXTURES = ROOT / "tests/fixtures"
+SAVED = FIXTURES / "version-1.json"
+# These depend on which binaries this machine has, or are sentences that a release may reword.
+OF_THE_READER = {"frames", "allocator_frames", "symbolised", "warnings", "text"}
+
+
+def check_holds(found, expected, ignored=frozenset(), place=""):
+    """A later release may add keys, but must keep each that was there."""
+    if isinstance(expected, dict):
+        for key in expected.keys() - ignored:
+            check_holds(found[key], expected[key], ignored, f"{place}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), place
+        for index, item in enumerate(expected):
+            check_holds(found[index], item, ignored, f"{place}[{index}]")
+    else:
+        assert found == expected, place
+
+
+def saved_processes():
+    processes = json.loads(SAVED.read_text())["processes"]
+    names = {space["name"] for process in processes for space in process["spaces"]}
+    assert {"heap", "cuda:0", "torch:cuda:0"} <= names
+    return processes
+
+
+def test_the_captures_give_the_saved_figures():
+    check_holds(captured(FIXTURES), saved_processes(), OF_THE_READER)
+
+
+def test_the_saved_report_opens_whole():
+    check_holds(captured(SAVED), saved_processes())
+    assert "keeper grows by 16.0 KiB each step" in memspy("report", SAVED).stdout
