@@ -72,6 +72,7 @@ record_sources = files(
   'record/smaps.c',
   'record/space.c',
   'record/stacks.c',
+  'record/stopwatch.c',
   'record/table.c',
   'record/tags.c',
   'record/tensors.c',

@@ -49,7 +49,7 @@ static bool has_room(const struct tags *tags, const struct op *parent) {
   return false;
 }
 
-static int64_t now_ns(void) { return sys_clock_ns(CLOCK_MONOTONIC); }
+static int64_t now_ns(struct tags *tags) { return stopwatch_now_ns(&tags->stopwatch); }
 
 ALWAYS_INLINE void set_frame(struct tag_frame *frame, struct tag_frame value) {
   frame->op = value.op;
@@ -98,8 +98,11 @@ static void close_gap(struct tags *tags, uint32_t at) {
 ALWAYS_INLINE void end_frame(struct thread *thread, uint32_t at, int64_t end_ns) {
   struct tags *tags = &thread->tags;
   const struct tag_frame *frame = &tags->frames[at];
-  if (frame->start_ns)
-    count_call(tags, frame->timed, (uint64_t)((end_ns ? end_ns : now_ns()) - frame->start_ns));
+  if (frame->start_ns) {
+    int64_t ns = (end_ns ? end_ns : now_ns(tags)) - frame->start_ns;
+    count_call(tags, frame->timed,
+               (uint64_t)GREATER(ns, 1)); /* the stopwatch may step back a little */
+  }
   if (UNLIKELY(at + 1 < tags->depth)) close_gap(tags, at);
   PUBLISH(tags->frames[--tags->depth].key, 0);
   set_current(thread, tags->depth ? tags->frames[tags->depth - 1].op : NULL);
@@ -133,7 +136,7 @@ static void end_elsewhere(uintptr_t key) {
     if (!at) continue;
     lock_take(&ended_lock);
     if (tags->ended_count < COUNT_OF(tags->ended)) {
-      tags->ended[tags->ended_count] = (struct tag_end){key, now_ns()};
+      tags->ended[tags->ended_count] = (struct tag_end){key, sys_clock_ns(CLOCK_MONOTONIC)};
       BUMP(tags->ended_count, 1);
     }
     lock_release(&ended_lock);
@@ -144,7 +147,7 @@ void tags_push(struct thread *thread, const char *name) {
   struct tags *tags = up_to_date(thread);
   if (has_room(tags, tags->current)) {
     struct op *op = ops_find_tag(&tags->cache, tags->current, name);
-    push_frame(thread, TAG_PUSHED, op, 0, now_ns());
+    push_frame(thread, TAG_PUSHED, op, 0, now_ns(tags));
   } else {
     tags->too_deep++;
   }
@@ -182,7 +185,7 @@ void tags_begin_range(struct thread *thread, const char *name, uintptr_t key, bo
   }
   if (!has_room(tags, tags->current)) return;
   struct op *op = ops_find_tag(&tags->cache, tags->current, name);
-  push_frame(thread, TAG_RANGE, op, key, timed ? now_ns() : 0);
+  push_frame(thread, TAG_RANGE, op, key, timed ? now_ns(tags) : 0);
 }
 
 void tags_end_range(struct thread *thread, uintptr_t key) {
@@ -195,7 +198,7 @@ bool tags_begin_layer(struct thread *thread, const char *name, uintptr_t key) {
   if (!has_room(tags, tags->current)) return false;
   bool outermost;
   struct op *op = ops_find_tag(&tags->cache, layer_parent(tags, tags->depth, &outermost), name);
-  push_frame(thread, TAG_LAYER, op, key, now_ns());
+  push_frame(thread, TAG_LAYER, op, key, now_ns(tags));
   return outermost;
 }
 

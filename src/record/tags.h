@@ -8,6 +8,7 @@
 #include "record/format.h"
 #include "record/ops.h"
 #include "record/own.h"
+#include "record/stopwatch.h"
 
 struct thread;
 
@@ -26,6 +27,7 @@ struct tags {
   uint32_t depth;
   uint32_t ended_count; /* of `ended` */
   uint64_t too_deep;    /* pushes beyond the limit that have not been popped */
+  struct stopwatch stopwatch;
   struct op_cache cache;
   struct own_array timings; /* struct capture_timing, by op id */
   struct tag_frame frames[CAPTURE_MAX_DEPTH];
