@@ -154,10 +154,11 @@ void options_read(struct options *options, char *const *environment,
     if (strncmp(assignment, PREFIX, strlen(PREFIX)) != 0) continue;
     for (entry = options_table; entry < end && !(value = value_of(assignment, entry->name));)
       entry++;
+    if ((value && apply(options, entry, value)) || !warn) continue;
     if (!value) {
       warn("%.*s is not a variable that memspy knows; it was ignored.",
            (int)LESSER(strcspn(assignment, "="), 80), assignment);
-    } else if (!apply(options, entry, value)) {
+    } else {
       warn("%s=%.80s is not %s; the default, %s, applies.", entry->name, value, entry->expected,
            entry->initial);
     }

@@ -45,7 +45,8 @@ struct option_entry {
 extern const struct option_entry options_table[];
 extern const size_t options_table_count;
 
-/* Fills `options` from `environment`, which may be NULL. `warn` hears of each bad variable. */
+/* Fills `options` from `environment`, which may be NULL. `warn`, if set, hears of each bad
+ * variable. */
 void options_read(struct options *options, char *const *environment,
                   void (*warn)(const char *format, ...));
 

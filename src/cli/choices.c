@@ -91,3 +91,24 @@ void choice_keep_processes(struct report *report, const char *path, int64_t pid,
              (long long)(has_rank ? pid : rank));
   report->process_count = kept;
 }
+
+struct report_process choice_with_spaces(struct arena *arena, const struct report_process *whole,
+                                         const char *pattern) {
+  struct report_process process = *whole;
+  if (!pattern) return process;
+  struct report_timeline *timeline = &process.timeline;
+  process.spaces = NULL;
+  timeline->series = NULL;
+  process.growth = NULL;
+  process.space_count = process.growth_count = timeline->series_count = 0;
+  for (size_t i = 0; i < whole->space_count; i++)
+    if (choice_matches_space(pattern, whole->spaces[i].name))
+      *ARENA_APPEND(arena, process.spaces, process.space_count) = whole->spaces[i];
+  for (size_t i = 0; i < whole->timeline.series_count; i++)
+    if (choice_matches_space(pattern, whole->timeline.series[i].space))
+      *ARENA_APPEND(arena, timeline->series, timeline->series_count) = whole->timeline.series[i];
+  for (size_t i = 0; i < whole->growth_count; i++)
+    if (choice_matches_space(pattern, whole->growth[i].space))
+      *ARENA_APPEND(arena, process.growth, process.growth_count) = whole->growth[i];
+  return process;
+}

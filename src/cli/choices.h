@@ -21,3 +21,7 @@ const char *choice_other_spaces(struct arena *arena, const struct report *report
 
 /* Leaves the processes with this pid and this rank, each of which may be negative for any. */
 void choice_keep_processes(struct report *report, const char *path, int64_t pid, int64_t rank);
+
+/* A copy with only the spaces that match, and their growth and series. NULL matches all. */
+struct report_process choice_with_spaces(struct arena *arena, const struct report_process *whole,
+                                         const char *pattern);

@@ -74,24 +74,6 @@ static struct request read_request(int argc, char **argv) {
   return request;
 }
 
-/* The process with only the spaces that were asked for, and their series. */
-static struct report_process with_spaces(struct arena *arena, const struct report_process *whole,
-                                         const char *pattern) {
-  struct report_process process = *whole;
-  if (!pattern) return process;
-  struct report_timeline *timeline = &process.timeline;
-  process.spaces = NULL;
-  timeline->series = NULL;
-  process.space_count = timeline->series_count = 0;
-  for (size_t i = 0; i < whole->space_count; i++)
-    if (choice_matches_space(pattern, whole->spaces[i].name))
-      *ARENA_APPEND(arena, process.spaces, process.space_count) = whole->spaces[i];
-  for (size_t i = 0; i < whole->timeline.series_count; i++)
-    if (choice_matches_space(pattern, whole->timeline.series[i].space))
-      *ARENA_APPEND(arena, timeline->series, timeline->series_count) = whole->timeline.series[i];
-  return process;
-}
-
 /* Shell helpers are left out, unless nothing else is left. */
 static struct report choose(struct arena *arena, const struct request *request,
                             struct report *loaded) {
@@ -101,7 +83,8 @@ static struct report choose(struct arena *arena, const struct request *request,
   if (others) cli_fail("%s has no space %s; it has %s", path, request->space, others);
   struct report all = {0}, major = {0};
   for (size_t i = 0; i < loaded->process_count; i++) {
-    struct report_process process = with_spaces(arena, &loaded->processes[i], request->space);
+    struct report_process process =
+        choice_with_spaces(arena, &loaded->processes[i], request->space);
     if (request->space && !process.space_count) continue;
     *ARENA_APPEND(arena, all.processes, all.process_count) = process;
     if (!report_is_minor(&loaded->processes[i]))

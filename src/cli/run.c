@@ -56,13 +56,10 @@ static void prepend(struct arena *arena, const char *variable, const char *path,
   setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
 }
 
-/* The library in the program warns of bad variables. */
-static void stay_silent(const char *format, ...) { (void)format; }
-
 /* The folder of the sitecustomize that names layers, or NULL if that is switched off. */
 static const char *find_python_site(struct arena *arena) {
   struct options *options = ARENA_NEW(arena, struct options, 1);
-  options_read(options, environ, stay_silent);
+  options_read(options, environ, NULL);
   return options->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
 }
 

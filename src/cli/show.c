@@ -18,12 +18,9 @@
 /* Beyond these, one is shown in full and the others get a line. */
 enum { MAX_RANKS_IN_FULL = 4, MAX_PROCESSES_IN_FULL = 8 };
 
-/* The watched program has reported bad variables already. */
-static void ignore_warning(const char *format, ...) { (void)format; }
-
 struct page show_page(struct buffer *out, FILE *to) {
   static struct options options;
-  options_read(&options, environ, ignore_warning);
+  options_read(&options, environ, NULL);
   const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
   return (struct page){.out = out,
                        .top_rows = (size_t)options.top_rows,
@@ -31,26 +28,11 @@ struct page show_page(struct buffer *out, FILE *to) {
                                  !(terminal && strcmp(terminal, "dumb") == 0)};
 }
 
-static struct report_process with_spaces(struct arena *arena, const struct report_process *process,
-                                         const char *space) {
-  struct report_process copy = *process;
-  if (!space) return copy;
-  copy.spaces = NULL, copy.growth = NULL;
-  copy.space_count = copy.growth_count = 0;
-  for (size_t i = 0; i < process->space_count; i++)
-    if (choice_matches_space(space, process->spaces[i].name))
-      *ARENA_APPEND(arena, copy.spaces, copy.space_count) = process->spaces[i];
-  for (size_t i = 0; i < process->growth_count; i++)
-    if (choice_matches_space(space, process->growth[i].space))
-      *ARENA_APPEND(arena, copy.growth, copy.growth_count) = process->growth[i];
-  return copy;
-}
-
 struct report_process show_prepare(struct arena *arena, struct report_process *process,
                                    const char *space) {
   process = load_whole(arena, process);
   symbolise_process(arena, process);
-  return with_spaces(arena, process, space);
+  return choice_with_spaces(arena, process, space);
 }
 
 static void write_in_full(struct page *page, struct report_process *process, const char *space) {
@@ -90,7 +72,7 @@ static struct report_process *write_ranks(struct page *page, const struct ranks 
   struct report_process *copies = ARENA_NEW(arena, struct report_process, ranks->count);
   narrowed.mains = ARENA_NEW(arena, struct report_process *, ranks->count);
   for (size_t i = 0; i < ranks->count; i++) {
-    copies[i] = with_spaces(arena, ranks->mains[i], space);
+    copies[i] = choice_with_spaces(arena, ranks->mains[i], space);
     narrowed.mains[i] = &copies[i];
   }
   return ranks->mains[ranks_write(page, &narrowed) - copies];

@@ -8,7 +8,7 @@
 #include "report/model_stacks.h"
 
 /* Stacks that hold and allocate less than this share of their space are not worth a table. */
-static const double NOTABLE_SHARE = 0.01;
+static const double NOTABLE_SHARE = 0.01, NOTABLE_STARTUP_SHARE = 0.1;
 
 struct place {
   struct report_stack_figures figures;
@@ -71,19 +71,21 @@ void stacks_write_text(struct page *page, const struct report_process *process,
   struct arena *arena = page->out->arena;
   struct place *places = NULL;
   size_t count = 0;
-  struct report_stack_figures skipped = {0}, small = {0}, large = {0}, rest = {0};
+  struct report_stack_figures skipped = {0}, small = {0}, running = {0}, startup = {0}, rest = {0};
   for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
     if (!op->stacks) continue;
+    struct report_stack_figures *large = op->startup ? &startup : &running;
+    report_add_figures(large, &op->stacks->skipped);
     report_add_figures(&skipped, &op->stacks->skipped);
     report_add_figures(&small, &op->stacks->small);
     for (size_t i = 0; i < op->stacks->count; i++) {
       *ARENA_APPEND(arena, places, count) = place_of(arena, &op->stacks->items[i]);
-      report_add_figures(&large, &op->stacks->items[i].figures);
+      report_add_figures(large, &op->stacks->items[i].figures);
     }
   }
-  report_add_figures(&large, &skipped);
-  if (report_ratio(large.at_peak_bytes, space->at_peak_bytes) < NOTABLE_SHARE &&
-      report_ratio(large.total_bytes, space->total_bytes) < NOTABLE_SHARE)
+  if (report_ratio(running.at_peak_bytes, space->at_peak_bytes) < NOTABLE_SHARE &&
+      report_ratio(running.total_bytes, space->total_bytes) < NOTABLE_SHARE &&
+      report_ratio(startup.at_peak_bytes, space->at_peak_bytes) < NOTABLE_STARTUP_SHARE)
     return;
 
   count = merge(arena, places, count);

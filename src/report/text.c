@@ -1,5 +1,7 @@
 #include "report/text.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "base/options.h"
 #include "base/utf8.h"
@@ -8,10 +10,17 @@
 
 enum { COMMAND_COLUMNS = 44 };
 
+/* The program's folder is the first thing to go. */
+static const char *short_command(struct arena *arena, const char *command) {
+  const char *slash = memrchr(command, '/', strcspn(command, " "));
+  bool fits = utf8_width(command) <= COMMAND_COLUMNS;
+  return utf8_fit(arena, slash && !fits ? slash + 1 : command, COMMAND_COLUMNS);
+}
+
 static void write_title(struct page *page, const struct report_process *process) {
   static const char *const endings[STATE_COUNT] = {"running", "exited", "replaced by exec", "died"};
   struct buffer title = {.arena = page->out->arena};
-  buffer_printf(&title, "%s (pid %lld", utf8_fit(title.arena, process->command, COMMAND_COLUMNS),
+  buffer_printf(&title, "%s (pid %lld", short_command(title.arena, process->command),
                 (long long)process->pid);
   if (process->rank >= 0) buffer_printf(&title, ", rank %lld", (long long)process->rank);
   buffer_printf(&title, "), %s", endings[process->state]);
@@ -65,7 +74,7 @@ static void write_space(struct page *page, const struct report_process *process,
                number_count(space->allocs).text, space->allocs == 1 ? "" : "s");
   (page->write_ops ? page->write_ops : holders_write)(page, space);
   SECTIONS_CALL(space_text, page, process, space);
-  write_classes(page, space);
+  if (strcmp(space->name, "mmap") != 0) write_classes(page, space); /* no pool serves mappings */
 }
 
 static void write_timings(struct page *page, const struct report_process *process) {
