@@ -23,7 +23,7 @@ static THREAD_LOCAL bool resolving;
  * named here exists in libc. */
 static void *find_next(const char *name, const char *version) {
   void *plain = dlsym(RTLD_NEXT, name);
-  void *versioned = plain ? dlvsym(RTLD_NEXT, name, version) : NULL;
+  void *versioned = dlvsym(RTLD_NEXT, name, version);
   const struct link_map *stop = symbols_object_at(plain);
   for (const struct link_map *at = symbols_object_at(versioned); at && stop; at = at->l_next)
     if (at == stop) return versioned;

@@ -42,10 +42,14 @@ static void classify(struct provider *provider, bool shared) {
   if (provider->kind != PROVIDER_DIRECT) STORE(providers.some_indirect, true);
 }
 
+static bool is_same(const struct provider *a, const struct provider *b) {
+  return a->kind == b->kind && memcmp(a->functions, b->functions, sizeof a->functions) == 0;
+}
+
 /* With the table full, the set whose functions are no longer loaded makes room. */
 static uint32_t find_place(const struct provider *provider) {
   uint32_t at = 0;
-  while (at < known_count && memcmp(&known[at], provider, sizeof *provider) != 0) at++;
+  while (at < known_count && !is_same(&known[at], provider)) at++;
   if (at < MAX_PROVIDERS) return at;
   for (at = 0; at < MAX_PROVIDERS - 1 && symbols_object_at(known[at].functions[FORM_Znwm]);) at++;
   return at;
@@ -54,7 +58,7 @@ static uint32_t find_place(const struct provider *provider) {
 static const struct provider *intern(const struct provider *provider) {
   registry_lock();
   uint32_t at = find_place(provider);
-  if (memcmp(&known[at], provider, sizeof *provider) != 0) known[at] = *provider;
+  if (!is_same(&known[at], provider)) known[at] = *provider;
   known_count = GREATER(known_count, at + 1);
   registry_unlock();
   return &known[at];

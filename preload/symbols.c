@@ -141,16 +141,16 @@ static const struct link_map *plugin_of(const struct link_map *object) {
 
 static void search_scope(struct search *search) {
   const struct link_map *scope[MAX_SCOPE] = {search->object};
-  for (size_t at = 0, count = 1; at < count; at++) {
+  for (size_t at = 0, count = 1; at < count && scope[at]; at++) {
     if (scope[at] == ourselves()) continue;
     if ((search->found = symbols_in_object(scope[at], search->name))) return;
     const char *strings = tables_of(scope[at]).strings;
     for (const ElfW(Dyn) *entry = scope[at]->l_ld; strings && entry->d_tag != DT_NULL; entry++) {
       if (entry->d_tag != DT_NEEDED || count == MAX_SCOPE) continue;
-      scope[count] = find_needed(strings + entry->d_un.d_val);
+      const struct link_map *needed = find_needed(strings + entry->d_un.d_val);
       size_t known = 0;
-      while (scope[known] != scope[count]) known++;
-      count += known == count && scope[count];
+      while (known < count && scope[known] != needed) known++;
+      if (needed && known == count) scope[count++] = needed;
     }
   }
 }

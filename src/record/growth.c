@@ -13,10 +13,6 @@ static struct own_array histories; /* by row id */
 static int64_t steps, origin_ns, next_sample_ns;
 static size_t point_count; /* with the one that is still open */
 
-#define EACH_HISTORY(history)                              \
-  for (size_t each = 0; each < histories.capacity; each++) \
-    for (struct capture_history *history = histories.items[each]; (history); (history) = NULL)
-
 static void *add_record(uint32_t type, size_t bytes, uint32_t row) {
   registry_lock();
   void *record = own_array_reserve(&histories, row) ? capture_begin(type, bytes) : NULL;
@@ -42,16 +38,19 @@ static void advance(int64_t position) {
   while (position >= (int64_t)point_count * growth->stride) {
     if (point_count == GROWTH_POINTS) {
       growth->complete_points = 0; /* for a reader, meanwhile */
-      EACH_HISTORY(history) {
-        for (size_t i = 0; i < GROWTH_POINTS / 2; i++)
+      for (size_t id = 0; id < histories.capacity; id++) {
+        struct capture_history *history = histories.items[id];
+        for (size_t i = 0; history && i < GROWTH_POINTS / 2; i++)
           history->points[i] = LESSER(history->points[2 * i], history->points[2 * i + 1]);
       }
       point_count /= 2;
       growth->stride *= 2;
     }
     bool skipped = position >= (int64_t)(point_count + 1) * growth->stride;
-    EACH_HISTORY(history)
-    history->points[point_count] = skipped ? history->latest_bytes : INT64_MAX;
+    for (size_t id = 0; id < histories.capacity; id++) {
+      struct capture_history *history = histories.items[id];
+      if (history) history->points[point_count] = skipped ? history->latest_bytes : INT64_MAX;
+    }
     point_count++;
   }
 }

@@ -167,8 +167,11 @@ int64_t ledger_free(struct ledger *ledger, struct row *row, size_t bytes) {
   return count(ledger, row, bytes, -1);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its first argument */
 #define EACH_LEDGER(ledger, space) \
   for (const struct ledger *ledger = ACQUIRE((space)->ledgers); (ledger); (ledger) = (ledger)->next)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 int64_t ledger_space_live(const struct space *space) {
   int64_t live = 0;

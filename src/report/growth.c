@@ -47,9 +47,11 @@ static void judge(struct reader *reader, const struct capture_growth *clock,
   int64_t rate = exact < 1e18 ? (int64_t)(exact + 0.5) : INT64_MAX;
   if (rise <= 0 || (rise < MIN_BYTES && !(clock->by_steps && rate >= MIN_STEP_BYTES))) return;
 
-  /* The first point was taken after a step, whose growth counts too. */
+  /* The first point was taken after a step, whose growth counts too. The latest sample may
+   * come after the program has cleaned up. */
   int64_t before = lowest(history->points, count) - (clock->by_steps ? rate : 0);
-  int64_t grown_bytes = history->latest_bytes - GREATER(before, 0);
+  int64_t grown_bytes =
+      GREATER(history->latest_bytes, history->points[count - 1]) - GREATER(before, 0);
   struct report_process *process = reader->process;
   *ARENA_APPEND(reader->arena, process->growth, process->growth_count) =
       (struct report_growth){.space = report_space_of(process, op)->name,

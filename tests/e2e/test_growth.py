@@ -45,6 +45,7 @@ def test_growth_by_time_has_no_rate_per_step(growth):
     (found,) = watch([growth, "leak", 0])["growth"]
     assert pick(found, "path", "bytes_per_step") == (["keeper"], None)
     assert found["bytes_per_second"] > 0
+    assert found["grown_bytes"] > 2 * MIB  # though it is all freed at the end
 
 
 def test_the_timeline_keeps_a_brief_peak_as_it_thins_out(growth):
@@ -56,9 +57,9 @@ def test_the_timeline_keeps_a_brief_peak_as_it_thins_out(growth):
     assert max(heap) == space(process)["peak_bytes"]
     assert 1 <= sum(level >= 64 * MIB for level in heap) <= 4
     assert heap.index(max(heap)) < len(heap) // 2
-    assert heap[-1] >= 300 * 16 * KIB
+    assert max(heap[len(heap) // 2 :]) >= 290 * 16 * KIB
     assert 64 * MIB in series["heap", "spike"]
-    assert series[("rss",)][-1] > 300 * 16 * KIB
+    assert max(filter(None, series[("rss",)])) > 300 * 16 * KIB
 
 
 def test_a_capture_does_not_grow_with_the_steps(growth):

@@ -7,7 +7,14 @@
 #include "check.h"
 #include "memspy.h"
 
-static void *volatile kept;
+static void **kept; /* a list, freed at the end */
+
+static void keep_a_block(void) {
+  void **block = malloc(64);
+  CHECK(block);
+  *block = kept;
+  kept = block;
+}
 
 static size_t bytes_to_keep(const char *shape, int step, int steps) {
   if (!strcmp(shape, "leak")) return 16 << 10;
@@ -25,8 +32,7 @@ int main(int argc, char **argv) {
   void *previous = NULL;
   for (int step = 0; step < rounds; step++) {
     memspy_op_push("keeper");
-    for (size_t left = bytes_to_keep(argv[1], step, rounds); left >= 64; left -= 64)
-      kept = malloc(64);
+    for (size_t left = bytes_to_keep(argv[1], step, rounds); left >= 64; left -= 64) keep_a_block();
     memspy_op_pop();
     memspy_op_push("varying");
     free(previous);
@@ -34,7 +40,7 @@ int main(int argc, char **argv) {
     memspy_op_pop();
     if (step == rounds / 8) {
       MEMSPY_SCOPE("spike");
-      free(kept = malloc(64 << 20));
+      free(malloc(64 << 20));
     }
     if (steps) {
       memspy_step();
@@ -43,4 +49,8 @@ int main(int argc, char **argv) {
     }
   }
   free(previous);
+  for (void **next; kept; kept = next) {
+    next = *kept;
+    free(kept);
+  }
 }
