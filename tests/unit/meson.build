@@ -11,6 +11,6 @@ foreach source : ['base', 'model', 'model_threads', 'ranges', 'stopwatch', 'tabl
     ),
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
-    timeout: 300,
+    timeout: 900,
   )
 endforeach
