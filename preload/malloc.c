@@ -8,17 +8,12 @@
 HOOK void free_sized(void *block, size_t bytes);
 HOOK void free_aligned_sized(void *block, size_t alignment, size_t bytes);
 
-/* A product that overflows is a request that must fail. */
-static size_t product(size_t count, size_t bytes) {
-  return __builtin_mul_overflow(count, bytes, &bytes) ? SIZE_MAX : bytes;
-}
-
 HOOK void *malloc(size_t bytes) { return COUNTED(allocator.malloc(bytes), bytes, CALLER); }
 
 HOOK void free(void *block) { allocator_free(block); }
 
 HOOK void *calloc(size_t count, size_t bytes) {
-  return COUNTED(allocator.calloc(count, bytes), product(count, bytes), CALLER);
+  return COUNTED(allocator.calloc(count, bytes), saturated_product(count, bytes), CALLER);
 }
 
 static void *resize(void *old, size_t bytes, const void *caller) {
@@ -44,7 +39,7 @@ HOOK void *realloc(void *old, size_t bytes) { return resize(old, bytes, CALLER);
 static bool we_come_first(void) { return !allocator_facts()->ahead; }
 
 HOOK void *reallocarray(void *old, size_t count, size_t bytes) {
-  bytes = product(count, bytes);
+  bytes = saturated_product(count, bytes);
   return we_come_first() ? resize(old, bytes, CALLER) : realloc(old, bytes);
 }
 

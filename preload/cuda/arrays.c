@@ -22,12 +22,12 @@ static size_t array_bytes(struct abi_array_3d shape, unsigned levels) {
   for (unsigned level = 0; level < GREATER(levels, 1); level++) {
     size_t width = GREATER(shape.width >> level, 1), height = GREATER(shape.height >> level, 1);
     size_t depth = GREATER(has_layers ? shape.depth : shape.depth >> level, 1);
-    if (__builtin_add_overflow(elements, memory_times(memory_times(width, height), depth),
+    if (__builtin_add_overflow(elements, saturated_product(saturated_product(width, height), depth),
                                &elements))
       return SIZE_MAX;
     if (width == 1 && height == 1 && (has_layers || depth == 1)) break;
   }
-  size_t bits = memory_times(elements, element_bits(&shape));
+  size_t bits = saturated_product(elements, element_bits(&shape));
   return bits == SIZE_MAX ? SIZE_MAX : ROUND_UP(bits, 8) / 8;
 }
 

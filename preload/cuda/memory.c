@@ -40,7 +40,7 @@ int cuda_on_alloc(const struct cuda_call *call, uint64_t *out, size_t bytes) {
 int cuda_on_alloc_pitched(const struct cuda_call *call, uint64_t *out, size_t *pitch, size_t width,
                           size_t height, unsigned element) {
   int result = REAL(call, cuMemAllocPitch_v2)(out, pitch, width, height, element);
-  size_t bytes = memory_times(result == 0 && pitch ? *pitch : width, height);
+  size_t bytes = saturated_product(result == 0 && pitch ? *pitch : width, height);
   return count_owned(call, result, CUDA_NOWHERE, bytes, OUTPUT(result, out));
 }
 

@@ -20,11 +20,5 @@ void memory_count(const struct cuda_call *call, int result, struct cuda_request 
     result;                                 \
   })
 
-/* The product, or SIZE_MAX. */
-static inline size_t memory_times(size_t a, size_t b) {
-  size_t product;
-  return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
-}
-
 /* Other errors say nothing about memory. */
 static inline bool memory_counts(int result) { return result == 0 || result == ABI_OUT_OF_MEMORY; }

@@ -32,3 +32,8 @@
 /* A PUBLISH pairs with each ACQUIRE of the same place: what it points at is complete. */
 #define PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
+/* The product, or SIZE_MAX, which no allocator grants. */
+static inline size_t saturated_product(size_t a, size_t b) {
+  return __builtin_mul_overflow(a, b, &b) ? SIZE_MAX : b;
+}

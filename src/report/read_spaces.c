@@ -45,9 +45,6 @@ static int64_t peak_of(const struct level_sum *sum, const struct capture_level *
   return GREATER(level->peak, unpublished);
 }
 
-/* A process that is running, or was killed, may be caught in the middle of a call. */
-static int64_t not_below_zero(int64_t value) { return GREATER(value, 0); }
-
 static void sum_spaces(struct reader *reader, struct sums *sums) {
   const struct capture_space *record;
   READER_EACH(reader, RECORD_SPACE, record) {

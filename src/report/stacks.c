@@ -28,9 +28,6 @@ int report_by_figures(const void *a, const void *b) {
   return order ? order : COMPARE(second->total_bytes, first->total_bytes);
 }
 
-/* A process that is running, or was killed, may be caught between a row and its stack. */
-static int64_t not_below_zero(int64_t value) { return GREATER(value, 0); }
-
 static void read_modules(struct reader *reader, struct report_modules *modules) {
   const struct capture_module *record;
   READER_EACH(reader, RECORD_MODULE, record) {
