@@ -33,6 +33,10 @@ class Page:
     def open(self, run):
         memspy("report", "--html", "-o", "report.html", run)
         self.browser.get(Path("report.html").resolve().as_uri())
+        self.settle()
+
+    def settle(self):
+        """Charts are drawn a frame after they are laid out."""
         self.browser.execute_async_script(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
         )
@@ -52,6 +56,7 @@ class Page:
             node for node, has in self.each(selector, "[node, node.textContent]") if text in has
         ]
         node.click()
+        self.settle()
 
     def boxes(self):
         """The width of each box of the flame graph, in percent."""
@@ -101,6 +106,12 @@ def test_the_op_table_sorts_searches_and_opens_stacks(page):
     page.find("#ops input").send_keys("CONV forw")
     assert [row[0] for row in page.rows("ops")] == ["forward > conv1", "forward > conv2"]
     assert "2 rows found, with 5.0 MiB (50%) at the peak" in page.find("#ops").text
+
+
+def test_stacks_are_there_as_their_row_opens_and_only_once(page):
+    page.open(record("model", 3))
+    click = "(node.click(), node.parentNode.querySelectorAll('pre').length)"
+    assert [page.each("#ops summary", click) for _ in range(3)] == [[1]] * 3
 
 
 def test_the_resident_bar_is_filled_by_its_parts(page):

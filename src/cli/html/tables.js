@@ -23,9 +23,11 @@ function opCell(label, op) {
   if (!op.stacks?.length) return name;
   const summary = el("summary", {}, name, badge(counted(op.stacks.length, "stack")));
   const details = el("details", {}, summary);
-  details.ontoggle = () => {
+  // Not on "toggle", which comes later: the row would open empty first.
+  summary.onclick = () => {
+    summary.onclick = null;
     const hidden = op.stacks.length - STACKS_SHOWN;
-    details.replaceChildren(summary, ...op.stacks.slice(0, STACKS_SHOWN).map(stackBlock));
+    details.append(...op.stacks.slice(0, STACKS_SHOWN).map(stackBlock));
     if (hidden > 0) details.append(faint(`${count(hidden)} more are in the flame graph.`));
   };
   return details;
