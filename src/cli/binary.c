@@ -5,7 +5,6 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,14 +15,14 @@
 #include "base/utf8.h"
 #include "cli/cli.h"
 #include "cli/demangle.h"
+#include "cli/functions.h"
 #include "report/model.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-/* The addresses of a function or of a compilation unit. */
+/* The addresses of a compilation unit. */
 struct range {
   uint64_t start, end;
-  const char *symbol;
   Dwarf_Off unit;
 };
 
@@ -36,7 +35,8 @@ struct binary {
   const char *key;
   const char *problem; /* NULL if it can be used */
   Dwarf *dwarf;
-  struct ranges functions, units;
+  struct functions *functions; /* NULL without a symbol table */
+  struct ranges units;
   void *answers; /* a tree of struct answer */
 };
 
@@ -83,7 +83,7 @@ static Elf *open_debug_file(Elf *elf, const struct report_module *module) {
   if (!id) return NULL;
   Elf *debug = open_matching(
       arena_printf(&kept, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), module);
-  GElf_Word checksum;
+  Elf64_Word checksum;
   const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
   static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
   int folder_length = (int)(basename(module->raw_path) - module->raw_path);
@@ -100,11 +100,6 @@ static int by_start(const void *a, const void *b) {
   return COMPARE(first->start, second->start);
 }
 
-static void sort_ranges(struct ranges *ranges) {
-  if (ranges->count) qsort(ranges->items, ranges->count, sizeof *ranges->items, by_start);
-}
-
-/* An address past a function's end gets no name: in a stripped file it is another function's. */
 static const struct range *find_range(const struct ranges *ranges, uint64_t address) {
   size_t low = 0, high = ranges->count;
   while (low < high) {
@@ -118,24 +113,6 @@ static const struct range *find_range(const struct ranges *ranges, uint64_t addr
   return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
 }
 
-static void index_functions(struct ranges *functions, Elf *elf, GElf_Word table_type) {
-  if (!elf || functions->count) return;
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || header.sh_type != table_type) continue;
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size || !symbol.st_shndx) continue;
-      const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-      if (name && *name)
-        *ARENA_APPEND(&kept, functions->items, functions->count) =
-            (struct range){symbol.st_value, symbol.st_value + symbol.st_size, name, 0};
-    }
-  }
-  sort_ranges(functions);
-}
-
 /* From the units themselves, since clang writes no .debug_aranges. */
 static void index_units(struct ranges *units, Dwarf *dwarf) {
   Dwarf_Die die;
@@ -144,9 +121,9 @@ static void index_units(struct ranges *units, Dwarf *dwarf) {
     for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
       if (start > 1 && start < end) /* the linker leaves discarded code at 0 or 1 */
         *ARENA_APPEND(&kept, units->items, units->count) =
-            (struct range){start, end, NULL, dwarf_dieoffset(&die)};
+            (struct range){start, end, dwarf_dieoffset(&die)};
   }
-  sort_ranges(units);
+  arena_sort(&kept, units->items, units->count, sizeof *units->items, by_start);
 }
 
 static void load(struct binary *binary, const struct report_module *module) {
@@ -156,9 +133,9 @@ static void load(struct binary *binary, const struct report_module *module) {
                                                           : "is missing or unreadable";
     return;
   }
-  index_functions(&binary->functions, debug, SHT_SYMTAB);
-  index_functions(&binary->functions, elf, SHT_SYMTAB);
-  index_functions(&binary->functions, elf, SHT_DYNSYM);
+  binary->functions = functions_index(&kept, debug, SHT_SYMTAB);
+  if (!binary->functions) binary->functions = functions_index(&kept, elf, SHT_SYMTAB);
+  if (!binary->functions) binary->functions = functions_index(&kept, elf, SHT_DYNSYM);
   if (debug) binary->dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
   if (elf && !binary->dwarf) binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
   if (binary->dwarf) index_units(&binary->units, binary->dwarf);
@@ -259,8 +236,8 @@ static void look_up(const struct binary *binary, struct answer *answer) {
       set_source(&frame, dwarf_linesrc(line, NULL, NULL), number);
     descend(answer, &frame, &unit, &unit, 0);
   }
-  if ((range = find_range(&binary->functions, answer->offset)))
-    frame.function = demangle(&kept, range->symbol);
+  const char *symbol = binary->functions ? functions_find(binary->functions, answer->offset) : NULL;
+  if (symbol && *symbol) frame.function = demangle(&kept, symbol);
   *ARENA_APPEND(&kept, answer->frames, answer->count) = frame;
 }
 

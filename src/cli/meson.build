@@ -13,6 +13,7 @@ cli_sources = files(
   'export_profile.c',
   'export_prometheus.c',
   'export_trace.c',
+  'functions.c',
   'home.c',
   'html.c',
   'load.c',
