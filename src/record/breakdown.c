@@ -21,7 +21,7 @@
 #include "record/shadow.h"
 
 enum {
-  MIN_CENSUS_BYTES = 64 << 20, /* below it, smaps is quick enough */
+  MIN_CENSUS_BYTES = 16 << 20, /* below it, smaps is quick enough */
   BATCH_AREAS = 4096,
   SPARE_SPANS = 256, /* for the capture's segments, and for what is mapped meanwhile */
   CANDIDATE_FILES = 32,

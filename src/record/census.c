@@ -10,7 +10,6 @@
 #include "base/sys.h"
 
 enum {
-
   MAX_SPARSENESS = 32, /* smaps skips empty address space faster */
   TOLERANCE = 100,     /* one part in this many of RSS */
 };

@@ -25,7 +25,9 @@ enum {
   ROUTINE_SHARE = 400,
   SMALL_RISE_SHARE = 200,
   LARGE_RISE_SHARE = 125,
-  LARGE_RISE_ALLOWANCE_NS = 5000000,
+  /* On top of those shares, which are next to nothing early in a run. */
+  LARGE_RISE_ALLOWANCE_NS = 2000000,
+  DOUBLING_ALLOWANCE_NS = 5000000,
 };
 
 static struct lock lock;
@@ -149,7 +151,7 @@ static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn, int64_t now_n
     return true;
   if (!is_turn)
     return capture_is_file() && level / 2 >= LOAD(past.any_level) &&
-           spent_ns <= run_ns / ROUTINE_SHARE + LARGE_RISE_ALLOWANCE_NS;
+           spent_ns <= run_ns / ROUTINE_SHARE + DOUBLING_ALLOWANCE_NS;
   return has_risen(level, LOAD(past.turn_level), run_ns) ||
          (rss_bytes && has_risen(rss_bytes, LOAD(past.peak_rss_bytes), run_ns));
 }

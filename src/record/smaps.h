@@ -23,9 +23,8 @@ struct smaps_buffers {
 
 typedef void smaps_visitor(const struct smaps_area *area, const char *name, void *context);
 
-#define SMAPS_WITH_COUNTS                                                \
-  "/proc/thread-self/smaps" /* `self` is empty once the main thread ends \
-                             */
+/* /proc/self is empty once the main thread ends. */
+#define SMAPS_WITH_COUNTS "/proc/thread-self/smaps"
 #define SMAPS_WITHOUT_COUNTS "/proc/thread-self/maps"
 
 /* Calls `visit` with each area, by address, while a descriptor is open. `name` is a path, a label
