@@ -4,19 +4,17 @@
 #include "record/modules.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/sys.h"
 #include "record/capture.h"
 #include "record/lock.h"
 #include "record/own.h"
+#include "record/smaps.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -34,46 +32,13 @@ static size_t weights_count;
 static int64_t weights_paid_until_ns;
 
 /* Under the registry lock, which keeps them off a stack that may be small. */
-static char maps_text[2 * PATH_MAX], found_path[PATH_MAX];
+static struct smaps_buffers maps_buffers;
+static char found_path[PATH_MAX];
 
-struct mapping {
-  uintptr_t start, end;
-  const char *path;
-};
-
-static const char *scan_hex(const char *text, uintptr_t *value) {
-  for (*value = 0; *text > '-'; text++)
-    *value = *value * 16 + (uintptr_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
-  return text;
-}
-
-/* Visits the mappings of files until `visit` returns false. */
-static void each_mapping(bool (*visit)(const struct mapping *, const void *), const void *context) {
-  int fd = sys_open("/proc/self/maps", O_RDONLY, 0);
-  if (fd < 0) return;
-  size_t kept = 0;
-  bool more = true;
-  for (long got;
-       more && (got = syscall(SYS_read, fd, maps_text + kept, sizeof maps_text - kept)) > 0;) {
-    char *line = maps_text, *end = maps_text + kept + got;
-    for (char *next; more && (next = memchr(line, '\n', (size_t)(end - line))); line = next + 1) {
-      *next = 0;
-      struct mapping mapping = {.path = strchr(line, '/')};
-      if (!mapping.path) continue;
-      scan_hex(scan_hex(line, &mapping.start) + 1, &mapping.end);
-      more = visit(&mapping, context);
-    }
-    kept = (size_t)(end - line);
-    memmove(maps_text, line, kept);
-  }
-  sys_close(fd);
-}
-
-static bool keep_path_at(const struct mapping *mapping, const void *address) {
-  bool inside = mapping->start <= (uintptr_t)address && (uintptr_t)address < mapping->end;
-  if (inside && strlen(mapping->path) < sizeof found_path)
-    memcpy(found_path, mapping->path, strlen(mapping->path) + 1);
-  return mapping->end <= (uintptr_t)address;
+static void keep_path_at(const struct smaps_area *area, const char *path, void *address) {
+  bool inside = area->start <= (uintptr_t)address && (uintptr_t)address < area->end;
+  if (inside && *path == '/' && strlen(path) < sizeof found_path)
+    memcpy(found_path, path, strlen(path) + 1);
 }
 
 static size_t find_segments(const struct dl_find_object *object, const ElfW(Phdr) * *segments) {
@@ -151,7 +116,8 @@ static uint32_t add_module(uint64_t key, const struct capture_module *identity, 
   if (!modules || module_count == CAPTURE_MAX_MODULES) return FRAME_NO_MODULE;
   /* The kernel's path is absolute, and leads nowhere if the file was replaced after loading. */
   *found_path = 0;
-  if (*path != '/' || !identity->build_id_bytes) each_mapping(keep_path_at, address);
+  if (*path != '/' || !identity->build_id_bytes)
+    smaps_read(SMAPS_WITHOUT_COUNTS, &maps_buffers, keep_path_at, (void *)address);
   if (*found_path) path = found_path;
   if (!*path) path = (const char *)getauxval(AT_EXECFN);
 
@@ -198,25 +164,24 @@ void modules_locate(struct trace *trace) {
   }
 }
 
-static bool count_weights(const struct mapping *mapping, const void *unused) {
+static void count_weights(const struct smaps_area *area, const char *path, void *unused) {
   (void)unused;
-  const char *extension = strrchr(mapping->path, '.');
+  const char *extension = strrchr(path, '.');
   if (!extension || (strcmp(extension, ".gguf") != 0 && strcmp(extension, ".safetensors") != 0))
-    return true;
+    return;
   struct weights_file *file = weights;
-  while (file < weights + weights_count && strcmp(file->record->path, mapping->path) != 0) file++;
+  while (file < weights + weights_count && strcmp(file->record->path, path) != 0) file++;
   if (file == weights + weights_count) {
-    size_t bytes = strlen(mapping->path) + 1;
+    size_t bytes = strlen(path) + 1;
     if (weights_count == COUNT_OF(weights) ||
         !(file->record = capture_begin(RECORD_WEIGHTS_FILE, sizeof *file->record + bytes)))
-      return true;
-    memcpy(file->record->path, mapping->path, bytes);
+      return;
+    memcpy(file->record->path, path, bytes);
     capture_commit();
     weights_count++;
   }
-  file->bytes_now += (int64_t)(mapping->end - mapping->start);
+  file->bytes_now += (int64_t)(area->end - area->start);
   STORE(file->record->mapped_bytes, GREATER(file->record->mapped_bytes, file->bytes_now));
-  return true;
 }
 
 /* Looking takes a thousandth of the run, and may be this far ahead of that. */
@@ -227,7 +192,7 @@ void modules_find_weights(void) {
   if (LOAD(weights_paid_until_ns) - start > (int64_t)WEIGHTS_ADVANCE_NS * WEIGHTS_SHARE) return;
   registry_lock();
   for (size_t i = 0; i < COUNT_OF(weights); i++) weights[i].bytes_now = 0;
-  each_mapping(count_weights, NULL);
+  smaps_read(SMAPS_WITHOUT_COUNTS, &maps_buffers, count_weights, NULL);
   int64_t cost = sys_clock_ns(CLOCK_MONOTONIC) - start;
   STORE(weights_paid_until_ns,
         GREATER(weights_paid_until_ns, start) + LESSER(cost, WEIGHTS_MAX_COST_NS) * WEIGHTS_SHARE);

@@ -51,7 +51,7 @@ static void add_block(struct pinning *pinning, struct page *page, uintptr_t addr
 }
 
 static struct shadow_block block_of(uint32_t word, uintptr_t address) {
-  struct shadow_block block = {word >> SHADOW_SIZE_BITS, word & SHADOW_LARGE};
+  struct shadow_block block = shadow_unpack(word);
   return block.bytes == SHADOW_LARGE ? shadow_get(address) : block;
 }
 
