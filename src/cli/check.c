@@ -6,16 +6,15 @@
 #include "cli/budgets.h"
 #include "cli/choices.h"
 #include "cli/cli.h"
-#include "cli/load.h"
 #include "cli/output.h"
+#include "cli/selection.h"
 
 static const double default_tolerance = 0.05;
 
 struct request {
   struct budgets budgets;
   char *baseline;
-  int64_t pid, rank;
-  struct load_request load;
+  struct selection selection;
 };
 
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
@@ -74,15 +73,12 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
                                           {"max-growth", required_argument, NULL, 'g'},
                                           {"baseline", required_argument, NULL, 'b'},
                                           {"tolerance", required_argument, NULL, 't'},
-                                          {"space", required_argument, NULL, 's'},
+                                          SELECTION_OPTIONS,
                                           {"op", required_argument, NULL, 'O'},
-                                          {"rank", required_argument, NULL, 'r'},
-                                          {"pid", required_argument, NULL, 'p'},
-                                          {"run", required_argument, NULL, 'R'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-  struct request request = {
-      .budgets = {NULL, NULL, -1, -1, -1, -1, -1, NULL, default_tolerance}, .pid = -1, .rank = -1};
+  struct request request = {.budgets = {NULL, NULL, -1, -1, -1, -1, -1, NULL, default_tolerance},
+                            .selection = SELECTION_OF_ALL};
   struct budgets *budgets = &request.budgets;
   bool seen[UINT8_MAX + 1] = {0};
   for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
@@ -106,43 +102,28 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
       case 't':
         read_tolerance(budgets, optarg);
         break;
-      case 's':
-        budgets->space = optarg;
-        break;
       case 'O':
         budgets->op = optarg;
         break;
-      case 'r':
-        request.rank = choice_number("--rank", optarg, 0);
-        break;
-      case 'p':
-        request.pid = choice_number("--pid", optarg, 1);
-        break;
-      case 'R':
-        request.load.run = choice_run(optarg);
-        break;
       default:
-        cli_other_option(&check_command, option, argv);
+        if (!selection_take_option(&request.selection, option))
+          cli_other_option(&check_command, option, argv);
     }
   }
   if (seen['t'] && !seen['b']) cli_fail("--tolerance needs a --baseline");
   if (!(seen['P'] || seen['A'] || seen['L'] || seen['g'] || seen['b']))
     cli_fail("check needs a budget, such as --max-peak 2G; see memspy check --help");
   if (optind == argc) cli_fail("check needs a folder, a capture or a JSON report");
-  request.load.paths = argv + optind;
-  request.load.path_count = (size_t)(argc - optind);
-  request.load.outlines = true;
+  selection_take_paths(&request.selection, argc, argv);
+  request.selection.load.outlines = true;
+  budgets->space = request.selection.space;
   return request;
 }
 
 static int check(struct arena *arena, int argc, char **argv) {
   struct request request = read_request(arena, argc, argv);
   struct report run = {0}, baseline = {0};
-  size_t failures = load_chosen(arena, &request.load, &run);
-  choice_keep_processes(&run, *request.load.paths, request.pid, request.rank);
-  const char *space = request.budgets.space;
-  const char *others = space ? choice_other_spaces(arena, &run, space) : NULL;
-  if (others) cli_fail("the run has no space %s; it has %s", space, others);
+  size_t failures = selection_load(arena, &request.selection, &run);
   if (request.baseline) {
     if (load_chosen(arena, &(struct load_request){&request.baseline, 1, .outlines = true},
                     &baseline))
@@ -152,7 +133,8 @@ static int check(struct arena *arena, int argc, char **argv) {
 
   struct verdict verdict = {arena};
   budgets_check(&verdict, &request.budgets, &run);
-  verdict_doubt_endings(&verdict, &run, "", request.rank < 0 && request.pid < 0);
+  verdict_doubt_endings(&verdict, &run, "",
+                        request.selection.rank < 0 && request.selection.pid < 0);
   if (failures) verdict_doubt(&verdict, "files", "part of the run could not be read.");
   struct buffer out = {.arena = arena};
   int status = verdict_write(&verdict, &out);

@@ -9,7 +9,6 @@
 #include "base/buffer.h"
 #include "base/number.h"
 #include "cli/cli.h"
-#include "cli/runs.h"
 
 int64_t choice_number(const char *option, const char *text, int64_t least) {
   char *end;
@@ -22,11 +21,6 @@ int64_t choice_number(const char *option, const char *text, int64_t least) {
 
 size_t choice_rows(const char *text) {
   return strcasecmp(text, "all") == 0 ? SIZE_MAX : (size_t)choice_number("--top", text, 1);
-}
-
-int64_t choice_run(const char *text) {
-  if (strcasecmp(text, "all") == 0) return RUN_ALL;
-  return strcasecmp(text, "latest") == 0 ? RUN_LATEST : choice_number("--run", text, 1);
 }
 
 int64_t choice_size(const char *option, const char *text) {

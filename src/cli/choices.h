@@ -7,8 +7,6 @@
 int64_t choice_number(const char *option, const char *text, int64_t least);
 /* A number of rows, or "all". */
 size_t choice_rows(const char *text);
-/* A run's number, "latest" or "all". */
-int64_t choice_run(const char *text);
 int64_t choice_size(const char *option, const char *text);
 /* The index of `text` in `words`, whatever its case, and with '_' or ' ' for '-'. */
 int choice_word(const char *option, const char *text, const char *const *words, int count);

@@ -7,8 +7,8 @@
 
 #include "cli/choices.h"
 #include "cli/cli.h"
-#include "cli/load.h"
 #include "cli/output.h"
+#include "cli/selection.h"
 #include "cli/symbolise.h"
 
 enum format { PPROF, FOLDED, TRACE, PROMETHEUS, FORMAT_COUNT };
@@ -18,23 +18,18 @@ static const char *const value_names[SAMPLE_VALUE_COUNT] = {"at-peak", "live", "
 
 struct request {
   int format, value;  /* -1 if not given */
-  int64_t pid, rank;  /* -1 for any */
-  const char *space;  /* or NULL */
   const char *output; /* or NULL */
-  struct load_request load;
+  struct selection selection;
 };
 
 static struct request read_request(int argc, char **argv) {
   static const struct option options[] = {{"format", required_argument, NULL, 'f'},
                                           {"output", required_argument, NULL, 'o'},
-                                          {"space", required_argument, NULL, 's'},
-                                          {"pid", required_argument, NULL, 'p'},
-                                          {"rank", required_argument, NULL, 'r'},
+                                          SELECTION_OPTIONS,
                                           {"value", required_argument, NULL, 'v'},
-                                          {"run", required_argument, NULL, 'R'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-  struct request request = {.format = -1, .value = -1, .pid = -1, .rank = -1};
+  struct request request = {.format = -1, .value = -1, .selection = SELECTION_OF_ALL};
   for (int option; (option = getopt_long(argc, argv, ":f:o:h", options, NULL)) != -1;) {
     switch (option) {
       case 'f':
@@ -46,25 +41,13 @@ static struct request read_request(int argc, char **argv) {
       case 'o':
         request.output = optarg;
         break;
-      case 's':
-        request.space = optarg;
-        break;
-      case 'p':
-        request.pid = choice_number("--pid", optarg, 1);
-        break;
-      case 'r':
-        request.rank = choice_number("--rank", optarg, 0);
-        break;
-      case 'R':
-        request.load.run = choice_run(optarg);
-        break;
       default:
-        cli_other_option(&export_command, option, argv);
+        if (!selection_take_option(&request.selection, option))
+          cli_other_option(&export_command, option, argv);
     }
   }
   if (optind == argc) cli_fail("export needs a run; see memspy export --help");
-  request.load.paths = argv + optind;
-  request.load.path_count = (size_t)(argc - optind);
+  selection_take_paths(&request.selection, argc, argv);
   if (request.format < 0) cli_fail("export needs --format pprof, folded, trace or prometheus");
   if (request.value >= 0 && request.format != PPROF && request.format != FOLDED)
     cli_fail("--value is for pprof and folded");
@@ -75,22 +58,16 @@ static struct request read_request(int argc, char **argv) {
 }
 
 /* Shell helpers are left out, unless nothing else is left. */
-static struct report choose(struct arena *arena, const struct request *request,
-                            struct report *loaded) {
-  const char *path = request->load.paths[0];
-  choice_keep_processes(loaded, path, request->pid, request->rank);
-  const char *others = request->space ? choice_other_spaces(arena, loaded, request->space) : NULL;
-  if (others) cli_fail("%s has no space %s; it has %s", path, request->space, others);
+static struct report choose(struct arena *arena, const struct report *loaded, const char *space) {
   struct report all = {0}, major = {0};
   for (size_t i = 0; i < loaded->process_count; i++) {
-    struct report_process process =
-        choice_with_spaces(arena, &loaded->processes[i], request->space);
-    if (request->space && !process.space_count) continue;
+    struct report_process process = choice_with_spaces(arena, &loaded->processes[i], space);
+    if (space && !process.space_count) continue;
     *ARENA_APPEND(arena, all.processes, all.process_count) = process;
     if (!report_is_minor(&loaded->processes[i]))
       *ARENA_APPEND(arena, major.processes, major.process_count) = process;
   }
-  if (!all.process_count) cli_fail("%s holds no process", path);
+  if (!all.process_count) cli_fail("the run holds no process");
   return major.process_count ? major : all;
 }
 
@@ -111,10 +88,10 @@ static struct profile largest_profile(struct arena *arena, const struct report *
 static int export(struct arena *arena, int argc, char **argv) {
   struct request request = read_request(argc, argv);
   bool is_profile = request.format == PPROF || request.format == FOLDED;
-  if (is_profile && !request.space) request.space = "heap";
+  if (is_profile && !request.selection.space) request.selection.space = "heap";
   struct report loaded = {0};
-  size_t failures = load_chosen(arena, &request.load, &loaded);
-  struct report report = choose(arena, &request, &loaded);
+  size_t failures = selection_load(arena, &request.selection, &loaded);
+  struct report report = choose(arena, &loaded, request.selection.space);
 
   struct buffer out = {.arena = arena};
   buffer_puts(&out, "");

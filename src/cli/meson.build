@@ -33,6 +33,7 @@ cli_sources = files(
   'saved_stacks.c',
   'saved_tensors.c',
   'saved_time.c',
+  'selection.c',
   'show.c',
   'symbolise.c',
   'top.c',

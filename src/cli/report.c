@@ -6,9 +6,9 @@
 #include "cli/choices.h"
 #include "cli/cli.h"
 #include "cli/html.h"
-#include "cli/load.h"
 #include "cli/output.h"
 #include "cli/runs.h"
+#include "cli/selection.h"
 #include "cli/show.h"
 
 enum { TREE_ROWS_FACTOR = 3 }; /* a tree spends rows on the way down */
@@ -16,11 +16,10 @@ enum { TREE_ROWS_FACTOR = 3 }; /* a tree spends rows on the way down */
 struct request {
   bool json, html;
   const char *output;
-  int64_t pid, rank;
   size_t rows; /* 0 for the default */
   struct view view;
   struct show_choices show;
-  struct load_request load;
+  struct selection selection;
 };
 
 static void refuse_conflicts(const struct request *request) {
@@ -41,11 +40,8 @@ static struct request read_request(int argc, char **argv) {
   static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                           {"html", no_argument, NULL, 'H'},
                                           {"output", required_argument, NULL, 'o'},
-                                          {"pid", required_argument, NULL, 'p'},
-                                          {"rank", required_argument, NULL, 'r'},
-                                          {"run", required_argument, NULL, 'R'},
                                           {"all", no_argument, NULL, 'a'},
-                                          {"space", required_argument, NULL, 's'},
+                                          SELECTION_OPTIONS,
                                           {"top", required_argument, NULL, 'n'},
                                           {"sort", required_argument, NULL, 'S'},
                                           {"by", required_argument, NULL, 'b'},
@@ -53,7 +49,7 @@ static struct request read_request(int argc, char **argv) {
                                           {"tree", no_argument, NULL, 't'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-  struct request request = {.pid = -1, .rank = -1};
+  struct request request = {.selection = SELECTION_OF_ALL};
   for (int option; (option = getopt_long(argc, argv, ":o:n:h", options, NULL)) != -1;) {
     switch (option) {
       case 'j':
@@ -65,20 +61,8 @@ static struct request read_request(int argc, char **argv) {
       case 'o':
         request.output = optarg;
         break;
-      case 'p':
-        request.pid = choice_number("--pid", optarg, 1);
-        break;
-      case 'r':
-        request.rank = choice_number("--rank", optarg, 0);
-        break;
-      case 'R':
-        request.load.run = choice_run(optarg);
-        break;
       case 'a':
         request.show.every_process = true;
-        break;
-      case 's':
-        request.show.space = optarg;
         break;
       case 'n':
         request.rows = choice_rows(optarg);
@@ -96,18 +80,20 @@ static struct request read_request(int argc, char **argv) {
         request.view.tree = true;
         break;
       default:
-        cli_other_option(&report_command, option, argv);
+        if (!selection_take_option(&request.selection, option))
+          cli_other_option(&report_command, option, argv);
     }
   }
   if (optind == argc)
     cli_fail("report needs a folder, a capture or a JSON report; see memspy report --help");
   refuse_conflicts(&request);
   if (request.output && strcmp(request.output, "-") == 0) request.output = NULL;
-  request.load.paths = argv + optind;
-  request.load.path_count = (size_t)(argc - optind);
-  request.load.outlines = !request.html;
-  request.show.no_summary = request.load.run == RUN_ALL; /* it would mix the runs' ranks */
-  request.show.every_process |= request.pid >= 0;
+  selection_take_paths(&request.selection, argc, argv);
+  request.selection.load.outlines = !request.html;
+  request.show.space = request.selection.space;
+  /* A summary would mix the runs' ranks. */
+  request.show.no_summary = request.selection.load.run == RUN_ALL;
+  request.show.every_process |= request.selection.pid >= 0;
   return request;
 }
 
@@ -146,12 +132,7 @@ static void write_text(struct arena *arena, const struct request *request,
 static int report(struct arena *arena, int argc, char **argv) {
   struct request request = read_request(argc, argv);
   struct report loaded = {0};
-  size_t failures = load_chosen(arena, &request.load, &loaded);
-  choice_keep_processes(&loaded, *request.load.paths, request.pid, request.rank);
-  const char *space = request.show.space;
-  const char *others = space ? choice_other_spaces(arena, &loaded, space) : NULL;
-  if (others) cli_fail("the run has no space %s; it has %s", space, others);
-
+  size_t failures = selection_load(arena, &request.selection, &loaded);
   if (request.json) {
     write_json(arena, &request, &loaded);
   } else if (request.html) {
