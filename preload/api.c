@@ -5,6 +5,7 @@
 #include "record/callers.h"
 #include "record/capture.h"
 #include "record/guard.h"
+#include "record/holes.h"
 #include "record/notes.h"
 #include "record/recorder.h"
 #include "torch/torch.h"
@@ -61,5 +62,20 @@ void memspy_pool_failure(const char *pool, size_t bytes) {
   GUARDED(guard) {
     struct space *space = space_named(BLOCKS_POOL_PREFIX, pool);
     if (space) space_fail(callers_row(space, guard.thread, CALLER), bytes);
+  }
+}
+
+void memspy_pool_reserve(const char *pool, const void *start, size_t bytes) {
+  GUARDED(guard) {
+    struct space *space = space_named(BLOCKS_POOL_PREFIX, pool);
+    if (space) holes_reserve(space, (uintptr_t)start, bytes);
+  }
+}
+
+void memspy_pool_release(const char *pool, const void *start) {
+  GUARDED(guard) {
+    struct space *space = space_named(BLOCKS_POOL_PREFIX, pool);
+    if (space && !holes_release(space, (uintptr_t)start) && start)
+      notes_warn("memspy_pool_release was ignored where no range of %s began.", space->name);
   }
 }

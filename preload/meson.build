@@ -1,7 +1,6 @@
 preload_sources = files(
   'allocator.c',
   'api.c',
-  'api_holes.c',
   'api_query.c',
   'cuda/apart.c',
   'cuda/arrays.c',
