@@ -8,43 +8,32 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "hook.h"
+#include "next.h"
 #include "record/guard.h"
 #include "record/mappings.h"
 #include "record/recorder.h"
-#include "symbols.h"
 
-static struct { void *mmap, *mmap64, *munmap, *mremap, *mprotect; } next;
-static bool resolved, constructed, malloc_is_ours, has_other_allocator;
+#define EACH_FUNCTION(X) X(mmap) X(mmap64) X(munmap) X(mremap) X(mprotect)
+NEXT_FUNCTIONS(EACH_FUNCTION)
+
+static bool examined, constructed, malloc_is_ours, has_other_allocator;
 
 /* An allocator may call us while it sets itself up or holds its locks, so nothing here allocates.
  * Threads that race store the same values. */
-static void resolve(void) {
-  if (LIKELY(ACQUIRE(resolved))) return;
+static void examine_allocator(void) {
+  if (LIKELY(ACQUIRE(examined))) return;
   symbols_start();
-#define RESOLVE(name)                                          \
-  do {                                                         \
-    void *found = symbols_next(#name);                         \
-    STORE(next.name, found ? found : symbols_anywhere(#name)); \
-  } while (0)
-  RESOLVE(mmap);
-  RESOLVE(mmap64);
-  RESOLVE(munmap);
-  RESOLVE(mremap);
-  RESOLVE(mprotect);
   const struct link_map *beneath = symbols_object_at(symbols_next("malloc"));
   bool is_ours = symbols_is_ours(symbols_first("malloc"));
   STORE(malloc_is_ours, is_ours);
   STORE(has_other_allocator,
         !is_ours || !beneath || strcmp(symbols_object_name(beneath), "libc.so.6") != 0);
-  PUBLISH(resolved, true);
+  PUBLISH(examined, true);
 }
 
-#define NEXT(name) (resolve(), (__typeof__(name) *)LOAD(next.name))
-
-/* Resolving takes the loader's lock, which a forked child may find held for ever. */
+/* A lookup takes the loader's lock, which a forked child may find held for ever. */
 __attribute__((constructor(102))) static void start(void) {
-  resolve();
+  examine_allocator();
   STORE(constructed, true);
 }
 
@@ -57,7 +46,7 @@ static bool is_allocator(const void *caller) {
 
 /* Behind another malloc, the recorder must not be set up before the probe in startup.c. */
 static bool enter(struct guard *guard, const void *caller) {
-  resolve();
+  examine_allocator();
   if (local.own_calls || !(LOAD(malloc_is_ours) || LOAD(constructed)) || is_allocator(caller) ||
       !guard_enter(guard))
     return false;
