@@ -37,3 +37,8 @@
 static inline size_t saturated_product(size_t a, size_t b) {
   return __builtin_mul_overflow(a, b, &b) ? SIZE_MAX : b;
 }
+
+/* The sum of two figures that are not negative, or INT64_MAX. */
+static inline int64_t saturated_sum(int64_t a, int64_t b) {
+  return __builtin_add_overflow(a, b, &b) ? INT64_MAX : b;
+}

@@ -6,7 +6,8 @@
 
 static bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
-size_t utf8_decode(const char *text, uint32_t *code) {
+/* The length of the valid character at `text`, or 0. */
+static size_t decode(const char *text, uint32_t *code) {
   static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
   unsigned char lead = (unsigned char)*text;
   *code = lead;
@@ -40,7 +41,7 @@ static const char *spell_out(struct arena *arena, const char *text, bool command
   const char *copied = text;
   for (const char *at = text; *at;) {
     uint32_t code;
-    size_t length = utf8_decode(at, &code);
+    size_t length = decode(at, &code);
     if (length && !(commands_too && is_command(code))) {
       at += length;
       continue;
@@ -73,7 +74,7 @@ static size_t step(const char **text) {
                                      {0xF900, 0xFAFF},   {0xFE30, 0xFE6F},  {0xFF00, 0xFF60},
                                      {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}};
   uint32_t code;
-  size_t length = utf8_decode(*text, &code);
+  size_t length = decode(*text, &code);
   *text += GREATER(length, 1);
   for (size_t i = 0; i < COUNT_OF(wide) && code >= wide[i][0]; i++)
     if (code <= wide[i][1]) return 2;

@@ -3,9 +3,6 @@
 
 #include "base/arena.h"
 
-/* The length of the valid character at `text`, or 0. */
-size_t utf8_decode(const char *text, uint32_t *code);
-
 /* The longest length up to `limit` that does not split a character. */
 size_t utf8_cut(const char *text, size_t limit);
 

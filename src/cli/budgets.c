@@ -185,10 +185,6 @@ static void check_baseline(const struct checker *checker, const struct report_sp
               (double)value.best - (double)limit.best, text.text);
 }
 
-static int64_t rate_of(const struct report_growth *growth) {
-  return GREATER(GREATER(growth->bytes_per_step, growth->bytes_per_second), 0);
-}
-
 /* Rates within a space add up. */
 static void check_growth_in(const struct checker *checker, const char *space, int64_t limit) {
   struct arena *arena = checker->scratch;
@@ -203,12 +199,12 @@ static void check_growth_in(const struct checker *checker, const char *space, in
     if (strcmp(at->space, space) != 0 ||
         !measure_matches(arena, checker->budgets->op, at->path, at->library))
       continue;
-    rate += LESSER(rate_of(at), INT64_MAX - rate);
+    rate = saturated_sum(rate, report_growth_rate(at));
     if (table.row_count <= BLAMED_OPS)
       PAGE_ROW(
           &table,
           row_short_label(arena, &(struct report_op){.path = at->path, .library = at->library}),
-          number_bytes(rate_of(at)).text,
+          number_bytes(report_growth_rate(at)).text,
           at->grown_bytes < 0 ? "" : number_bytes(at->grown_bytes).text);
   }
   if (limit < 0 && !rate) return;

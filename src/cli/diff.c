@@ -102,8 +102,7 @@ static void write_changes(struct page *page, struct changes changes, enum figure
     row_add(&rest.new, &changes.items[i].new);
   }
   if (changes.count > page->top_rows) {
-    rest.label = arena_printf(arena, "%s more",
-                              number_count((int64_t)(changes.count - page->top_rows)).text);
+    rest.label = page_more(page, changes.count - page->top_rows);
     changes.items[page->top_rows] = rest;
     changes.count = page->top_rows + 1;
   }

@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "cli/export.h"
+#include "cli/ranks.h"
 
 /* These bound the number of series, however large the run. */
 enum { MAX_PROCESSES = 32, MAX_SPACES = 16, MAX_OPS = 10, LABEL_COLUMNS = 200 };
@@ -162,18 +163,11 @@ static void add_process(struct exposition *all, const char *labels,
   if (process->resident_now) add(all, RESIDENT, labels, process->resident_now->rss_bytes);
 }
 
-static int64_t largest_peak(const struct report_process *process) {
-  int64_t bytes = 0;
-  for (size_t i = 0; i < process->space_count; i++)
-    bytes = GREATER(bytes, process->spaces[i].peak_bytes);
-  return bytes;
-}
-
 static int by_importance(const void *a, const void *b) {
   const struct report_process *first = a, *second = b;
   int order = COMPARE(second->state == STATE_RUNNING, first->state == STATE_RUNNING);
   if (!order) order = COMPARE(first->state == STATE_REPLACED, second->state == STATE_REPLACED);
-  return order ? order : COMPARE(largest_peak(second), largest_peak(first));
+  return order ? order : COMPARE(process_peak_bytes(second), process_peak_bytes(first));
 }
 
 void export_prometheus(struct buffer *out, const struct report *report) {

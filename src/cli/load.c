@@ -262,7 +262,3 @@ size_t load_chosen(struct arena *arena, const struct load_request *request, stru
             name, runs);
   return failures;
 }
-
-size_t load_run(struct arena *arena, const char *path, struct report *report) {
-  return load_chosen(arena, &(struct load_request){(char *[]){(char *)path}, 1}, report);
-}

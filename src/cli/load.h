@@ -8,11 +8,6 @@
  * how many those were. */
 size_t load_captures(struct arena *arena, const char *path, struct report *report);
 
-/* Loads the run that a user means by `path`, which is the latest, and says on stderr if there are
- * others. Ends the program with one line if no process can be read. Returns how many files could
- * not be read. */
-size_t load_run(struct arena *arena, const char *path, struct report *report);
-
 struct load_request {
   char *const *paths;
   size_t path_count;
@@ -20,7 +15,9 @@ struct load_request {
   bool outlines; /* of a crowd of captures, keep only the totals */
 };
 
-/* load_run, with choices. */
+/* Loads the run that a user means by the paths, by default the latest, and says on stderr if there
+ * are others. Ends the program with one line if no process can be read. Returns how many files
+ * could not be read. */
 size_t load_chosen(struct arena *arena, const struct load_request *request, struct report *report);
 
 /* `process` itself or, if it is an outline, all of it, read anew into `arena`. */

@@ -42,20 +42,15 @@ struct report_space measure_narrow(struct arena *arena, const struct report_spac
   return narrow;
 }
 
-static int64_t plus(int64_t a, int64_t b) {
-  int64_t sum;
-  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
-
 static struct range around(int64_t value, int64_t error, int64_t floor) {
-  return (struct range){GREATER(value - error, floor), value, plus(value, error)};
+  return (struct range){GREATER(value - error, floor), value, saturated_sum(value, error)};
 }
 
 /* Totals are exact, and cap an op that inherited nothing from a fork or a reset. That keeps the
  * error of a large space from swamping a small op. */
 static int64_t most_ever_live(const struct report_op *op, int64_t error) {
   bool inherited = op->live_blocks < 0 || op->allocs != op->frees + op->live_blocks;
-  return LESSER(plus(op->peak_bytes, error), inherited ? INT64_MAX : op->total_bytes);
+  return LESSER(saturated_sum(op->peak_bytes, error), inherited ? INT64_MAX : op->total_bytes);
 }
 
 struct measure measure_of(struct arena *arena, const struct report_space *space, const char *name) {
@@ -67,10 +62,10 @@ struct measure measure_of(struct arena *arena, const struct report_space *space,
   if (!narrow.op_count) return (struct measure){0};
   int64_t at_peak = 0, live = 0, highest = 0, all_at_once = 0;
   for (const struct report_op *op = narrow.ops; op < narrow.ops + narrow.op_count; op++) {
-    at_peak = plus(at_peak, op->at_peak_bytes);
-    live = plus(live, op->live_bytes);
+    at_peak = saturated_sum(at_peak, op->at_peak_bytes);
+    live = saturated_sum(live, op->live_bytes);
     highest = GREATER(highest, op->peak_bytes);
-    all_at_once = plus(all_at_once, most_ever_live(op, error));
+    all_at_once = saturated_sum(all_at_once, most_ever_live(op, error));
   }
   /* Together the rows reached at least any level that was seen, and at most all their own peaks. */
   struct range peak = around(GREATER(GREATER(highest, at_peak), live), error, live);

@@ -141,7 +141,7 @@ static int run(struct arena *arena, int argc, char **argv) {
   note_exit(&report, &child);
   say_how_it_ended(*command, child.wait_status);
   if (report.process_count) {
-    show_report(arena, &report, false, stderr);
+    show_on_stderr(arena, &report);
   } else if (!obstacle) {
     cli_say("%s left no capture in %s, so there is no report", *command, folder);
   }

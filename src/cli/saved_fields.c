@@ -68,11 +68,6 @@ int64_t saved_count_or(const struct saved *object, const char *key, int64_t othe
   return member.value ? as_count(&member) : otherwise;
 }
 
-int64_t saved_signed_or(const struct saved *object, const char *key, int64_t otherwise) {
-  struct saved member = saved_member(object, key);
-  return member.value ? as_integer(&member) : otherwise;
-}
-
 const char *saved_text_or(const struct saved *object, const char *key, const char *otherwise) {
   struct saved member = saved_member(object, key);
   return member.value ? as_text(&member) : otherwise;

@@ -35,7 +35,6 @@ const struct report_op *saved_op_name(const struct saved *object);
 
 /* Each of these gives `otherwise`, false, NULL or REPORT_UNMEASURED without it. */
 int64_t saved_count_or(const struct saved *object, const char *key, int64_t otherwise);
-int64_t saved_signed_or(const struct saved *object, const char *key, int64_t otherwise);
 const char *saved_text_or(const struct saved *object, const char *key, const char *otherwise);
 int64_t saved_measured(const struct saved *object, const char *key);
 double saved_real(const struct saved *object, const char *key);

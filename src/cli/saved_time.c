@@ -8,7 +8,7 @@ static void read_growth(const struct saved *from, void *to) {
   growth->library = saved_text_or(from, "library", NULL);
   SAVED_MEASURED(from, growth, bytes_per_step);
   SAVED_MEASURED(from, growth, bytes_per_second);
-  growth->grown_bytes = saved_signed_or(from, "grown_bytes", REPORT_UNMEASURED);
+  SAVED_MEASURED(from, growth, grown_bytes);
 }
 
 void saved_growth(const struct saved *from, struct report_process *process) {

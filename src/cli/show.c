@@ -58,9 +58,7 @@ static void write_list(struct page *page, const char *title, struct report_proce
              at->rank < 0 ? "-" : arena_printf(arena, "%lld", (long long)at->rank),
              process_state(at), number_bytes(process_peak_bytes(at)).text);
   }
-  if (count > page->top_rows)
-    PAGE_ROW(&table,
-             arena_printf(arena, "%s more", number_count((int64_t)(count - page->top_rows)).text));
+  if (count > page->top_rows) PAGE_ROW(&table, page_more(page, count - page->top_rows));
   page_write_table(&table);
 }
 
@@ -160,10 +158,9 @@ bool show_json(struct arena *arena, const struct report *report, const char *spa
   return written && flush(&out, to);
 }
 
-bool show_report(struct arena *arena, const struct report *report, bool as_json, FILE *to) {
-  if (as_json) return show_json(arena, report, NULL, to);
+void show_on_stderr(struct arena *arena, const struct report *report) {
   struct buffer out = {.arena = arena};
-  struct page page = show_page(&out, to);
+  struct page page = show_page(&out, stderr);
   show_text(&page, report, &(struct show_choices){0});
-  return flush(&out, to);
+  flush(&out, stderr);
 }

@@ -5,10 +5,6 @@
 
 #include "cli/views.h"
 
-/* The text of a job opens with a line for each rank. It leaves minor descendants out, and says how
- * many. Returns false if writing failed. */
-bool show_report(struct arena *arena, const struct report *report, bool as_json, FILE *to);
-
 /* A page for `to`, which is NULL for a file: MEMSPY_TOP rows, and colour if it is a terminal. */
 struct page show_page(struct buffer *out, FILE *to);
 
@@ -18,7 +14,10 @@ struct show_choices {
   const char *space; /* a pattern, or NULL for all */
 };
 
+/* The text of a job opens with a line for each rank. By default it leaves minor descendants out,
+ * and says how many. */
 void show_text(struct page *page, const struct report *report, const struct show_choices *choices);
+void show_on_stderr(struct arena *arena, const struct report *report);
 
 /* All of `process`, with its frames named, and with only the spaces that match `space`. */
 struct report_process show_prepare(struct arena *arena, struct report_process *process,

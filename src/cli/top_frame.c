@@ -245,9 +245,7 @@ static struct op_row *sorted_rows(struct layout *layout, const struct report_spa
 /* Where room is short, a layer and its PyTorch operator say more than what that calls in turn. */
 static const char *op_label(const struct layout *layout, const struct report_op *op) {
   const char *label = arena_printf(layout->arena, "  %s", report_op_label(layout->arena, op));
-  struct report_path head = {op->path.names, 1};
-  while (head.depth < op->path.depth && strncmp(head.names[head.depth - 1], "aten::", 6) != 0)
-    head.depth++;
+  struct report_path head = report_without_helpers(op->path);
   if (head.depth >= op->path.depth || (int)utf8_width(label) <= label_columns(layout->view))
     return label;
   return arena_printf(layout->arena, "  %s > ...", report_path_label(layout->arena, head));

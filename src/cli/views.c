@@ -77,11 +77,10 @@ static void add_line(struct listing *listing, const char *label, const struct ro
 }
 
 static void add_rest(struct listing *listing, int indent, size_t count, struct row rest) {
+  const struct page *page = listing->table.page;
   rest.figures[FIGURE_OWN_PEAK] = REPORT_UNMEASURED;
   if (count)
-    add_line(listing,
-             arena_printf(listing->table.page->out->arena, "%*s%s more", indent, "",
-                          number_count((int64_t)count).text),
+    add_line(listing, arena_printf(page->out->arena, "%*s%s", indent, "", page_more(page, count)),
              &rest);
 }
 

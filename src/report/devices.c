@@ -115,7 +115,7 @@ static void write_libraries(struct page *page, const struct report_space *space)
              number_percent(report_ratio(at->at_peak_bytes, space->at_peak_bytes)).text,
              number_bytes(at->peak_bytes).text, number_bytes(at->live_bytes).text);
   if (shown < device->library_count)
-    PAGE_ROW(&table, arena_printf(page->out->arena, "%zu more", device->library_count - shown));
+    PAGE_ROW(&table, page_more(page, device->library_count - shown));
   page_write_table(&table);
 }
 

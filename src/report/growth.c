@@ -62,17 +62,15 @@ static void judge(struct reader *reader, const struct capture_growth *clock,
                              .grown_bytes = grown_bytes};
 }
 
-static int64_t rate_of(const struct report_growth *growth) {
-  return GREATER(growth->bytes_per_step, growth->bytes_per_second);
+static int by_rate(const void *a, const void *b) {
+  return COMPARE(report_growth_rate(b), report_growth_rate(a));
 }
-
-static int by_rate(const void *a, const void *b) { return COMPARE(rate_of(b), rate_of(a)); }
 
 static void advise(struct arena *arena, struct report_process *process,
                    const struct report_growth *growth) {
   struct report_op op = {.path = report_without_helpers(growth->path), .library = growth->library};
   const char *label = report_op_label(arena, &op);
-  const char *rate = arena_printf(arena, "%s", number_bytes(rate_of(growth)).text);
+  const char *rate = arena_printf(arena, "%s", number_bytes(report_growth_rate(growth)).text);
   bool appends = op.path.depth && strcmp(op.path.names[op.path.depth - 1], "aten::cat") == 0;
   if (appends && growth->grown_bytes < MIN_BYTES) return;
   if (growth->bytes_per_step >= 0) {
@@ -98,7 +96,7 @@ static bool follows_tensors(const struct report_process *process,
     const struct report_growth *other = &process->growth[i];
     const struct report_tensors *tensors = report_find_space(process, other->space)->tensors;
     if (tensors && strcmp(tensors->device, growth->space) == 0 &&
-        rate_of(other) >= rate_of(growth) / 2)
+        report_growth_rate(other) >= report_growth_rate(growth) / 2)
       return true;
   }
   return false;
@@ -120,7 +118,7 @@ static void read_growth(struct reader *reader) {
              by_rate);
   /* Beside a large leak, the small ones are a distraction; JSON has them all. */
   for (size_t i = 0; i < LESSER(process->growth_count, MAX_ADVICE); i++)
-    if (rate_of(&process->growth[i]) >= rate_of(process->growth) / 100 &&
+    if (report_growth_rate(&process->growth[i]) >= report_growth_rate(process->growth) / 100 &&
         !follows_tensors(process, &process->growth[i]))
       advise(reader->arena, process, &process->growth[i]);
 }

@@ -93,9 +93,7 @@ static void write_table(struct page *page, const struct report_space *space, con
     rest_bytes -= op->at_peak_bytes;
   }
   if (shown < holders->count)
-    PAGE_ROW(&table,
-             arena_printf(arena, "%s more", number_count((int64_t)(holders->count - shown)).text),
-             number_bytes(rest_bytes).text,
+    PAGE_ROW(&table, page_more(page, holders->count - shown), number_bytes(rest_bytes).text,
              number_percent(report_ratio(rest_bytes, space->at_peak_bytes)).text);
   page_write_table(&table);
 }

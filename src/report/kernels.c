@@ -174,9 +174,7 @@ static void add_record_row(struct page_table *table, const struct report_kernel 
 
 static void finish_table(struct page_table *table, size_t count) {
   struct page *page = table->page;
-  if (count > page->top_rows)
-    PAGE_ROW(table, arena_printf(page->out->arena, "%s more",
-                                 number_count((int64_t)(count - page->top_rows)).text));
+  if (count > page->top_rows) PAGE_ROW(table, page_more(page, count - page->top_rows));
   page_write_table(table);
 }
 

@@ -27,3 +27,8 @@ struct report_growth {
   int64_t bytes_per_step, bytes_per_second;
   int64_t grown_bytes;
 };
+
+/* In whichever unit it was measured. */
+static inline int64_t report_growth_rate(const struct report_growth *growth) {
+  return GREATER(GREATER(growth->bytes_per_step, growth->bytes_per_second), 0);
+}

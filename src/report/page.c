@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
 
 enum { INDENT = 2, GUTTER = 2, MIN_LABEL_COLUMNS = 24 };
@@ -59,6 +60,10 @@ void page_add_row(struct page_table *table, const struct page_row *row) {
   struct page_row *copy = ARENA_APPEND(arena, table->rows, table->row_count);
   for (size_t i = 0; i < PAGE_MAX_CELLS && row->cells[i]; i++)
     copy->cells[i] = utf8_printable(arena, arena_printf(arena, "%s", row->cells[i]));
+}
+
+const char *page_more(const struct page *page, size_t count) {
+  return arena_printf(page->out->arena, "%s more", number_count((int64_t)count).text);
 }
 
 void page_write_table(const struct page_table *table) {

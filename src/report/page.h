@@ -33,5 +33,7 @@ struct page_table {
 /* The cells are copied. */
 #define PAGE_ROW(table, ...) page_add_row(table, &(struct page_row){{__VA_ARGS__}})
 void page_add_row(struct page_table *table, const struct page_row *row);
+/* "1,200 more": the label of the rows that a table leaves out. */
+const char *page_more(const struct page *page, size_t count);
 /* Writes a blank line and the table, unless it has only its header. */
 void page_write_table(const struct page_table *table);

@@ -99,8 +99,7 @@ void stacks_write_text(struct page *page, const struct report_process *process,
       PAGE_ROW(&table, arena_printf(arena, "  from %s", places[i].caller));
   }
   for (size_t i = shown; i < count; i++) report_add_figures(&rest, &places[i].figures);
-  add_row(&table, arena_printf(arena, "%s more", number_count((int64_t)(count - shown)).text),
-          &rest);
+  add_row(&table, page_more(page, count - shown), &rest);
   add_row(&table, "(no stack: skipped to save time or room)", &skipped);
   add_row(&table,
           arena_printf(arena, "(no stack: blocks under %s)",

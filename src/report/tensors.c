@@ -9,10 +9,6 @@
 
 const char *const report_split_keys[SPLIT_MOMENTS] = {"at_peak", "now", "at_failure"};
 
-static int64_t add_bytes(int64_t sum, int64_t bytes) {
-  return sum + LESSER(bytes, INT64_MAX - sum);
-}
-
 static void add_outsider(struct arena *arena, struct report_split *split, const char *library,
                          int64_t bytes) {
   if (bytes > 0)
@@ -47,7 +43,7 @@ static struct report_split *split_device(struct arena *arena, const struct repor
   for (size_t i = 0; i < device->library_count; i++) {
     const struct report_device_library *library = &device->libraries[i];
     int64_t bytes = moment == SPLIT_NOW ? library->live_bytes : library->at_peak_bytes;
-    split->total_bytes = add_bytes(split->total_bytes, bytes);
+    split->total_bytes = saturated_sum(split->total_bytes, bytes);
     if (strcmp(library->name, CAPTURE_CACHE_LIBRARY) == 0) {
       cache_bytes = bytes;
     } else {

@@ -87,8 +87,7 @@ static void write_timings(struct page *page, const struct report_process *proces
              number_time(at->total_ns).text, number_time(report_mean(at->total_ns, at->calls)).text,
              number_time(at->min_ns).text, number_time(at->max_ns).text);
   if (shown < process->timing_count)
-    PAGE_ROW(&table, arena_printf(arena, "%s more",
-                                  number_count((int64_t)(process->timing_count - shown)).text));
+    PAGE_ROW(&table, page_more(page, process->timing_count - shown));
   page_write_table(&table);
 }
 

@@ -43,6 +43,7 @@ _SIGNATURES = {
     "memspy_report": (c_int, (c_char_p,)),
     "memspy_snapshot": (c_int, (c_char_p, c_void_p)),
     "memspy_op_query": (c_int, (c_char_p, c_char_p, c_void_p)),
+    "memspy_kernel_query": (c_int, (c_char_p, c_void_p)),
     "memspy_top": (c_int, (c_char_p, c_int, c_void_p, c_size_t, c_void_p)),
 }
 
