@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/utf8.h"
 #include "cli/output.h"
@@ -16,6 +17,14 @@ static void out_of_memory(struct arena *arena) {
 
 struct arena cli_arena(void) {
   return (struct arena){.exhausted = out_of_memory};
+}
+
+const struct options *cli_variables(void) {
+  static struct options options;
+  static bool are_read;
+  if (!are_read) options_read(&options, environ, NULL);
+  are_read = true;
+  return &options;
 }
 
 static struct buffer *diverted;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/options.h"
 
 /* memspy could not do what was asked: bad usage, or input that it cannot read. */
 enum { EXIT_TROUBLE = 2 };
@@ -28,3 +29,6 @@ _Noreturn void cli_other_option(const struct command *command, int option, char 
 
 /* An arena that ends the program when memory runs out. */
 struct arena cli_arena(void);
+
+/* The MEMSPY_ variables as they were at the first call, read as the library reads them. */
+const struct options *cli_variables(void);

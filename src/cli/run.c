@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/options.h"
 #include "base/sys.h"
 #include "cli/child.h"
 #include "cli/cli.h"
@@ -56,13 +55,6 @@ static void prepend(struct arena *arena, const char *variable, const char *path,
   setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
 }
 
-/* The folder of the sitecustomize that names layers, or NULL if that is switched off. */
-static const char *find_python_site(struct arena *arena) {
-  struct options *options = ARENA_NEW(arena, struct options, 1);
-  options_read(options, environ, NULL);
-  return options->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
-}
-
 static void set_environment(struct arena *arena, const char *library, const char *site,
                             const char *folder, const char *scratch) {
   prepend(arena, "LD_PRELOAD", library, scratch);
@@ -70,8 +62,8 @@ static void set_environment(struct arena *arena, const char *library, const char
   /* For NVTX ranges in constructors that run before the library's own. */
   setenv("NVTX_INJECTION64_PATH", library, 0);
   setenv("MEMSPY_CAPTURE", folder, 1);
-  const char *report = getenv("MEMSPY_REPORT");
-  if (!report || !*report || !strcmp(report, "stderr")) setenv("MEMSPY_REPORT", "fallback", 1);
+  const struct options *variables = cli_variables();
+  if (!variables->report_off && !*variables->report) setenv("MEMSPY_REPORT", "fallback", 1);
   /* The library fills this in. Go reads its environment from the stack, which cannot grow. */
   setenv("MEMSPY_ORIGIN", "", 1);
 }
@@ -108,7 +100,8 @@ static void say_how_it_ended(const char *command, int status) {
 static int run(struct arena *arena, int argc, char **argv) {
   static const struct option options[] = {
       {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
-  const char *folder = getenv("MEMSPY_CAPTURE");
+  const struct options *variables = cli_variables();
+  const char *folder = variables->capture;
   for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
     if (option != 'o') cli_other_option(&run_command, option, argv);
     folder = optarg;
@@ -118,8 +111,10 @@ static int run(struct arena *arena, int argc, char **argv) {
   const char *library = home_find(arena, "libmemspy.so");
   if (!library) cli_fail("cannot find libmemspy.so beside this program or in its lib folder");
 
-  folder = folder && *folder ? prepare_folder(arena, folder) : NULL;
-  const char *site = find_python_site(arena);
+  folder = *folder ? prepare_folder(arena, folder) : NULL;
+  /* The folder of the sitecustomize that names layers. */
+  const char *site =
+      variables->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
   const char *scratch =
       !folder || needs_link(library) || needs_link(site) ? make_scratch(arena) : NULL;
   if (!folder) folder = prepare_folder(arena, scratch);

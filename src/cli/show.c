@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "base/options.h"
 #include "cli/choices.h"
 #include "cli/cli.h"
 #include "cli/load.h"
@@ -19,11 +18,9 @@
 enum { MAX_RANKS_IN_FULL = 4, MAX_PROCESSES_IN_FULL = 8 };
 
 struct page show_page(struct buffer *out, FILE *to) {
-  static struct options options;
-  options_read(&options, environ, NULL);
   const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
   return (struct page){.out = out,
-                       .top_rows = (size_t)options.top_rows,
+                       .top_rows = (size_t)cli_variables()->top_rows,
                        .colour = to && isatty(fileno(to)) && !(no_colour && *no_colour) &&
                                  !(terminal && strcmp(terminal, "dumb") == 0)};
 }

@@ -132,3 +132,16 @@ def test_the_program_closes_its_stdout_and_dies_with_memspy():
         process.kill()
         assert select.select([program], [], [], 60)[0]
         os.close(program)
+
+
+@pytest.mark.parametrize(
+    ("value", "made"), [("none", []), ("OFF", []), (" ", []), ('"out"\r', ["out"])]
+)
+def test_it_reads_the_capture_variable_as_the_library_does(figures, value, made):
+    assert "heap: peak" in memspy("run", "--", figures, "peak", MEMSPY_CAPTURE=value).stderr
+    assert [path.name for path in Path().iterdir()] == made
+
+
+@pytest.mark.parametrize("value", ["stderr", "STDERR", "'stderr'\r", " "])
+def test_asking_for_stderr_gives_one_report(figures, value):
+    assert memspy("run", "--", figures, "peak", MEMSPY_REPORT=value).stderr.count("heap: peak") == 1
