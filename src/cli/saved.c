@@ -128,6 +128,7 @@ static void read_process(const struct saved *from, void *to) {
   saved_modules(from, process);
   SAVED_LIST(from, "spaces", process->spaces, process->space_count, read_space);
   if (!saved_member(from, "spaces").value) saved_fault(from, "a process with a list of spaces");
+  if (!process->space_count) process->modules = NULL; /* stacks belong to the first space */
   SAVED_LIST(from, "timings", process->timings, process->timing_count, read_timing);
   SAVED_LIST(from, "advice", process->advice, process->advice_count, read_advice);
   SAVED_LIST(from, "notes", process->notes, process->note_count, read_advice);

@@ -137,3 +137,12 @@ def test_a_report_without_any_space_opens_in_every_command():
     memspy("export", "--format", "folded", "unwatched.json", status=2)
     for form in ("trace", "prometheus"):
         assert memspy("export", "--format", form, "unwatched.json").stdout
+
+
+def test_an_exit_report_with_stacks_may_have_its_spaces_filtered_out():
+    record("out", f"+={MIB}", MEMSPY_REPORT="exit.json")
+    report = json.loads(Path("exit.json").read_text())
+    (process,) = report["processes"]
+    assert not process["stacks"]["symbolised"]
+    process["spaces"] = []
+    assert "exited" in memspy("report", "-", stdin=json.dumps(report)).stdout
