@@ -188,3 +188,14 @@ def test_it_splits_a_device_around_pytorchs_cache(page):
         ["PyTorch's idle cache", "300 B", unmeasured],
         ["outside PyTorch: <b>nccl", "100 B", unmeasured],
     ]
+
+
+@pytest.mark.parametrize(("unit", "other"), [("step", "second"), ("second", "step")])
+def test_growth_has_one_rate_in_the_unit_it_was_measured_by(page, unit, other):
+    (process,) = captured(record("troubled"))
+    process["growth_unit"] = unit
+    process["growth"][0] |= {f"bytes_per_{unit}": 2048, f"bytes_per_{other}": None}
+    Path("saved.json").write_text(json.dumps({"format": 1, "processes": [process]}))
+    page.open("saved.json")
+    assert page.each("#growth th")[2:] == [f"per {unit}"]
+    assert page.rows("growth")[0][2:] == ["2.0 KiB"]

@@ -114,11 +114,11 @@ function splitSection({ tensors }) {
 }
 
 function growthSection(process) {
+  const unit = process.growth_unit ?? "step";
   return tableSection("growth", "Growth", "Ops whose live bytes keep rising.", process.growth, [
     labelColumn("Op", (row) => `${printable(row.space)}: ${opLabel(row)}`),
     column("so far", "grown_bytes", bytes),
-    column(`per ${printable(process.growth_unit ?? "step")}`, "bytes_per_step", bytes),
-    column("per second", "bytes_per_second", bytes),
+    column(`per ${printable(unit)}`, `bytes_per_${unit}`, bytes),
   ]);
 }
 
