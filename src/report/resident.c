@@ -69,6 +69,9 @@ struct shares {
 };
 static const struct shares retained_shares = {0.4, 0.5, 0.67}, stranded_shares = {0.25, 0.25, 0.5};
 
+/* A healthy training loop reaches these, so they earn a note and no advice. */
+static const struct shares reused_shares = {0.25, 0.33, 0.4};
+
 static bool matters(const struct report_resident *resident, int64_t bytes, bool is_peak,
                     const struct shares *shares) {
   bool at_exit = resident->moment.at_exit;
@@ -109,6 +112,20 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
   return true;
 }
 
+static bool note_retained(struct arena *arena, struct report_process *process,
+                          const struct report_resident *resident, bool is_peak) {
+  if (!resident || !resident->glibc_heap ||
+      !matters(resident, resident->retained_bytes, is_peak, &reused_shares))
+    return false;
+  report_note(arena, process, "retained_for_reuse",
+              "%s of the %s resident %s was freed, and glibc keeps it for reuse. That is no leak. "
+              "If memory is short, MALLOC_MMAP_THRESHOLD_=65536 has large blocks returned at once, "
+              "which slows a loop that allocates them.",
+              number_bytes(resident->retained_bytes).text, number_bytes(resident->rss_bytes).text,
+              when(arena, process, resident));
+  return true;
+}
+
 static bool advise_on_stranded(struct arena *arena, struct report_process *process,
                                const struct report_resident *resident, bool is_peak) {
   if (!resident || !resident->stranded_count ||
@@ -141,8 +158,10 @@ static void read_resident(struct reader *reader) {
   process->resident_now = read_breakdown(reader, record, &record->now.slots[record->now.count % 2]);
   if (record->near_peak.count && !missed_the_peak(process, peak))
     process->resident_near_peak = read_breakdown(reader, record, peak);
-  if (!advise_on_retained(reader->arena, process, process->resident_now, false))
-    advise_on_retained(reader->arena, process, process->resident_near_peak, true);
+  if (!advise_on_retained(reader->arena, process, process->resident_now, false) &&
+      !advise_on_retained(reader->arena, process, process->resident_near_peak, true) &&
+      !note_retained(reader->arena, process, process->resident_near_peak, true))
+    note_retained(reader->arena, process, process->resident_now, false);
   if (!advise_on_stranded(reader->arena, process, process->resident_now, false))
     advise_on_stranded(reader->arena, process, process->resident_near_peak, true);
 }

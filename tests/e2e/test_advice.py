@@ -56,3 +56,12 @@ def test_any_failure_gets_advice(api):
     assert entry["id"] == "allocation_failed"
     assert "layer" in entry["text"]
     assert "8.8 KiB" in entry["text"]
+
+
+@pytest.mark.parametrize(
+    ("freed", "notes", "advised"),
+    [(600, [], set()), (1100, ["retained_for_reuse"], set()), (1700, [], {"retained_memory"})],
+)
+def test_retained_memory_gets_a_note_before_it_gets_advice(advice, freed, notes, advised):
+    process = watch([advice, "freed_below", 2000 - freed, 32768, freed])
+    assert ([note["id"] for note in process["notes"]], ids(process)) == (notes, advised)

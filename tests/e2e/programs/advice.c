@@ -1,4 +1,4 @@
-// advice pattern|steady|first_step|startup|untagged|pool KEPT BYTES FREED
+// advice pattern|steady|first_step|startup|untagged|pool|freed_below KEPT BYTES FREED
 // Keeps KEPT blocks of BYTES each, after allocating and freeing FREED more.
 #include <memspy.h>
 #include <stdlib.h>
@@ -38,4 +38,13 @@ SCENARIO(startup) {
 
 SCENARIO(pool) {
   for (long i = 1; i <= argument(2); i++) memspy_pool_alloc("arena", (void *)i, argument(3));
+}
+
+// The freed blocks lie below the kept ones, so glibc cannot shrink its heap.
+SCENARIO(freed_below) {
+  static void *blocks[4096];
+  long freed = argument(4), count = freed + argument(2);
+  CHECK(count <= 4096);
+  for (long i = 0; i < count; i++) blocks[i] = memset(malloc(argument(3)), 1, argument(3));
+  for (long i = 0; i < freed; i++) free(blocks[i]);
 }
