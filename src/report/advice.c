@@ -33,7 +33,12 @@ static void advise_on_failures(struct arena *arena, struct report_process *proce
   if (space->last_failure_bytes > space->peak_bytes) {
     buffer_printf(&text, " That is more than all that was ever live (%s): check that size first.",
                   number_bytes(space->peak_bytes).text);
-  } else {
+  } else if (space->failure && space->failure->holder_count) {
+    const struct report_holder *largest = space->failure->holders;
+    buffer_printf(&text, " Of the %s live then, %s held the most, %s.",
+                  number_bytes(space->failure->live_bytes).text,
+                  report_op_label(arena, largest->op), number_bytes(largest->bytes).text);
+  } else { /* the heap's holders are not recorded at a failure */
     buffer_printf(&text, " The largest holder at the peak of %s was %s, with %s.",
                   number_bytes(space->peak_bytes).text, report_op_label(arena, space->ops),
                   number_bytes(space->ops->at_peak_bytes).text);

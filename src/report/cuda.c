@@ -25,7 +25,6 @@ static void read_gpu(struct reader *reader) {
 
 static void read_all(struct reader *reader) {
   devices_read(reader);
-  failure_read(reader);
   kernels_read(reader);
   read_gpu(reader);
 }

@@ -7,7 +7,6 @@ void devices_read(struct reader *reader);
 void devices_write_json(struct json_writer *json, const struct report_space *space);
 void devices_write_text(struct page *page, const struct report_space *space);
 
-void failure_read(struct reader *reader);
 void failure_write_json(struct json_writer *json, const struct report_space *space);
 void failure_write_text(struct page *page, const struct report_space *space);
 

@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "report/cuda.h"
 
-void failure_read(struct reader *reader) {
+void reader_read_failures(struct reader *reader) {
   const struct capture_failure *record;
   READER_EACH(reader, RECORD_FAILURE, record) {
     if (!reader_expect(reader, record->space < reader->process->space_count &&

@@ -41,6 +41,13 @@ def test_a_failure_keeps_the_holes_of_its_moment(program):
     assert "When 8.0 MiB failed" in run_watched([program, "failure"]).stderr
 
 
+def test_a_failure_is_laid_to_the_holder_of_its_moment_and_not_of_the_peak(program):
+    process = watch([program, "failure"])
+    assert space(process, "pool:p")["ops"][0]["path"] == ["scratch"]
+    text = advice(process)["allocation_failed"]
+    assert text.endswith("Of the 16.0 MiB live then, cache held the most, 16.0 MiB.")
+
+
 def test_the_remedy_works(program):
     assert advice(watch([program, "remedied"])) == {}
 
