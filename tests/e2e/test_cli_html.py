@@ -85,7 +85,7 @@ def test_it_shows_the_peak_and_who_held_it(page):
     assert (boxes["forward · 5.0 MiB"], boxes["load_vocabulary · 1.0 MiB"]) == (50, 10)
     page.click(".flame button", "forward")
     assert page.boxes()["conv1 · 3.0 MiB"] == 60
-    page.find("#flame select").send_keys("Allocated")
+    page.click("#flame option", "Allocated")
     assert page.boxes()["optimizer · 5.0 MiB"] == pytest.approx(100 / 3, abs=0.01)
     assert [row[:2] for row in page.rows("classes")] == [
         ["up to 1 MiB", "1"],

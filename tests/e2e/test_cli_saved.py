@@ -107,22 +107,22 @@ def test_a_bad_report_gets_one_line(saved, cause):
     assert result.stdout == ""
 
 
-def places(value):
+def places(value, way=""):
     for key in value if isinstance(value, dict) else range(min(len(value), 2)):
-        yield value, key
+        yield value, key, f"{way}.{key}"
         if isinstance(value[key], (dict, list)):
-            yield from places(value[key])
+            yield from places(value[key], f"{way}.{key}")
 
 
 def test_no_value_in_any_place_crashes_a_command(saved):
-    choose = random.Random(6)
     report = json.loads(saved)
     commands = [["report", "--tree"], ["diff", "out"], ["check", "--baseline=out"], ["report"]]
-    for parent, key in list(places(report)):
+    for parent, key, way in list(places(report)):
+        choose = random.Random(way)  # which other places there are depends on timing
         kept = parent[key]
         parent[key] = choose.choice([None, 0, 2**63 - 1, -1, "", [], {}, [None], 0.5])
         result = memspy(*choose.choice(commands), "-", stdin=json.dumps(report), status=None)
-        assert result.status in (0, 1, 2), (key, parent[key])
+        assert result.status in (0, 1, 2), (way, parent[key])
         parent[key] = kept
 
 

@@ -7,9 +7,9 @@ import pytest
 from harness import KIB, MIB, build, captured, pick, run_watched, space, watch
 
 
-@pytest.fixture
-def growth():
-    return build(Path(__file__).parent / "programs/growth.c")
+def command(shape, steps):
+    flags = [] if steps else ["-DOWN_CLOCK"]
+    return [build(Path(__file__).parent / "programs/growth.c", *flags), shape, steps]
 
 
 @pytest.mark.parametrize(
@@ -24,8 +24,8 @@ def growth():
         ("trickle", 100_000, 64),
     ],
 )
-def test_a_leak_is_named_with_its_rate(growth, shape, steps, rate):
-    process = watch([growth, shape, steps])
+def test_a_leak_is_named_with_its_rate(shape, steps, rate):
+    process = watch(command(shape, steps))
     assert [pick(g, "space", "path", "bytes_per_second") for g in process["growth"]] == [
         ("heap", ["keeper"], None)
     ]
@@ -37,19 +37,19 @@ def test_a_leak_is_named_with_its_rate(growth, shape, steps, rate):
 
 @pytest.mark.parametrize("shape", ["none", "cache", "fading"])
 @pytest.mark.parametrize("steps", [0, 10, 30, 500])
-def test_what_levels_off_is_no_leak(growth, shape, steps):
-    assert watch([growth, shape, steps])["growth"] == []
+def test_what_levels_off_is_no_leak(shape, steps):
+    assert watch(command(shape, steps))["growth"] == []
 
 
-def test_growth_by_time_has_no_rate_per_step(growth):
-    (found,) = watch([growth, "leak", 0])["growth"]
+def test_growth_by_time_has_no_rate_per_step():
+    (found,) = watch(command("leak", 0))["growth"]
     assert pick(found, "path", "bytes_per_step") == (["keeper"], None)
-    assert found["bytes_per_second"] > 0
+    assert found["bytes_per_second"] == pytest.approx(16 * KIB * 200, rel=0.02)
     assert found["grown_bytes"] > 2 * MIB  # though it is all freed at the end
 
 
-def test_the_timeline_keeps_a_brief_peak_as_it_thins_out(growth):
-    process = watch([growth, "leak", 0])
+def test_the_timeline_keeps_a_brief_peak_as_it_thins_out():
+    process = watch(command("leak", 0))
     timeline = process["timeline"]
     series = {(s["space"], *(s["path"] or [])): s["bytes"] for s in timeline["series"]}
     heap = series[("heap",)]
@@ -62,10 +62,10 @@ def test_the_timeline_keeps_a_brief_peak_as_it_thins_out(growth):
     assert max(filter(None, series[("rss",)])) > 300 * 16 * KIB
 
 
-def test_a_capture_does_not_grow_with_the_steps(growth):
+def test_a_capture_does_not_grow_with_the_steps():
     sizes = []
     for steps in (2000, 20_000):
-        run_watched([growth, "none", steps], MEMSPY_CAPTURE=str(steps))
+        run_watched(command("none", steps), MEMSPY_CAPTURE=str(steps))
         assert captured(str(steps))[0]["steps"] == steps
         sizes.append(sum(file.stat().st_size for file in Path(str(steps)).iterdir()))
     assert sizes[0] == sizes[1]

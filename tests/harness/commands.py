@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .paths import CLI, LIBRARY
 
-HANG_SECONDS = 120  # tells a hang from a busy machine; no test measures time with it
+HANG_SECONDS = 600  # tells a hang from a busy machine; no test measures time with it
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def captures():
         ("stacks.c", "mapped", "model.gguf"),
         ("figures.c", "threads"),
     ]:
-        run_watched([build(PROGRAMS / source), *arguments], MEMSPY_CAPTURE="out", MEMSPY_TOP="bad")
+        program = build(PROGRAMS / source, *(["-DOWN_CLOCK"] if source == "growth.c" else []))
+        run_watched([program, *arguments], MEMSPY_CAPTURE="out", MEMSPY_TOP="bad")
     soname = "libcuda.so.1"
     driver = build_library(CUDA / "double.c", f"-Wl,-Bsymbolic,-soname,{soname}", name=soname)
     on_gpu = {"LD_PRELOAD": f"{LIBRARY}:{driver}", "WAY": "linked"}

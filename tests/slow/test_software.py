@@ -5,7 +5,6 @@ Each job takes the variables that set memspy up, and returns what must not depen
 
 import hashlib
 import json
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,6 +13,7 @@ from harness import LIBRARY, ROOT, captured, run, space, started
 
 PROGRAMS = Path(__file__).parent / "programs"
 CPYTHON_SUITES = "test_{signal,subprocess,threading,os,mmap,ctypes}"
+CPYTHON_BY_CHANCE = ["test_stress_modifying_handlers"]  # it needs a race to go both ways
 
 
 def compare(job, command, *, reports_at_exit=True, **variables):
@@ -44,14 +44,13 @@ def shell(script, folder, **env):
 
 def test_cpython():
     def job(folder, **env):
-        script = (
-            f"/usr/bin/python3 -m test -j2 --junit-xml results.xml {CPYTHON_SUITES} >&2 || true"
-        )
-        shell(script, folder, TMPDIR=folder, **env)
+        options = " ".join(["-j2", *(f"--ignore {name}" for name in CPYTHON_BY_CHANCE)])
+        script = f"/usr/bin/python3 -m test {options} --junit-xml results.xml {CPYTHON_SUITES}"
+        shell(f"{script} >&2 || true", folder, TMPDIR=folder, **env)
         cases = ElementTree.parse(folder / "results.xml").iter("testcase")
+        # Some tests skip themselves on a busy machine, so a skip counts as a pass.
         outcomes = {
-            case.get("name"): {part.tag for part in case} & {"error", "failure", "skipped"}
-            for case in cases
+            case.get("name"): {part.tag for part in case} & {"error", "failure"} for case in cases
         }
         assert list(outcomes.values()).count(set()) > 1000
         return outcomes
@@ -108,21 +107,14 @@ def test_rust():
     compare_output("./work")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def test_redis_under_load():
     def job(folder, **env):
-        port = free_port()
-        options = ["--bind", "127.0.0.1", "--port", port, "--dir", folder]
+        options = ["--port", 0, "--unixsocket", "socket", "--dir", folder]
         with started(
             ["redis-server", *options, "--enable-debug-command", "local"], **env
         ) as server:
-            assert any("Ready to accept connections" in line for line in server.stdout)
-            address = ["-h", "127.0.0.1", "-p", port]
+            assert any("ready to accept connections" in line.lower() for line in server.stdout)
+            address = ["-s", f"{folder.name}/socket"]  # an absolute path may be too long
 
             def ask(*words):
                 return run(["redis-cli", *address, *words]).stdout

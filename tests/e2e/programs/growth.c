@@ -1,11 +1,22 @@
 // growth SHAPE STEPS: one op keeps memory in the given shape, beside temporaries that vary.
-// With 0 steps it runs by the clock instead.
+// With 0 steps it runs by the clock instead: build it with -DOWN_CLOCK for that.
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "check.h"
 #include "memspy.h"
+
+static long now_ms;
+
+#ifdef OWN_CLOCK
+/* memspy reads this too, so a busy machine cannot bend the shape. */
+int clock_gettime(clockid_t clock, struct timespec *now) {
+  (void)clock;
+  *now = (struct timespec){1000 + now_ms / 1000, now_ms % 1000 * 1000000};
+  return 0;
+}
+#endif
 
 static void **kept; /* a list, freed at the end */
 
@@ -45,7 +56,7 @@ int main(int argc, char **argv) {
     if (steps) {
       memspy_step();
     } else {
-      usleep(5000);
+      now_ms += 5;
     }
   }
   free(previous);
