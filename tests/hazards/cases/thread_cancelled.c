@@ -1,6 +1,8 @@
 // A thread with a cancellation pending makes its first allocations and tags. None of them is a
 // cancellation point, so it must get as far as pthread_testcancel, and free its block on the way
-// out. peak: 7340032
+// out.
+//
+// peak: 7340032
 #include <memspy.h>
 #include <pthread.h>
 #include <stdio.h>
