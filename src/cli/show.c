@@ -12,6 +12,7 @@
 #include "cli/symbolise.h"
 #include "report/json.h"
 #include "report/json_writer.h"
+#include "report/stacks_text.h"
 #include "report/text.h"
 
 /* Beyond these, one is shown in full and the others get a line. */
@@ -32,8 +33,12 @@ struct report_process show_prepare(struct arena *arena, struct report_process *p
   return choice_with_spaces(arena, process, space);
 }
 
+/* Reading debug information takes long, and a model whose blocks have ops shows no frame. */
 static void write_in_full(struct page *page, struct report_process *process, const char *space) {
-  struct report_process prepared = show_prepare(page->out->arena, process, space);
+  struct arena *arena = page->out->arena;
+  process = load_whole(arena, process);
+  if (process->modules && stacks_are_notable(process->spaces)) symbolise_process(arena, process);
+  struct report_process prepared = choice_with_spaces(arena, process, space);
   report_write_text(page, &prepared);
 }
 

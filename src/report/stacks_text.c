@@ -66,28 +66,34 @@ static void add_row(struct page_table *table, const char *label,
            number_count(figures->allocs).text);
 }
 
-void stacks_write_text(struct page *page, const struct report_process *process,
-                       const struct report_space *space) {
-  struct arena *arena = page->out->arena;
-  struct place *places = NULL;
-  size_t count = 0;
-  struct report_stack_figures skipped = {0}, small = {0}, running = {0}, startup = {0}, rest = {0};
+bool stacks_are_notable(const struct report_space *space) {
+  struct report_stack_figures running = {0}, startup = {0};
   for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
     if (!op->stacks) continue;
     struct report_stack_figures *large = op->startup ? &startup : &running;
     report_add_figures(large, &op->stacks->skipped);
+    for (size_t i = 0; i < op->stacks->count; i++)
+      report_add_figures(large, &op->stacks->items[i].figures);
+  }
+  return report_ratio(running.at_peak_bytes, space->at_peak_bytes) >= NOTABLE_SHARE ||
+         report_ratio(running.total_bytes, space->total_bytes) >= NOTABLE_SHARE ||
+         report_ratio(startup.at_peak_bytes, space->at_peak_bytes) >= NOTABLE_STARTUP_SHARE;
+}
+
+void stacks_write_text(struct page *page, const struct report_process *process,
+                       const struct report_space *space) {
+  if (!stacks_are_notable(space)) return;
+  struct arena *arena = page->out->arena;
+  struct place *places = NULL;
+  size_t count = 0;
+  struct report_stack_figures skipped = {0}, small = {0}, rest = {0};
+  for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
+    if (!op->stacks) continue;
     report_add_figures(&skipped, &op->stacks->skipped);
     report_add_figures(&small, &op->stacks->small);
-    for (size_t i = 0; i < op->stacks->count; i++) {
+    for (size_t i = 0; i < op->stacks->count; i++)
       *ARENA_APPEND(arena, places, count) = place_of(arena, &op->stacks->items[i]);
-      report_add_figures(large, &op->stacks->items[i].figures);
-    }
   }
-  if (report_ratio(running.at_peak_bytes, space->at_peak_bytes) < NOTABLE_SHARE &&
-      report_ratio(running.total_bytes, space->total_bytes) < NOTABLE_SHARE &&
-      report_ratio(startup.at_peak_bytes, space->at_peak_bytes) < NOTABLE_STARTUP_SHARE)
-    return;
-
   count = merge(arena, places, count);
   size_t shown = LESSER(count, page->top_rows);
   struct page_table table = {.page = page};
