@@ -1,5 +1,6 @@
 /* Keeps each row's history of live bytes (record/format_time.h): by step, or by time until the
  * first step. report/growth.c judges it. */
+#include "base/sys.h"
 #include "record/capture.h"
 #include "record/format_time.h"
 #include "record/observer.h"
@@ -10,7 +11,8 @@ enum { FIRST_STRIDE_NS = 50000000, MIN_BYTES = 4 << 10 };
 static struct lock lock;
 static struct capture_growth *growth;
 static struct own_array histories; /* by row id */
-static int64_t steps, origin_ns, next_sample_ns;
+static int64_t steps, origin_ns;
+static struct pace pace;
 static size_t point_count; /* with the one that is still open */
 
 static void *add_record(uint32_t type, size_t bytes, uint32_t row) {
@@ -71,7 +73,8 @@ static void sample(int64_t position, int64_t now_ns) {
     history->points[point_count - 1] = LESSER(history->points[point_count - 1], bytes);
   }
   growth->complete_points = (uint64_t)((position + 1) / growth->stride);
-  STORE(next_sample_ns, pace_next_ns(now_ns, growth->by_steps ? 0 : growth->stride / 4));
+  pace_charge(&pace, now_ns, sys_clock_ns(CLOCK_MONOTONIC),
+              growth->by_steps ? 0 : growth->stride / 4);
 }
 
 /* A point's first and last steps are always sampled. Those get rarer as the stride doubles. */
@@ -80,7 +83,7 @@ static void step(void) {
   if (steps > 0 || begin(true)) {
     int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
     STORE(steps, steps + 1);
-    if (steps % growth->stride <= 1 || now_ns >= next_sample_ns) sample(steps - 1, now_ns);
+    if (steps % growth->stride <= 1 || now_ns >= pace.next_ns) sample(steps - 1, now_ns);
   }
   lock_release(&lock);
 }
@@ -88,7 +91,7 @@ static void step(void) {
 static void sample_by_time(bool at_once) {
   if (LOAD(steps)) return;
   int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE);
-  if (now_ns < (at_once ? LOAD(origin_ns) + FIRST_STRIDE_NS : LOAD(next_sample_ns)) ||
+  if (now_ns < (at_once ? LOAD(origin_ns) + FIRST_STRIDE_NS : LOAD(pace.next_ns)) ||
       !lock_try(&lock))
     return;
   now_ns = sys_clock_ns(CLOCK_MONOTONIC);
@@ -112,7 +115,7 @@ static void forget(void) {
   point_count = 0;
   STORE(steps, 0);
   STORE(origin_ns, sys_clock_ns(CLOCK_MONOTONIC));
-  STORE(next_sample_ns, origin_ns + FIRST_STRIDE_NS);
+  STORE(pace.next_ns, origin_ns + FIRST_STRIDE_NS);
 }
 
 static void reset(void) {

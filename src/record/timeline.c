@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "record/capture.h"
 #include "record/format_time.h"
 #include "record/guard.h"
@@ -31,7 +32,8 @@ static struct state {
   struct capture_timeline *record;
   struct series series[SPACE_MAX_SPACES + MAX_ROWS + 1];
   size_t series_count, row_count;
-  int64_t next_scan_ns, next_rss_ns, max_rss_bytes;
+  struct pace scan_pace, rss_pace;
+  int64_t max_rss_bytes;
 } state;
 
 static struct series *find(const void *subject) {
@@ -110,7 +112,7 @@ static void scan_rows(void) {
   int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
   const struct row *row;
   for (uint32_t id = 1; (row = space_row_by_id(id)); id++) consider(row);
-  state.next_scan_ns = pace_next_ns(began_ns, FIRST_INTERVAL_NS);
+  pace_charge(&state.scan_pace, began_ns, sys_clock_ns(CLOCK_MONOTONIC), FIRST_INTERVAL_NS);
 }
 
 /* The kernel's high-water mark gives the peaks between samples. It starts at an earlier image's,
@@ -129,7 +131,7 @@ static void sample_rss(void) {
     state.max_rss_bytes = usage.ru_maxrss * KIB;
     sample(series, strtoll(resident, NULL, 10) * getpagesize());
   }
-  state.next_rss_ns = pace_next_ns(began_ns, RSS_INTERVAL_NS);
+  pace_charge(&state.rss_pace, began_ns, sys_clock_ns(CLOCK_MONOTONIC), RSS_INTERVAL_NS);
 }
 
 /* What this thread holds back is known, which makes a lone thread's level exact. */
@@ -179,8 +181,8 @@ static void tick(struct space *space) {
   int64_t now_ns = begin();
   if (!now_ns) return;
   sample_space(space);
-  if (now_ns >= state.next_scan_ns) scan_rows();
-  if (now_ns >= state.next_rss_ns) sample_rss();
+  if (now_ns >= state.scan_pace.next_ns) scan_rows();
+  if (now_ns >= state.rss_pace.next_ns) sample_rss();
   lock_release(&lock);
 }
 
@@ -206,8 +208,8 @@ static void sample_everything(bool at_exit) {
 static void restart(void) {
   state.record = NULL;
   state.series_count = state.row_count = 0;
-  state.next_scan_ns = state.max_rss_bytes = 0;
-  state.next_rss_ns = recorder_has(FEATURE_RESIDENT) ? 0 : INT64_MAX;
+  state.scan_pace.next_ns = state.max_rss_bytes = 0;
+  state.rss_pace.next_ns = recorder_has(FEATURE_RESIDENT) ? 0 : INT64_MAX;
 }
 
 const struct observer timeline_observer = {

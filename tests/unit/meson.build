@@ -1,4 +1,4 @@
-foreach source : ['base', 'model', 'model_threads', 'ranges', 'stopwatch', 'table', 'tags']
+foreach source : ['base', 'model', 'model_threads', 'pace', 'ranges', 'stopwatch', 'table', 'tags']
   name = 'test_' + source
   test(
     name,
