@@ -44,6 +44,13 @@ struct memspy_kernel_figures {
   double achieved_occupancy, efficiency, bandwidth_use, flops_per_byte;
 };
 
+/* Or GCC warns that a fresh block is read before it is written. */
+#if __GNUC__ >= 11 && !defined(__clang__) && !defined(__CUDACC__)
+#define MEMSPY_UNREAD_(argument) __attribute__((access(none, argument)))
+#else
+#define MEMSPY_UNREAD_(argument)
+#endif
+
 #ifdef MEMSPY_BUILDING_LIBRARY
 #define MEMSPY_FUNCTION_(type, name, parameters, arguments, absent) \
   __attribute__((visibility("default"))) type name parameters;
@@ -126,14 +133,18 @@ MEMSPY_FUNCTION_(int, memspy_top,
 
 /* A program's own allocator reports to the space "pool:NAME". `block` is only a key: it is never
  * read. Report a free before the block can be handed out again. */
+MEMSPY_UNREAD_(2)
 MEMSPY_PROCEDURE_(memspy_pool_alloc, (const char *pool, const void *block, size_t bytes),
                   (pool, block, bytes))
+MEMSPY_UNREAD_(2)
 MEMSPY_PROCEDURE_(memspy_pool_free, (const char *pool, const void *block), (pool, block))
 MEMSPY_PROCEDURE_(memspy_pool_failure, (const char *pool, size_t bytes), (pool, bytes))
 
 /* The ranges that a pool carves its blocks from. With them memspy measures the pool's holes. */
+MEMSPY_UNREAD_(2)
 MEMSPY_PROCEDURE_(memspy_pool_reserve, (const char *pool, const void *start, size_t bytes),
                   (pool, start, bytes))
+MEMSPY_UNREAD_(2)
 MEMSPY_PROCEDURE_(memspy_pool_release, (const char *pool, const void *start), (pool, start))
 
 /* Records a kernel's figures that the caller measured, and gives their averages. The query

@@ -6,6 +6,7 @@ import pytest
 
 from harness import (
     LIBRARY,
+    build,
     op,
     pick,
     read_report,
@@ -78,3 +79,8 @@ def test_opened_without_preloading(api):
     assert space(process, "pool:arena")["peak_bytes"] == 4000
     assert timing(process, "kernel")["total_ns"] == 700
     assert warned(process, "heap", "not watched")
+
+
+def test_unwritten_blocks_draw_no_compiler_warning():
+    program = build(Path(__file__).parent / "programs/fresh_blocks.c", "-O0", "-fbuiltin")
+    assert space(watch([program]), "pool:blocks")["live_bytes"] == 10
