@@ -15,6 +15,7 @@ struct request {
   struct budgets budgets;
   char *baseline;
   struct selection selection;
+  bool has_growth_unit[2]; /* by whether it is the step */
 };
 
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
@@ -43,8 +44,9 @@ static void read_tolerance(struct budgets *budgets, const char *text) {
 }
 
 /* "1M", "1M/step", "1 MiB per step", "10K/s". Zero is the same in any unit. */
-static void read_growth(struct arena *arena, struct budgets *budgets, const char *text) {
+static void read_growth(struct arena *arena, struct request *request, const char *text) {
   static const char *const units[] = {"step", "s", "sec", "second"};
+  struct budgets *budgets = &request->budgets;
   const char *slash = strchr(text, '/'), *per = strcasestr(text, " per ");
   const char *end = slash ? slash : per ? per : text + strlen(text);
   int64_t bytes = choice_size("--max-growth", arena_printf(arena, "%.*s", (int)(end - text), text));
@@ -53,7 +55,8 @@ static void read_growth(struct arena *arena, struct budgets *budgets, const char
                                       COUNT_OF(units)) == 0;
   int64_t *limit = by_step ? &budgets->bytes_per_step : &budgets->bytes_per_second;
   int64_t *other = by_step ? &budgets->bytes_per_second : &budgets->bytes_per_step;
-  if (*limit > 0) cli_fail("--max-growth was given twice for one unit");
+  if (request->has_growth_unit[by_step]) cli_fail("--max-growth was given twice for one unit");
+  request->has_growth_unit[by_step] = true;
   *limit = bytes;
   if (!bytes && !*end && *other < 0) *other = 0;
 }
@@ -94,7 +97,7 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
         budgets->live_bytes = choice_size("--max-live", optarg);
         break;
       case 'g':
-        read_growth(arena, budgets, optarg);
+        read_growth(arena, &request, optarg);
         break;
       case 'b':
         request.baseline = optarg;

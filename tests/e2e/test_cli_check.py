@@ -192,6 +192,7 @@ def test_growth_needs_enough_steps():
         ("--max-peak -1G", "size"),
         ("--max-peak 99999999999T", "size"),
         ("--max-peak 1G --max-peak 2G", "twice"),
+        ("--max-growth 0/step --max-growth 1M/step", "twice"),
         ("--max-growth 1M/day", "step"),
         ("--max-peak 1G --tolerance 5%", "--baseline"),
         ("--baseline out --tolerance 5", "unit"),
