@@ -60,11 +60,16 @@ static void write_classes(struct page *page, const struct report_space *space) {
               number_percent(model->overall).text);
 }
 
+/* A peak is timed by the kernel's tick, which may take a hundredth of a second. */
+static const char *peak_time(struct arena *arena, int64_t ns) {
+  return ns < 1000000000 ? arena_printf(arena, " at 0.%02d s", (int)(ns / 10000000))
+                         : arena_printf(arena, " at %s", number_time(ns).text);
+}
+
 static void write_space(struct page *page, const struct report_process *process,
                         const struct report_space *space) {
   const char *error = "", *when = "";
-  if (space->peak_ns >= 0)
-    when = arena_printf(page->out->arena, " at %s", number_time(space->peak_ns).text);
+  if (space->peak_ns >= 0) when = peak_time(page->out->arena, space->peak_ns);
   if (space->peak_error_bytes)
     error = arena_printf(page->out->arena, " (+/- %s)", number_bytes(space->peak_error_bytes).text);
   page_heading(page, "%s: peak %s%s%s, %s live %s, %s allocation%s", space->name,

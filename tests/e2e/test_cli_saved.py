@@ -146,3 +146,10 @@ def test_an_exit_report_with_stacks_may_have_its_spaces_filtered_out():
     assert not process["stacks"]["symbolised"]
     process["spaces"] = []
     assert "exited" in memspy("report", "-", stdin=json.dumps(report)).stdout
+
+
+@pytest.mark.parametrize(("ns", "shown"), [(765_200, "0.00"), (38_100_000, "0.03"), (15e8, "1.5")])
+def test_a_peaks_time_is_shown_no_finer_than_it_is_measured(ns, shown):
+    report = json.loads(memspy("report", "--json", record("out", f"+a={MIB}")).stdout)
+    report["processes"][0]["spaces"][0]["peak_ns"] = int(ns)
+    assert f" at {shown} s, " in memspy("report", "-", stdin=json.dumps(report)).stdout

@@ -103,7 +103,7 @@ function figures(process, space) {
     figure(
       `Peak of ${printable(space.name)}`,
       bytes(space.peak_bytes),
-      `${error}at ${time(space.peak_ns)}`,
+      `${error}at ${peakTime(space.peak_ns)}`,
     ),
     top &&
       figure("Largest holder at the peak", `${bytes(top.at_peak_bytes)} (${share})`, top.label),

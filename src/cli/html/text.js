@@ -12,6 +12,10 @@ function scaled(value, step, units) {
 
 const bytes = measured((n) => scaled(n, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]));
 const time = measured((ns) => scaled(ns, 1000, ["ns", "us", "ms", "s"]));
+// A peak is timed by the kernel's tick, which may take a hundredth of a second.
+const peakTime = measured((ns) =>
+  ns < 1e9 ? `${(Math.floor(ns / 1e7) / 100).toFixed(2)} s` : time(ns),
+);
 const count = measured(new Intl.NumberFormat("en-US").format);
 const percent = measured((part) =>
   part > 0 && part < 0.005 ? "<1%" : `${Math.round(100 * part)}%`,

@@ -65,7 +65,7 @@ function chartAxes(width, endNs, topBytes, x, y) {
 function peakMark(space, width, x, y) {
   const [cx, cy] = [x(space.peak_ns), y(space.peak_bytes)];
   const anchor = cx > width - 100 ? "end" : cx < CHART.left + 80 ? "start" : "middle";
-  const label = `peak ${bytes(space.peak_bytes)} at ${time(space.peak_ns)}`;
+  const label = `peak ${bytes(space.peak_bytes)} at ${peakTime(space.peak_ns)}`;
   return [
     svg("line", { class: "peak", x1: cx, x2: cx, y1: cy, y2: y(0) }),
     svg("circle", { class: "peak", cx, cy, r: 4 }),
