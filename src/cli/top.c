@@ -295,7 +295,6 @@ const struct command top_command = {
     "/ search, Esc clear the search, arrows and page keys scroll, Space pause.\n"
     "\n"
     "Examples:\n"
-    "  memspy run -o out -- python train.py &\n"
-    "  memspy top out\n"
+    "  memspy top out         while memspy run -o out is at work in another terminal\n"
     "  memspy top --once 4121\n",
     run_top};
