@@ -17,6 +17,7 @@
 
 enum {
   MIN_LEVEL_BYTES = 2 << 20,
+  MIN_DOUBLED_BYTES = 32 << 20, /* below it, the cost follows the number of libraries */
   MIN_PEAK_AT_EXIT_BYTES = 1 << 20,
   MIN_RUN_AT_EXIT_NS = 100000000,
   MIN_LOOK_GAP_NS = 10000000,
@@ -25,9 +26,7 @@ enum {
   ROUTINE_SHARE = 400,
   SMALL_RISE_SHARE = 200,
   LARGE_RISE_SHARE = 125,
-  /* On top of those shares, which are next to nothing early in a run. */
-  LARGE_RISE_ALLOWANCE_NS = 2000000,
-  DOUBLING_ALLOWANCE_NS = 5000000,
+  LARGE_RISE_ALLOWANCE_NS = 2000000, /* on top, since a share of a young run is next to nothing */
 };
 
 static struct lock lock;
@@ -116,13 +115,16 @@ static int64_t measure(enum capture_occasion occasion) {
   return rss_bytes;
 }
 
+/* What measuring will have taken after one more. */
+static int64_t spent_after_next_ns(void) { return LOAD(past.spent_ns) + LOAD(past.last_pause_ns); }
+
 static bool has_risen(int64_t bytes, int64_t height, int64_t run_ns) {
-  int64_t spent_ns = LOAD(past.spent_ns);
+  int64_t spent_ns = spent_after_next_ns();
   if (spent_ns <= run_ns / SMALL_RISE_SHARE) return bytes > height + height / 32;
   if (spent_ns <= run_ns / LARGE_RISE_SHARE + LARGE_RISE_ALLOWANCE_NS)
     return bytes > height + height / 5;
   /* Each of these costs about as much as all before it, however many there were. */
-  return bytes / 2 >= height;
+  return bytes / 2 >= height && bytes >= MIN_DOUBLED_BYTES;
 }
 
 /* A loop comes back to the same peak, while the process around it may grow. Returns RSS if it is
@@ -140,18 +142,18 @@ static int64_t look_at_rss(int64_t level, int64_t now_ns) {
 
 static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn, int64_t now_ns) {
   int64_t run_ns = now_ns - capture_header->start_clock_ns;
-  int64_t spent_ns = LOAD(past.spent_ns);
+  int64_t spent_ns = spent_after_next_ns();
   /* A capture file may be read at any time, or after a kill. And the highest level may have been
    * untouched pages, so a lower one can hold more. */
   int64_t held_bytes = LOAD(past.held_bytes);
   bool is_wanted = capture_is_file() ||
                    (is_turn && held_bytes < level && level < LOAD(past.turn_level) / 32 * 31);
   if (is_wanted && now_ns - LOAD(past.last_clock_ns) >= MIN_GAP_NS &&
-      spent_ns + LOAD(past.last_pause_ns) <= run_ns / ROUTINE_SHARE)
+      spent_ns <= run_ns / ROUTINE_SHARE)
     return true;
   if (!is_turn)
     return capture_is_file() && level / 2 >= LOAD(past.any_level) &&
-           spent_ns <= run_ns / ROUTINE_SHARE + DOUBLING_ALLOWANCE_NS;
+           spent_ns <= run_ns / ROUTINE_SHARE + LARGE_RISE_ALLOWANCE_NS;
   return has_risen(level, LOAD(past.turn_level), run_ns) ||
          (rss_bytes && has_risen(rss_bytes, LOAD(past.peak_rss_bytes), run_ns));
 }
@@ -241,7 +243,7 @@ static void on_restart(void) {
   record = NULL;
   forget_peak();
   past.turn_level = past.any_level = level_of(recorder.heap) + level_of(mappings_space());
-  past.spent_ns = 0;
+  past.spent_ns = past.last_pause_ns = 0;
   past.last_clock_ns = capture_header->start_clock_ns;
 }
 
