@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-#include "report/json.h"
-#include "report/json_writer.h"
+#include "cli/ranks.h"
 
 static const unsigned char style[] = {
 #include "style.css.inc"
@@ -23,38 +22,26 @@ static const unsigned char script[] = {
 };
 
 /* In JSON, '<' occurs only inside strings. With none left, no name can end the element. */
-static void add_data(struct buffer *out, const char *id, const char *json) {
-  buffer_printf(out, "<script type=\"application/json\" id=\"%s\">", id);
-  for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
-    buffer_add(out, json, (size_t)(bracket - json));
-    buffer_puts(out, "\\u003c");
-  }
-  buffer_puts(out, json);
-  buffer_puts(out, "</script>\n");
+static void write_escaped(FILE *to, const char *json) {
+  for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1)
+    (void)fprintf(to, "%.*s\\u003c", (int)(bracket - json), json);
+  (void)fputs(json, to);
 }
 
-void html_write(struct buffer *out, const struct report *report) {
-  struct buffer data = {.arena = out->arena}, minor = data;
-  report_write_json(&data, report);
-  struct json_writer json = {.out = &minor};
-  put_open(&json, NULL, '[');
+void html_write(FILE *to, const struct report *report, const char *json) {
+  (void)fprintf(to,
+                "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                "<title>memspy</title>\n<style>\n%.*s</style>\n<main></main>\n"
+                "<noscript>This page needs JavaScript.</noscript>\n<div id=\"tip\" hidden></div>\n"
+                "<script type=\"application/json\" id=\"report\">",
+                (int)sizeof style, style);
+  write_escaped(to, json);
+  (void)fputs("</script>\n<script type=\"application/json\" id=\"minor\">[", to);
   for (size_t i = 0; i < report->process_count; i++)
-    put_bool(&json, NULL, report_is_minor(&report->processes[i]));
-  put_close(&json, ']');
-
-  buffer_puts(out,
-              "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-              "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-              "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-              "<title>memspy</title>\n<style>\n");
-  buffer_add(out, (const char *)style, sizeof style);
-  buffer_puts(out,
-              "</style>\n<main></main>\n<noscript>This page needs JavaScript.</noscript>\n<div "
-              "id=\"tip\" hidden></div>\n");
-  add_data(out, "report", data.text);
-  add_data(out, "minor", minor.text);
-  buffer_puts(out, "<script>\n");
-  buffer_add(out, (const char *)script, sizeof script);
-  buffer_puts(out, "</script>\n</html>\n");
+    (void)fprintf(to, "%s%s", i ? "," : "",
+                  process_is_minor(&report->processes[i]) ? "true" : "false");
+  (void)fprintf(to, "]</script>\n<script>\n%.*s</script>\n</html>\n", (int)sizeof script, script);
 }

@@ -1,7 +1,9 @@
 /* The report as one web page that needs no network. */
 #pragma once
 
-#include "base/buffer.h"
+#include <stdio.h>
+
 #include "report/model.h"
 
-void html_write(struct buffer *out, const struct report *report);
+/* `json` is the JSON report of the processes in `report`, which may be outlines. */
+void html_write(FILE *to, const struct report *report, const char *json);

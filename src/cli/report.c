@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +88,7 @@ static struct request read_request(int argc, char **argv) {
   refuse_conflicts(&request);
   if (request.output && strcmp(request.output, "-") == 0) request.output = NULL;
   selection_take_paths(&request.selection, argc, argv);
-  request.selection.load.outlines = !request.html;
+  request.selection.load.outlines = true;
   request.show.space = request.selection.space;
   /* A summary would mix the runs' ranks. */
   request.show.no_summary = request.selection.load.run == RUN_ALL;
@@ -99,23 +98,25 @@ static struct request read_request(int argc, char **argv) {
 
 static void write_json(struct arena *arena, const struct request *request,
                        const struct report *loaded) {
-  char *text = NULL;
-  size_t bytes = 0;
-  FILE *to = request->output ? open_memstream(&text, &bytes) : stdout;
-  if (!to || !show_json(arena, loaded, request->show.space, to))
-    cli_fail("cannot write the report: %s", strerror(errno));
-  if (!request->output) return;
-  (void)fclose(to);
-  output_write(request->output, text, bytes);
-  free(text);
+  FILE *to = output_open(request->output);
+  show_json(arena, loaded, request->show.space, to);
+  output_close(to);
 }
 
-static void write_html(struct arena *arena, const struct request *request, struct report *loaded) {
-  struct buffer out = {.arena = arena};
-  for (size_t i = 0; i < loaded->process_count; i++)
-    loaded->processes[i] = show_prepare(arena, &loaded->processes[i], request->show.space);
-  html_write(&out, loaded);
-  output_write(request->output, out.text, out.length);
+static void write_html(struct arena *arena, const struct request *request,
+                       const struct report *loaded) {
+  enum { MAX_JSON_BYTES = 256 << 20 }; /* browsers refuse a string of twice that */
+  char *json = malloc(MAX_JSON_BYTES);
+  FILE *memory = json ? fmemopen(json, MAX_JSON_BYTES, "w") : NULL;
+  if (!memory) cli_fail("out of memory");
+  if (!show_json(arena, loaded, request->show.space, memory))
+    cli_fail("a page holds at most %d MiB of figures; choose fewer with --rank, --pid or --space",
+             MAX_JSON_BYTES >> 20);
+  (void)fclose(memory);
+  FILE *to = output_open(request->output);
+  html_write(to, loaded, json);
+  output_close(to);
+  free(json);
 }
 
 static void write_text(struct arena *arena, const struct request *request,

@@ -26,8 +26,9 @@ struct page show_page(struct buffer *out, FILE *to) {
                                  !(terminal && strcmp(terminal, "dumb") == 0)};
 }
 
-struct report_process show_prepare(struct arena *arena, struct report_process *process,
-                                   const char *space) {
+/* All of `process`, with its frames named, and with only the spaces that match `space`. */
+static struct report_process prepare(struct arena *arena, struct report_process *process,
+                                     const char *space) {
   process = load_whole(arena, process);
   symbolise_process(arena, process);
   return choice_with_spaces(arena, process, space);
@@ -35,11 +36,17 @@ struct report_process show_prepare(struct arena *arena, struct report_process *p
 
 /* Reading debug information takes long, and a model whose blocks have ops shows no frame. */
 static void write_in_full(struct page *page, struct report_process *process, const char *space) {
-  struct arena *arena = page->out->arena;
+  struct arena scratch = cli_arena(), *arena = process->outline_of ? &scratch : page->out->arena;
+  struct buffer text = {.arena = &scratch}, *out = page->out;
   process = load_whole(arena, process);
   if (process->modules && stacks_are_notable(process->spaces)) symbolise_process(arena, process);
   struct report_process prepared = choice_with_spaces(arena, process, space);
+  page_gap(page);
+  page->out = &text;
   report_write_text(page, &prepared);
+  page->out = out;
+  buffer_add(out, text.text, text.length);
+  arena_free(&scratch);
 }
 
 static int by_peak(const void *a, const void *b) {
@@ -151,7 +158,7 @@ bool show_json(struct arena *arena, const struct report *report, const char *spa
     struct arena scratch = cli_arena();
     struct report_process *process = &report->processes[i];
     struct report_process prepared =
-        show_prepare(process->outline_of ? &scratch : arena, process, space);
+        prepare(process->outline_of ? &scratch : arena, process, space);
     report_json_process(&json, &prepared);
     written = flush(&out, to);
     arena_free(&scratch);

@@ -19,9 +19,5 @@ struct show_choices {
 void show_text(struct page *page, const struct report *report, const struct show_choices *choices);
 void show_on_stderr(struct arena *arena, const struct report *report);
 
-/* All of `process`, with its frames named, and with only the spaces that match `space`. */
-struct report_process show_prepare(struct arena *arena, struct report_process *process,
-                                   const char *space);
-
 /* Holds one process in memory at a time. Returns false if writing failed. */
 bool show_json(struct arena *arena, const struct report *report, const char *space, FILE *to);

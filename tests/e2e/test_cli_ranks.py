@@ -159,10 +159,21 @@ def test_a_crowd_of_large_captures_takes_little_memory():
         path.write_bytes(data)
         patch(path, RANK_AT, struct.pack("i", rank))
     record("out", "ops=1000", f"+extra={MIB}", RANK=99)
-    for command in (["report"], ["report", "--json"], ["check", "--max-peak=1G"]):
+    reports = [["report", *view] for view in ([], ["--all"], ["--json"], ["--json", "-o", "all"])]
+    for command in [*reports, ["check", "--max-peak=1G"]]:
         limited = ["sh", "-c", 'ulimit -d 51200; exec "$@" out', "sh", CLI, *command]
         subprocess.run(limited, check=True, stdout=subprocess.DEVNULL)
     text = memspy("report", "out").stdout
     assert len(rank_lines(text)) == 100
     assert "Outlier: rank 99" in text
     assert "difference is extra" in text
+
+
+def test_a_page_too_large_for_a_browser_is_refused():
+    deep = "/".join(["x" * 250] * 100)
+    data = record("one", *(f"+{top}/{deep}=1" for top in range(20))).read_bytes()
+    Path("out").mkdir()
+    for number in range(12):
+        Path(f"out/{number}.memspy").write_bytes(data)
+    assert "at most 256 MiB" in memspy("report", "--html", "-o", "page", "out", status=2).stderr
+    assert not list(Path().glob("page*"))
