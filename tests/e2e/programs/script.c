@@ -17,7 +17,7 @@
 
 static void allocate(const char *word) {
   static uintptr_t next_in_pool;
-  char names[1024];
+  char names[32 << 10];
   snprintf(names, sizeof names, "%s", word + 1);
   char *size = strrchr(names, '='), *rest = names;
   CHECK(size);
