@@ -76,11 +76,36 @@ static uint32_t find_by_scan(const struct tables *tables, const char *name) {
   return 0;
 }
 
-void *symbols_in_object(const struct link_map *object, const char *name) {
+enum reach { REACH_FIRST, REACH_NEXT, REACH_SCOPE, REACH_PLUGIN, REACH_ANYWHERE };
+
+/* Walking a scope costs far more than a lookup, so one walk serves many names. */
+struct search {
+  enum reach reach;
+  const struct link_map *object;
+  const char *const *names;
+  void **found; /* by name; only those that are NULL are looked for */
+  size_t count;
+};
+
+static bool is_done(const struct search *search) {
+  size_t i = 0;
+  while (i < search->count && search->found[i]) i++;
+  return i == search->count;
+}
+
+static void search_object(const struct search *search, const struct link_map *object) {
   struct tables tables = tables_of(object);
-  if (!tables.strings || !tables.symbols) return NULL;
-  uint32_t index = tables.gnu_hash ? find_by_gnu_hash(&tables, name) : find_by_scan(&tables, name);
-  return index ? (void *)(object->l_addr + tables.symbols[index].st_value) : NULL;
+  for (size_t i = 0; tables.strings && tables.symbols && i < search->count; i++) {
+    if (search->found[i]) continue;
+    uint32_t index = (tables.gnu_hash ? find_by_gnu_hash : find_by_scan)(&tables, search->names[i]);
+    if (index) search->found[i] = (void *)(object->l_addr + tables.symbols[index].st_value);
+  }
+}
+
+void *symbols_in_object(const struct link_map *object, const char *name) {
+  void *found = NULL;
+  search_object(&(struct search){.names = &name, .found = &found, .count = 1}, object);
+  return found;
 }
 
 static const struct link_map *first_object(void) {
@@ -89,31 +114,23 @@ static const struct link_map *first_object(void) {
   return object;
 }
 
-enum reach { REACH_FIRST, REACH_NEXT, REACH_SCOPE, REACH_PLUGIN, REACH_ANYWHERE };
-
-struct search {
-  enum reach reach;
-  const struct link_map *object;
-  const char *name;
-  void *found;
-};
-
 static void search_list(struct search *search) {
   const struct link_map *self = ourselves(), *object = first_object();
   size_t limit = search->reach == REACH_ANYWHERE ? SIZE_MAX : initial_count;
   bool past_self = false;
-  for (size_t i = 0; object && i < limit && !search->found; object = object->l_next, i++) {
+  for (size_t i = 0; object && i < limit && !is_done(search); object = object->l_next, i++) {
     if (search->reach == REACH_FIRST ||
         (object != self && (past_self || search->reach == REACH_ANYWHERE)))
-      search->found = symbols_in_object(object, search->name);
+      search_object(search, object);
     past_self |= object == self;
   }
 }
 
 static const struct link_map *find_needed(const char *needed) {
   const struct link_map *object;
+  const char *name = basename(needed);
   for (object = first_object(); object; object = object->l_next)
-    if (strcmp(basename(needed), symbols_object_name(object)) == 0) return object;
+    if (strcmp(name, symbols_object_name(object)) == 0) return object;
   for (object = first_object(); object; object = object->l_next) {
     const char *soname = tables_of(object).soname;
     if (soname && strcmp(needed, soname) == 0) break;
@@ -143,7 +160,8 @@ static void search_scope(struct search *search) {
   const struct link_map *scope[MAX_SCOPE] = {search->object};
   for (size_t at = 0, count = 1; at < count && scope[at]; at++) {
     if (scope[at] == ourselves()) continue;
-    if ((search->found = symbols_in_object(scope[at], search->name))) return;
+    search_object(search, scope[at]);
+    if (is_done(search)) return;
     const char *strings = tables_of(scope[at]).strings;
     for (const ElfW(Dyn) *entry = scope[at]->l_ld; strings && entry->d_tag != DT_NULL; entry++) {
       if (entry->d_tag != DT_NEEDED || count == MAX_SCOPE) continue;
@@ -160,23 +178,29 @@ static int search_locked(struct dl_phdr_info *info, size_t size, void *context) 
   (void)info, (void)size;
   struct search *search = context;
   if (search->reach == REACH_PLUGIN) {
-    search->found = (void *)plugin_of(search->object);
+    search->object = plugin_of(search->object);
   } else {
     (search->reach == REACH_SCOPE ? search_scope : search_list)(search);
   }
   return 1;
 }
 
-static void *find(enum reach reach, const struct link_map *object, const char *name) {
-  struct search search = {reach, object, name, NULL};
+static void extend(struct search *search, enum reach reach) {
+  if (is_done(search)) return;
+  search->reach = reach;
   /* A thread that a fork left behind may hold the lock for ever. A child does without it until it
    * unloads something, which needs that lock too. */
   if (!callers_have_unloaded() && (!recorder_is_ready() || capture_header->forked)) {
-    search_locked(NULL, 0, &search);
+    search_locked(NULL, 0, search);
   } else {
-    dl_iterate_phdr(search_locked, &search);
+    dl_iterate_phdr(search_locked, search);
   }
-  return search.found;
+}
+
+static void *find(enum reach reach, const struct link_map *object, const char *name) {
+  void *found = NULL;
+  extend(&(struct search){.object = object, .names = &name, .found = &found, .count = 1}, reach);
+  return found;
 }
 
 void *symbols_first(const char *name) { return find(REACH_FIRST, NULL, name); }
@@ -191,12 +215,14 @@ void *symbols_in_scope(const struct link_map *object, const char *name) {
 
 void symbols_all_for_caller(const void *caller, const char *const *names, size_t count,
                             void **found) {
-  const struct link_map *object = symbols_object_at(caller), *plugin = NULL;
-  for (size_t i = 0; i < count; i++) {
-    if ((found[i] = symbols_next(names[i]))) continue;
-    if (object && !plugin) plugin = find(REACH_PLUGIN, object, NULL);
-    if (!(found[i] = symbols_in_scope(plugin, names[i]))) found[i] = symbols_anywhere(names[i]);
+  for (size_t i = 0; i < count; i++) found[i] = NULL;
+  struct search search = {REACH_NEXT, symbols_object_at(caller), names, found, count};
+  extend(&search, REACH_NEXT);
+  if (search.object) {
+    extend(&search, REACH_PLUGIN);
+    extend(&search, REACH_SCOPE);
   }
+  extend(&search, REACH_ANYWHERE);
 }
 
 void *symbols_for_caller(const void *caller, const char *name) {
