@@ -7,8 +7,7 @@
 
 struct functions;
 
-/* Indexes the table of type SHT_SYMTAB or SHT_DYNSYM. NULL if `elf` is, or has no such functions.
- */
+/* Indexes the SHT_SYMTAB or SHT_DYNSYM table. NULL if `elf` is, or has no function there. */
 struct functions *functions_index(struct arena *arena, Elf *elf, Elf64_Word table_type);
 
 /* The symbol's name. An address past a function's end gets NULL: in a stripped file it is another
