@@ -72,9 +72,9 @@ static const struct shares retained_shares = {0.4, 0.5, 0.67}, stranded_shares =
 /* A healthy training loop reaches these, so they earn a note and no advice. */
 static const struct shares reused_shares = {0.25, 0.33, 0.4};
 
-static bool matters(const struct report_resident *resident, int64_t bytes, bool is_peak,
-                    const struct shares *shares) {
-  bool at_exit = resident->moment.at_exit;
+static bool matters(const struct report_process *process, const struct report_resident *resident,
+                    int64_t bytes, const struct shares *shares) {
+  bool at_exit = resident->moment.at_exit, is_peak = resident == process->resident_near_peak;
   int64_t whole = resident->rss_bytes - resident->memspy_bytes;
   int64_t pinned = resident->live_bytes + resident->stranded_bytes;
   if (bytes < MIN_ADVICE_BYTES || (at_exit && pinned < whole / 30)) return false;
@@ -91,9 +91,9 @@ static const char *when(struct arena *arena, const struct report_process *proces
 }
 
 static bool advise_on_retained(struct arena *arena, struct report_process *process,
-                               const struct report_resident *resident, bool is_peak) {
+                               const struct report_resident *resident) {
   if (!resident || !resident->glibc_heap ||
-      !matters(resident, resident->retained_bytes, is_peak, &retained_shares))
+      !matters(process, resident, resident->retained_bytes, &retained_shares))
     return false;
   struct buffer remedy = {.arena = arena};
   if (resident->thread_top_bytes < resident->retained_bytes / 10) {
@@ -113,9 +113,9 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
 }
 
 static bool note_retained(struct arena *arena, struct report_process *process,
-                          const struct report_resident *resident, bool is_peak) {
+                          const struct report_resident *resident) {
   if (!resident || !resident->glibc_heap ||
-      !matters(resident, resident->retained_bytes, is_peak, &reused_shares))
+      !matters(process, resident, resident->retained_bytes, &reused_shares))
     return false;
   report_note(arena, process, "retained_for_reuse",
               "%s of the %s resident %s was freed, and glibc keeps it for reuse. That is no leak. "
@@ -127,9 +127,9 @@ static bool note_retained(struct arena *arena, struct report_process *process,
 }
 
 static bool advise_on_stranded(struct arena *arena, struct report_process *process,
-                               const struct report_resident *resident, bool is_peak) {
+                               const struct report_resident *resident) {
   if (!resident || !resident->stranded_count ||
-      !matters(resident, resident->stranded_bytes, is_peak, &stranded_shares))
+      !matters(process, resident, resident->stranded_bytes, &stranded_shares))
     return false;
   report_advise(arena, process, "stranded_memory",
                 "%s of the %s resident %s is free space on pages that live blocks pin, which no "
@@ -158,12 +158,12 @@ static void read_resident(struct reader *reader) {
   process->resident_now = read_breakdown(reader, record, &record->now.slots[record->now.count % 2]);
   if (record->near_peak.count && !missed_the_peak(process, peak))
     process->resident_near_peak = read_breakdown(reader, record, peak);
-  if (!advise_on_retained(reader->arena, process, process->resident_now, false) &&
-      !advise_on_retained(reader->arena, process, process->resident_near_peak, true) &&
-      !note_retained(reader->arena, process, process->resident_near_peak, true))
-    note_retained(reader->arena, process, process->resident_now, false);
-  if (!advise_on_stranded(reader->arena, process, process->resident_now, false))
-    advise_on_stranded(reader->arena, process, process->resident_near_peak, true);
+  if (!advise_on_retained(reader->arena, process, process->resident_now) &&
+      !advise_on_retained(reader->arena, process, process->resident_near_peak) &&
+      !note_retained(reader->arena, process, process->resident_near_peak))
+    note_retained(reader->arena, process, process->resident_now);
+  if (!advise_on_stranded(reader->arena, process, process->resident_now))
+    advise_on_stranded(reader->arena, process, process->resident_near_peak);
 }
 
 static void write_breakdown(struct json_writer *json, const char *key,
