@@ -1,12 +1,10 @@
 /* Follows the level of each space, of the largest ops and of RSS (record/format_time.h). Levels
  * are sampled at ticks, and stay as they were in between. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/sys.h"
 #include "record/capture.h"
+#include "record/census.h"
 #include "record/format_time.h"
 #include "record/guard.h"
 #include "record/observer.h"
@@ -119,17 +117,15 @@ static void scan_rows(void) {
  * so only a rise counts. */
 static void sample_rss(void) {
   int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  char text[128];
   struct rusage usage;
   struct series *series = find(&state);
-  const char *resident =
-      sys_read_file("/proc/self/statm", text, sizeof text) > 0 ? strchr(text, ' ') : NULL;
-  if (resident && getrusage(RUSAGE_SELF, &usage) == 0 &&
+  int64_t rss_bytes = census_rss_bytes();
+  if (rss_bytes && getrusage(RUSAGE_SELF, &usage) == 0 &&
       (series || (series = add_series(SERIES_RSS, &state, 0, -1)))) {
     if (state.max_rss_bytes && usage.ru_maxrss * KIB > state.max_rss_bytes)
       sample(series, usage.ru_maxrss * KIB);
     state.max_rss_bytes = usage.ru_maxrss * KIB;
-    sample(series, strtoll(resident, NULL, 10) * getpagesize());
+    sample(series, rss_bytes);
   }
   pace_charge(&state.rss_pace, began_ns, sys_clock_ns(CLOCK_MONOTONIC), RSS_INTERVAL_NS);
 }
