@@ -207,8 +207,6 @@ void *symbols_first(const char *name) { return find(REACH_FIRST, NULL, name); }
 
 void *symbols_next(const char *name) { return find(REACH_NEXT, NULL, name); }
 
-void *symbols_anywhere(const char *name) { return find(REACH_ANYWHERE, NULL, name); }
-
 void *symbols_in_scope(const struct link_map *object, const char *name) {
   return object ? find(REACH_SCOPE, object, name) : NULL;
 }

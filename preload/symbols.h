@@ -25,10 +25,8 @@ void *symbols_first(const char *name);
 void *symbols_next(const char *name);
 /* The first one in `object` and its dependencies, as dlsym on its handle gives. */
 void *symbols_in_scope(const struct link_map *object, const char *name);
-/* The first one in any loaded object. */
-void *symbols_anywhere(const char *name);
-/* What code at `caller` would have reached without memspy: the three above, in turn. The scope
- * is that of the plugin whose dlopen brought the caller in. */
+/* What code at `caller` would have reached without memspy: the next one, or else one in the scope
+ * of the plugin whose dlopen brought the caller in, or else the first in any loaded object. */
 void *symbols_for_caller(const void *caller, const char *name);
 void symbols_all_for_caller(const void *caller, const char *const *names, size_t count,
                             void **found);
