@@ -3,4 +3,5 @@ cli_sources += files(
   'cli.c',
   'output.c',
   'proc.c',
+  'scratch.c',
 )

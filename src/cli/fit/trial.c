@@ -6,9 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,6 +19,7 @@
 #include "capture/format.h"
 #include "cli/common/cli.h"
 #include "cli/common/proc.h"
+#include "cli/common/scratch.h"
 #include "features/fit/format.h"
 
 static const struct timespec poll_interval = {.tv_nsec = 20000000};
@@ -30,26 +29,6 @@ struct outcome {
   struct trial_result result;
   int wait_status;
 };
-
-static char temporary[PATH_MAX];
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  return remove(path);
-}
-
-static void remove_temporary(void) {
-  if (*temporary) nftw(temporary, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-static const char *make_temporary(void) {
-  const char *parent = getenv("TMPDIR");
-  (void)snprintf(temporary, sizeof temporary, "%s/memspy-XXXXXX",
-                 parent && *parent ? parent : "/tmp");
-  if (!mkdtemp(temporary)) cli_fail("cannot make %s: %s", temporary, strerror(errno));
-  (void)atexit(remove_temporary);
-  return temporary;
-}
 
 static char *with_size(struct arena *arena, const char *word, int64_t size) {
   struct buffer text = {.arena = arena};
@@ -189,14 +168,14 @@ static void run_keeper(char **arguments, int64_t steps, struct outcome *outcome)
     if (number > 0 && number != SIGCHLD) kill(keeper, stop = number);
   }
   if (stop) {
-    remove_temporary();
+    scratch_remove();
     (void)raise(stop);
   }
   sigprocmask(SIG_SETMASK, &mask, NULL);
 }
 
 struct trial_result trial_run(struct arena *arena, struct trial *trial, int64_t size) {
-  if (!trial->folder) trial->folder = make_temporary();
+  if (!trial->folder) trial->folder = scratch_folder();
   char *captures = arena_printf(arena, "%s/%lld", trial->folder, (long long)size);
   char *const opening[] = {"memspy", "run", "--quiet", "-o", captures, "--"}, **arguments = NULL;
   size_t count = 0;

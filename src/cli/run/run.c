@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <getopt.h>
 #include <limits.h>
 #include <signal.h>
@@ -14,6 +13,7 @@
 #include "base/sys.h"
 #include "capture/format.h"
 #include "cli/common/cli.h"
+#include "cli/common/scratch.h"
 #include "cli/load/load.h"
 #include "cli/run/child.h"
 #include "cli/run/install_paths.h"
@@ -23,18 +23,6 @@
 #include "features/job/report.h"
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
-
-static const char *make_scratch(struct arena *arena) {
-  const char *parent = getenv("TMPDIR");
-  char *path = arena_printf(arena, "%s/memspy-XXXXXX", parent && *parent ? parent : "/tmp");
-  if (!mkdtemp(path)) cli_fail("cannot make %s: %s", path, strerror(errno));
-  return path;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  return remove(path);
-}
 
 static const char *prepare_folder(struct arena *arena, const char *folder) {
   char *absolute = arena_alloc(arena, PATH_MAX, 1);
@@ -65,27 +53,26 @@ static const char *make_link(struct arena *arena, const char *folder, const char
 }
 
 /* A link in the user's cache still works for a job that outlives this run. */
-static const char *without_separators(struct arena *arena, const char *path, const char *scratch) {
+static const char *without_separators(struct arena *arena, const char *path) {
   if (!needs_link(path)) return path;
   const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
   if (!cache || !*cache) cache = home && *home ? arena_printf(arena, "%s/.cache", home) : NULL;
   const char *link =
       cache ? make_link(arena, arena_printf(arena, "%s/memspy/links", cache), path) : NULL;
-  if (!link) link = make_link(arena, scratch, path);
+  if (!link) link = make_link(arena, scratch_folder(), path);
   return link ? link : path;
 }
 
-static void prepend(struct arena *arena, const char *variable, const char *path,
-                    const char *scratch) {
-  path = without_separators(arena, path, scratch);
+static void prepend(struct arena *arena, const char *variable, const char *path) {
+  path = without_separators(arena, path);
   const char *others = getenv(variable);
   setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
 }
 
 static void set_environment(struct arena *arena, const char *library, const char *site,
-                            const char *folder, const char *scratch) {
-  prepend(arena, "LD_PRELOAD", library, scratch);
-  if (site) prepend(arena, "PYTHONPATH", site, scratch);
+                            const char *folder) {
+  prepend(arena, "LD_PRELOAD", library);
+  if (site) prepend(arena, "PYTHONPATH", site);
   /* For NVTX ranges in constructors that run before the library's own. */
   setenv("NVTX_INJECTION64_PATH", library, 0);
   setenv("MEMSPY_CAPTURE", folder, 1);
@@ -172,13 +159,12 @@ static int run(struct arena *arena, int argc, char **argv) {
   /* The folder of the sitecustomize that names layers. */
   const char *site =
       variables->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
-  const char *scratch =
-      !folder || needs_link(library) || needs_link(site) ? make_scratch(arena) : NULL;
   if (!folder)
-    folder = prepare_folder(arena, arena_printf(arena, "%s/" CAPTURE_TEMPORARY_FOLDER, scratch));
+    folder = prepare_folder(arena,
+                            arena_printf(arena, "%s/" CAPTURE_TEMPORARY_FOLDER, scratch_folder()));
   const char *obstacle = watchable_obstacle(arena, *command, library);
   if (obstacle) cli_say("cannot watch this program: %s. It runs unwatched.", obstacle);
-  set_environment(arena, library, site, folder, scratch);
+  set_environment(arena, library, site, folder);
 
   int folder_fd = open(folder, O_PATH | O_CLOEXEC);
   int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
@@ -188,7 +174,7 @@ static int run(struct arena *arena, int argc, char **argv) {
   struct report_job *job = error ? NULL : monitor_finish(arena, &child);
   struct report report = {0};
   if (!error && !quiet) load_folder(arena, folder, folder_fd, &report);
-  if (scratch) nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+  scratch_remove();
   if (error) {
     cli_say("cannot run %s: %s", *command, strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
