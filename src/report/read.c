@@ -116,21 +116,21 @@ static void read_identity(struct reader *reader) {
 }
 
 /* Returns whether the op's kind was stated. */
-static bool read_op(struct reader *reader, struct capture_numbered_op source, const void *record,
-                    const char *name) {
-  size_t max_bytes = sizeof source + CAPTURE_MAX_NAME + CAPTURE_ALIGNMENT;
-  if (!reader_expect(reader, source.id < reader->op_count &&
-                                 source.parent < GREATER(source.id, 1) &&
-                                 !reader->ops[source.id].name && source.record.bytes <= max_bytes))
+static bool read_op(struct reader *reader, const struct capture_numbered_op *source,
+                    const void *record, const char *name) {
+  size_t max_bytes = sizeof *source + CAPTURE_MAX_NAME + CAPTURE_ALIGNMENT;
+  if (!reader_expect(reader,
+                     source->id < reader->op_count && source->parent < GREATER(source->id, 1) &&
+                         !reader->ops[source->id].name && source->record.bytes <= max_bytes))
     return false;
-  struct reader_op *op = &reader->ops[source.id];
-  op->parent = source.parent;
-  op->is_library = source.kind == OP_LIBRARY;
+  struct reader_op *op = &reader->ops[source->id];
+  op->parent = source->parent;
+  op->is_library = source->kind == OP_LIBRARY;
   op->name = reader_tail_text(reader, record, name);
-  op->depth = source.id == 0 || op->is_library ? 0 : reader->ops[op->parent].depth + 1;
+  op->depth = source->id == 0 || op->is_library ? 0 : reader->ops[op->parent].depth + 1;
   reader_expect(reader, op->depth <= CAPTURE_MAX_DEPTH && reader->ops[op->parent].name);
-  bool is_stated = source.kind >= OP_STATED_TAG && source.kind < OP_STATED_TAG + TAG_KINDS;
-  if (is_stated) op->kind = source.kind - OP_STATED_TAG;
+  bool is_stated = source->kind >= OP_STATED_TAG && source->kind < OP_STATED_TAG + TAG_KINDS;
+  if (is_stated) op->kind = source->kind - OP_STATED_TAG;
   return is_stated;
 }
 
@@ -148,10 +148,10 @@ static void read_ops(struct reader *reader) {
   uint32_t next_id = 0;
   READER_EACH(reader, RECORD_OP, record) {
     struct capture_numbered_op source = {record->record, next_id++, record->parent, record->kind};
-    has_stated_kinds |= read_op(reader, source, record, record->name);
+    has_stated_kinds |= read_op(reader, &source, record, record->name);
   }
   READER_EACH(reader, RECORD_NUMBERED_OP, numbered) {
-    has_stated_kinds |= read_op(reader, *numbered, numbered, numbered->name);
+    has_stated_kinds |= read_op(reader, numbered, numbered, numbered->name);
   }
   for (size_t id = 1; id < reader->op_count && !has_stated_kinds && !reader->damaged; id++) {
     struct reader_op *op = &reader->ops[id];
