@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "features/lines/report_text.h"
 #include "features/roles/model.h"
-#include "features/roles/report_text.h"
+#include "features/roles/report.h"
 #include "report/text.h"
 
 const char by_line_none[] =

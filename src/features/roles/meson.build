@@ -1,5 +1,6 @@
 record_sources += files(
   'record.c',
+  'record_phases.c',
   'record_space.c',
 )
 # The first serves the recorder too.

@@ -4,7 +4,6 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "features/roles/record_space.h"
 #include "features/roles/rules.h"
 #include "guest/budget.h"
 #include "record/blocks/block_map.h"
@@ -13,141 +12,17 @@
 #include "record/ledger/state.h"
 #include "record/threads/callers.h"
 
-THREAD_LOCAL struct roles_local roles_local;
-
-static struct capture_phases *phases; /* NULL before roles_start */
-static struct role_space *spaces[SPACE_MAX_SPACES];
-static uint32_t space_count;
-
-/* These make up the phase. */
-static struct lock phase_lock;
-static uint32_t open_passes[PHASE_COUNT];
-static bool startup_is_over, awaits_backward;
-
 static bool has_cache; /* one has been labelled */
 
-static struct role_space *add_space(const struct space *space) {
-  registry_lock();
-  struct role_space *roles = spaces[space->id];
-  struct capture_role_space *record;
-  if (!roles && (roles = private_alloc(sizeof *roles)) &&
-      (record = capture_begin(RECORD_ROLE_SPACE, sizeof *record))) {
-    record->space = space->id;
-    capture_commit();
-    *roles = (struct role_space){.space = space,
-                                 .record = record,
-                                 .phases = phases,
-                                 .steps = (uint32_t)LOAD(capture_header->steps),
-                                 .moment = 1};
-    PUBLISH(spaces[space->id], roles);
-    PUBLISH(space_count, GREATER(space_count, space->id + 1));
-  }
-  registry_unlock();
-  return ACQUIRE(spaces[space->id]);
-}
-
-/* NULL, with no lock taken, if roles are not followed. */
-static struct role_space *lock_space(const struct space *space) {
-  if (!ACQUIRE(phases)) return NULL;
-  struct role_space *roles = ACQUIRE(spaces[space->id]);
-  if (UNLIKELY(!roles) && !(roles = add_space(space))) return NULL;
-  lock_take(&roles->lock);
-  return roles;
-}
-
-/* Locks the space after `previous`, which it unlocks. */
-static struct role_space *lock_next(struct role_space *previous) {
-  if (previous) lock_release(&previous->lock);
-  for (uint32_t id = previous ? previous->space->id + 1 : 0; id < ACQUIRE(space_count); id++) {
-    struct role_space *roles = ACQUIRE(spaces[id]);
-    if (!roles) continue;
-    lock_take(&roles->lock);
-    return roles;
-  }
-  return NULL;
-}
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. Do not jump out of it. */
-#define EACH_SPACE(roles) for (struct role_space *roles = NULL; (roles = lock_next(roles));)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-static enum phase work_out_phase(void) {
-  if (!startup_is_over) return PHASE_STARTUP;
-  if (open_passes[PHASE_BACKWARD]) return PHASE_BACKWARD;
-  if (open_passes[PHASE_FORWARD] || awaits_backward) return PHASE_FORWARD;
-  return open_passes[PHASE_OPTIMIZER] ? PHASE_OPTIMIZER : PHASE_OTHER;
-}
-
-static bool begin_change(void) {
-  if (!ACQUIRE(phases)) return false;
-  lock_take(&phase_lock);
-  EACH_SPACE(roles) role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
-  return true;
-}
-
-static void end_change(void) {
-  enum phase phase = work_out_phase();
-  if (phase != phases->phase) {
-    STORE(phases->phase, phase);
-    EACH_SPACE(roles) {
-      roles->phase_began[phase] = roles->moment++;
-      role_space_look(roles);
-    }
-  }
-  lock_release(&phase_lock);
-}
-
-void roles_begin(enum phase phase) {
-  roles_local.making = ROLE_OTHER; /* an exception may have left it set */
-  if (!begin_change()) return;
-  /* A checkpoint runs layers, and passes of its own, inside the backward pass. */
-  if (!open_passes[PHASE_BACKWARD]) {
-    if (phase == PHASE_BACKWARD) BUMP(phases->backward_passes, 1);
-    if (phase != PHASE_FORWARD) STORE(awaits_backward, false);
-    if (phase != PHASE_FORWARD) STORE(startup_is_over, true);
-    STORE(phases->builds_graph, false);
-  }
-  BUMP(open_passes[phase], 1);
-  end_change();
-}
-
-void roles_end(enum phase phase) {
-  if (!begin_change()) return;
-  if (open_passes[phase]) BUMP(open_passes[phase], -1);
-  end_change();
-}
-
-void roles_end_startup(void) {
-  if (LOAD(startup_is_over) || !begin_change()) return;
-  STORE(startup_is_over, true);
-  end_change();
-}
-
-void roles_graph_grew(void) {
-  const struct capture_phases *record = ACQUIRE(phases);
-  if (!record || LOAD(record->builds_graph)) return;
-  enum phase phase = LOAD(record->phase);
-  if (phase == PHASE_STARTUP || phase == PHASE_BACKWARD || !begin_change()) return;
-  STORE(awaits_backward, true);
-  STORE(phases->builds_graph, true);
-  end_change();
-}
-
-void roles_optimizer_exists(void) {
-  if (ACQUIRE(phases)) STORE(phases->has_optimizer, true);
-}
-
-enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }
-
 bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]) {
-  const struct role_space *roles = ACQUIRE(spaces[space->id]);
+  const struct role_space *roles = roles_of(space);
   for (size_t role = 0; roles && role < ROLE_COUNT; role++)
     bytes[role] = LOAD(roles->live_bytes[role]);
   return roles;
 }
 
 bool roles_at_phase_peak(const struct space *space, enum phase phase, int64_t bytes[ROLE_COUNT]) {
-  struct role_space *roles = ACQUIRE(spaces[space->id]) ? lock_space(space) : NULL;
+  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
   if (!roles) return false;
   struct capture_role_point point = roles->record->phases[phase];
   lock_release(&roles->lock);
@@ -162,7 +37,7 @@ static struct role_mark **link_to(struct role_space *roles, const struct role_ma
 }
 
 void roles_mark(const struct space *space, struct role_mark *mark) {
-  struct role_space *roles = ACQUIRE(spaces[space->id]) ? lock_space(space) : NULL;
+  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
   if (!roles) return;
   mark->moment = roles->moment;
   memcpy(mark->bytes, roles->live_bytes, sizeof mark->bytes);
@@ -172,7 +47,7 @@ void roles_mark(const struct space *space, struct role_mark *mark) {
 }
 
 void roles_unmark(const struct space *space, const struct role_mark *mark) {
-  struct role_space *roles = ACQUIRE(spaces[space->id]) ? lock_space(space) : NULL;
+  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
   if (!roles) return;
   struct role_mark **link = link_to(roles, mark);
   if (*link) *link = mark->next;
@@ -181,7 +56,7 @@ void roles_unmark(const struct space *space, const struct role_mark *mark) {
 
 void roles_between(const struct space *space, const struct role_mark *first,
                    const struct role_mark *second, int64_t change[ROLE_COUNT]) {
-  struct role_space *roles = ACQUIRE(spaces[space->id]) ? lock_space(space) : NULL;
+  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
   if (!roles) return;
   for (size_t role = 0; role < ROLE_COUNT; role++)
     change[role] = second->bytes[role] - first->bytes[role];
@@ -233,7 +108,7 @@ static struct role_key key_of_tensor(const struct row *row) {
 
 static void add(const struct row *row, uint64_t address, size_t bytes, struct role_key key,
                 int64_t peak_before) {
-  struct role_space *roles = lock_space(row->space);
+  struct role_space *roles = roles_lock_space(row->space);
   if (!roles) return;
   role_space_see_peak(roles, peak_before);
   role_space_add(roles, address, bytes, key);
@@ -242,7 +117,7 @@ static void add(const struct row *row, uint64_t address, size_t bytes, struct ro
 }
 
 static void remove_block(const struct space *space, uint64_t address, int64_t peak_before) {
-  struct role_space *roles = lock_space(space);
+  struct role_space *roles = roles_lock_space(space);
   if (!roles) return;
   role_space_see_peak(roles, peak_before);
   role_space_remove(roles, address);
@@ -250,7 +125,7 @@ static void remove_block(const struct space *space, uint64_t address, int64_t pe
 }
 
 void roles_add_tensor(const struct row *row, uintptr_t address, size_t bytes, int64_t peak_before) {
-  if (ACQUIRE(phases)) add(row, address, bytes, key_of_tensor(row), peak_before);
+  if (roles_are_followed()) add(row, address, bytes, key_of_tensor(row), peak_before);
 }
 
 void roles_remove_tensor(const struct space *space, uintptr_t address) {
@@ -263,7 +138,7 @@ static uint64_t heap_key(uintptr_t address) { return address >> block_map_granul
 /* The report gives what is left of an operator's row the role of its path. So a large block there
  * that is no tensor, such as a library's lasting buffer, must be followed too. */
 static void large_alloc(const struct observed_block *block) {
-  if (LIKELY(!ACQUIRE(phases))) return;
+  if (LIKELY(!roles_are_followed())) return;
   bool is_tensor = strcmp(callers_library(block->caller)->name, "libc10.so") == 0;
   if ((!is_tensor && !(judge(block->row) & ROW_OF_OPERATOR)) || !block_map_watch(block->address))
     return;
@@ -276,7 +151,7 @@ static void watched_free(const struct observed_block *block) {
 }
 
 static void tick(struct space *space) {
-  struct role_space *roles = space == recorder.heap ? lock_space(space) : NULL;
+  struct role_space *roles = space == recorder.heap ? roles_lock_space(space) : NULL;
   if (!roles) return;
   role_space_look(roles);
   lock_release(&roles->lock);
@@ -285,7 +160,7 @@ static void tick(struct space *space) {
 static bool adopt(uintptr_t address, enum role role) {
   struct heap_block block = recorder.heap ? block_map_get(address) : (struct heap_block){0};
   if (!block.row || block.row == BLOCK_MAP_OWN_ROW) return false;
-  struct role_space *roles = block_map_watch(address) ? lock_space(recorder.heap) : NULL;
+  struct role_space *roles = block_map_watch(address) ? roles_lock_space(recorder.heap) : NULL;
   if (!roles) return true;
   if (!role_space_label(roles, heap_key(address), role))
     role_space_adopt(roles, heap_key(address), block.bytes, block.row, role);
@@ -305,7 +180,7 @@ bool roles_label(uintptr_t address, enum role role) {
 }
 
 void roles_note_mapped(enum role role, int64_t bytes) {
-  struct role_space *roles = recorder.heap ? lock_space(recorder.heap) : NULL;
+  struct role_space *roles = recorder.heap ? roles_lock_space(recorder.heap) : NULL;
   if (!roles) return;
   if (bytes > roles->record->mapped_bytes[role]) roles->record->mapped_bytes[role] = bytes;
   lock_release(&roles->lock);
@@ -338,7 +213,7 @@ static bool take_new_marks(void) {
 }
 
 static enum labels choose_labels(enum phase phase, int64_t now_ns) {
-  bool trains = phase != PHASE_FORWARD || LOAD(phases->builds_graph);
+  bool trains = phase != PHASE_FORWARD || roles_graph_is_built();
   if (take_new_marks()) return trains ? LABELS_OF_ALL : LABELS_OF_CACHES;
   if (trains && has_new_peak() && budget_allows(&peak_budget, at_new_peak, now_ns))
     return LABELS_OF_ALL;
@@ -352,7 +227,7 @@ static enum labels choose_labels(enum phase phase, int64_t now_ns) {
 }
 
 enum labels roles_labels_due(enum phase phase) {
-  if (!ACQUIRE(phases) || LOAD(open_passes[PHASE_BACKWARD])) return LABELS_NONE;
+  if (!roles_are_followed() || roles_backward_is_open()) return LABELS_NONE;
   labels_began_ns = sys_clock_ns(CLOCK_MONOTONIC);
   return choose_labels(phase, labels_began_ns);
 }
@@ -366,32 +241,16 @@ void roles_labels_given(enum labels labels) {
   EACH_SPACE(roles) roles->record->labelled_peak_bytes = LOAD(roles->space->record->peak_bytes);
 }
 
-static void open_record(void) {
-  struct capture_phases *record = capture_begin(RECORD_PHASES, sizeof *record);
-  if (record) {
-    record->phase = work_out_phase();
-    capture_commit();
-  }
-  PUBLISH(phases, record);
-}
-
 bool roles_start(void) {
-  registry_lock();
-  if (!phases && recorder_has(FEATURE_ROLES)) open_record();
-  registry_unlock();
+  roles_open_phases();
   if (recorder.heap) tick(recorder.heap);
-  return ACQUIRE(phases);
+  return roles_are_followed();
 }
 
 /* A forked child learns the roles of what it inherited when it runs a model itself. */
 static void restart(void) {
-  if (!phases) return;
-  memset((void *)spaces, 0, sizeof spaces);
-  memset(open_passes, 0, sizeof open_passes);
-  space_count = 0;
-  awaits_backward = false;
   leisure_budget = pass_budget = peak_budget = (struct budget){0};
-  open_record();
+  roles_restart_phases();
 }
 
 static void step(void) {

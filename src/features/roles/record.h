@@ -5,12 +5,10 @@
  * Call these inside a guard, with no lock held. They do nothing before roles_start. */
 #pragma once
 
-#include "features/roles/record_space.h"
+#include "features/roles/record_phases.h"
 
 /* Returns false if roles are switched off. */
 bool roles_start(void);
-
-enum phase roles_phase(void);
 
 /* These give the bytes of the followed blocks: all tensors of a device, and in the heap those that
  * are large or have been labelled. Each returns false if nothing is known. */
@@ -29,21 +27,6 @@ void roles_between(const struct space *space, const struct role_mark *first,
  * space's peak from before that. The second comes after the free is counted. */
 void roles_add_tensor(const struct row *row, uintptr_t address, size_t bytes, int64_t peak_before);
 void roles_remove_tensor(const struct space *space, uintptr_t address);
-
-/* Passes may nest, and may run on several threads. A forward pass that has built a graph lasts
- * until the backward pass, so that it takes in the loss. */
-void roles_begin(enum phase phase);
-void roles_end(enum phase phase);
-void roles_end_startup(void);
-void roles_graph_grew(void);
-void roles_optimizer_exists(void);
-
-/* Of the calling thread: the role of all tensors that it makes, or ROLE_OTHER for the usual one;
- * and the id of the layer that its node of the backward pass is for, or 0. */
-extern INTERNAL THREAD_LOCAL struct roles_local {
-  enum role making;
-  uint32_t forward_layer;
-} roles_local;
 
 enum labels { LABELS_NONE, LABELS_OF_CACHES, LABELS_OF_ALL };
 

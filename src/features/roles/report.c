@@ -6,7 +6,6 @@
 
 #include "base/number.h"
 #include "base/options.h"
-#include "features/roles/report_text.h"
 #include "features/roles/rules.h"
 #include "features/stacks/model.h"
 #include "report/model/sites.h"

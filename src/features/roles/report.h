@@ -3,6 +3,7 @@
 
 #include "features/roles/model.h"
 #include "report/read/reader.h"
+#include "report/write/page.h"
 
 struct role_bytes {
   int64_t of[ROLE_COUNT];
@@ -28,6 +29,11 @@ void roles_read_time(struct roles_reading *reading);
 
 /* report_advice.c. It needs all of the reading. */
 void roles_advise(const struct roles_reading *reading);
+
+/* report_text.c. What the space's peak was made of, and each phase's peak. Nothing, if it holds no
+ * model. */
+void roles_write_text(struct page *page, const struct report_process *process,
+                      const struct report_space *space);
 
 /* report_fields.c */
 extern const struct field_table roles_space_table, roles_op_table;

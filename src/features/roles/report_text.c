@@ -1,7 +1,5 @@
-#include "features/roles/report_text.h"
-
 #include "base/number.h"
-#include "features/roles/model.h"
+#include "features/roles/report.h"
 
 static void write_phases(struct page *page, const struct report_space *space) {
   struct buffer text = {.arena = page->out->arena};

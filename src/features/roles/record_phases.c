@@ -1,0 +1,159 @@
+#include "features/roles/record_phases.h"
+
+#include <string.h>
+
+#include "capture/writer.h"
+#include "record/ledger/space.h"
+#include "record/ledger/state.h"
+
+THREAD_LOCAL struct roles_local roles_local;
+
+static struct capture_phases *phases; /* NULL before roles_start */
+static struct role_space *spaces[SPACE_MAX_SPACES];
+static uint32_t space_count;
+
+/* These make up the phase. */
+static struct lock phase_lock;
+static uint32_t open_passes[PHASE_COUNT];
+static bool startup_is_over, awaits_backward;
+
+static struct role_space *add_space(const struct space *space) {
+  registry_lock();
+  struct role_space *roles = spaces[space->id];
+  struct capture_role_space *record;
+  if (!roles && (roles = private_alloc(sizeof *roles)) &&
+      (record = capture_begin(RECORD_ROLE_SPACE, sizeof *record))) {
+    record->space = space->id;
+    capture_commit();
+    *roles = (struct role_space){.space = space,
+                                 .record = record,
+                                 .phases = phases,
+                                 .steps = (uint32_t)LOAD(capture_header->steps),
+                                 .moment = 1};
+    PUBLISH(spaces[space->id], roles);
+    PUBLISH(space_count, GREATER(space_count, space->id + 1));
+  }
+  registry_unlock();
+  return ACQUIRE(spaces[space->id]);
+}
+
+struct role_space *roles_lock_space(const struct space *space) {
+  if (!ACQUIRE(phases)) return NULL;
+  struct role_space *roles = ACQUIRE(spaces[space->id]);
+  if (UNLIKELY(!roles) && !(roles = add_space(space))) return NULL;
+  lock_take(&roles->lock);
+  return roles;
+}
+
+struct role_space *roles_of(const struct space *space) {
+  return ACQUIRE(spaces[space->id]);
+}
+
+struct role_space *roles_lock_next(struct role_space *previous) {
+  if (previous) lock_release(&previous->lock);
+  for (uint32_t id = previous ? previous->space->id + 1 : 0; id < ACQUIRE(space_count); id++) {
+    struct role_space *roles = ACQUIRE(spaces[id]);
+    if (!roles) continue;
+    lock_take(&roles->lock);
+    return roles;
+  }
+  return NULL;
+}
+
+static enum phase work_out_phase(void) {
+  if (!startup_is_over) return PHASE_STARTUP;
+  if (open_passes[PHASE_BACKWARD]) return PHASE_BACKWARD;
+  if (open_passes[PHASE_FORWARD] || awaits_backward) return PHASE_FORWARD;
+  return open_passes[PHASE_OPTIMIZER] ? PHASE_OPTIMIZER : PHASE_OTHER;
+}
+
+static bool begin_change(void) {
+  if (!ACQUIRE(phases)) return false;
+  lock_take(&phase_lock);
+  EACH_SPACE(roles) role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
+  return true;
+}
+
+static void end_change(void) {
+  enum phase phase = work_out_phase();
+  if (phase != phases->phase) {
+    STORE(phases->phase, phase);
+    EACH_SPACE(roles) {
+      roles->phase_began[phase] = roles->moment++;
+      role_space_look(roles);
+    }
+  }
+  lock_release(&phase_lock);
+}
+
+void roles_begin(enum phase phase) {
+  roles_local.making = ROLE_OTHER; /* an exception may have left it set */
+  if (!begin_change()) return;
+  /* A checkpoint runs layers, and passes of its own, inside the backward pass. */
+  if (!open_passes[PHASE_BACKWARD]) {
+    if (phase == PHASE_BACKWARD) BUMP(phases->backward_passes, 1);
+    if (phase != PHASE_FORWARD) STORE(awaits_backward, false);
+    if (phase != PHASE_FORWARD) STORE(startup_is_over, true);
+    STORE(phases->builds_graph, false);
+  }
+  BUMP(open_passes[phase], 1);
+  end_change();
+}
+
+void roles_end(enum phase phase) {
+  if (!begin_change()) return;
+  if (open_passes[phase]) BUMP(open_passes[phase], -1);
+  end_change();
+}
+
+void roles_end_startup(void) {
+  if (LOAD(startup_is_over) || !begin_change()) return;
+  STORE(startup_is_over, true);
+  end_change();
+}
+
+void roles_graph_grew(void) {
+  const struct capture_phases *record = ACQUIRE(phases);
+  if (!record || LOAD(record->builds_graph)) return;
+  enum phase phase = LOAD(record->phase);
+  if (phase == PHASE_STARTUP || phase == PHASE_BACKWARD || !begin_change()) return;
+  STORE(awaits_backward, true);
+  STORE(phases->builds_graph, true);
+  end_change();
+}
+
+void roles_optimizer_exists(void) {
+  if (ACQUIRE(phases)) STORE(phases->has_optimizer, true);
+}
+
+enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }
+
+bool roles_are_followed(void) { return ACQUIRE(phases); }
+
+bool roles_backward_is_open(void) { return LOAD(open_passes[PHASE_BACKWARD]); }
+
+bool roles_graph_is_built(void) { return LOAD(phases->builds_graph); }
+
+static void open_record(void) {
+  struct capture_phases *record = capture_begin(RECORD_PHASES, sizeof *record);
+  if (record) {
+    record->phase = work_out_phase();
+    capture_commit();
+  }
+  PUBLISH(phases, record);
+}
+
+void roles_open_phases(void) {
+  registry_lock();
+  if (!phases && recorder_has(FEATURE_ROLES)) open_record();
+  registry_unlock();
+}
+
+void roles_restart_phases(void) {
+  if (!phases) return;
+  memset((void *)spaces, 0, sizeof spaces);
+  memset(open_passes, 0, sizeof open_passes);
+  space_count = 0;
+  awaits_backward = false;
+  open_record();
+}
