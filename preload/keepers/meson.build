@@ -4,6 +4,7 @@ preload_sources += files(
   'garbage.c',
   'jobs.c',
   'search.c',
+  'suspects.c',
   'walk/blocks.c',
   'walk/graph.c',
   'walk/native.c',

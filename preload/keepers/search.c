@@ -5,105 +5,18 @@
  *   and last the native blocks behind extensions' objects, where every pointer is a guess. */
 #include "keepers/search.h"
 
-#include <string.h>
-
-#include "features/keepers/record.h"
-#include "features/leaks/record.h"
-#include "guest/private_memory.h"
-#include "keepers/chains.h"
+#include "features/keepers/format.h"
 #include "keepers/garbage.h"
+#include "keepers/suspects.h"
 #include "keepers/walk/native.h"
 #include "keepers/walk/objects.h"
 #include "keepers/walk/roots.h"
 #include "keepers/walk/types.h"
-#include "record/ledger/space.h"
-#include "record/sites/sites.h"
-#include "record/threads/guard.h"
 
-enum {
-  MAX_SUSPECTS = 512,
-  SUSPECT_SLOT_BITS = 11,
-  MAX_GUESSED_HOPS = 10,
-  /* The search goes on while this part of the growth is unexplained. Samples count for less. */
-  SMALLEST_PART = 50,
-  SAMPLE_DISCOUNT = 6,
-  MIN_GROWN_BYTES = 256 << 10,
-  MIN_TIME_NS = 100000000,
-  TIME_PER_MIB_NS = 20000000,
-  RIVAL_PART = 16,
-  RIVAL_EXTRA_NODES = 20000,
-};
+enum { MAX_GUESSED_HOPS = 10, RIVAL_EXTRA_NODES = 20000 };
 
-static struct workspace {
-  struct leak_suspect found[MAX_SUSPECTS];
-  struct suspect {
-    int64_t live_bytes, reached_bytes, garbage_bytes;
-    int64_t guessed_bytes; /* of those reached */
-    uint32_t first, count; /* in `owned` */
-    bool is_answered;
-    enum keeper_kind kind;
-    struct chain chain;
-  } suspects[MAX_SUSPECTS];
-  uint16_t slots[1 << SUSPECT_SLOT_BITS]; /* an index + 1, by site */
-  uint32_t owned[GRAPH_MAX_NODES];
-} * work;
-
-static size_t suspect_count;
 static uint32_t current, next_to_expand;
 static bool wants_users, is_guessing;
-
-static uint16_t *slot_of(uint64_t site) {
-  size_t at = site * 0x9E3779B97F4A7C15 >> (64 - SUSPECT_SLOT_BITS);
-  while (work->slots[at] && work->found[work->slots[at] - 1].site != site)
-    at = (at + 1) % COUNT_OF(work->slots);
-  return &work->slots[at];
-}
-
-static struct suspect *suspect_at(uint64_t site) {
-  uint16_t slot = site ? *slot_of(leaks_site_of(site)) : 0;
-  return slot ? &work->suspects[slot - 1] : NULL;
-}
-
-static void add_live(uint64_t site, int64_t live_bytes, void *unused) {
-  (void)unused;
-  struct suspect *suspect = suspect_at(site);
-  if (suspect) suspect->live_bytes += live_bytes;
-}
-
-/* No object points at a pool's own regions, and the driver's blocks are not listed by address. */
-static bool can_be_reached(uint64_t site) {
-  const struct space *space = space_row_by_id(site_row(site))->space;
-  return !(site & SITE_FOR_POOL) && strncmp(space->record->name, "cuda:", strlen("cuda:")) != 0;
-}
-
-/* The report calls this a KV cache, and needs no keeper for it. */
-static bool is_appended_in_layer(uint64_t site) {
-  bool is_appended = false;
-  for (const struct op *op = space_row_by_id(site_row(site))->op; op; op = op->parent) {
-    if (op->kind == ops_stated(TAG_LAYER)) return is_appended;
-    is_appended |= strcmp(op->name, "aten::cat") == 0;
-  }
-  return false;
-}
-
-static void list_suspects(void) {
-  suspect_count = 0;
-  GUARDED(guard) {
-    for (size_t i = 0, count = leaks_suspects(work->found, MAX_SUSPECTS); i < count; i++) {
-      if (!can_be_reached(work->found[i].site) || is_appended_in_layer(work->found[i].site))
-        continue;
-      work->found[suspect_count++] = work->found[i];
-      *slot_of(work->found[i].site) = (uint16_t)suspect_count;
-    }
-    sites_each(add_live, NULL);
-  }
-}
-
-/* More than half of what the site has gained, even if all its older blocks are among them. */
-static int64_t needed_bytes(size_t index) {
-  int64_t live = GREATER(work->suspects[index].live_bytes, 0);
-  return (live + LESSER(GREATER(work->found[index].before_bytes, 0), live)) / 2;
-}
 
 static bool is_shown(const struct node *node) { return node->label > LABEL_VARIABLES; }
 
@@ -117,9 +30,7 @@ static void claim(struct block block, struct suspect *suspect, uint32_t holder) 
   node->kind = NODE_OWNED;
   node->bytes = block.weight;
   node->parent = last_shown(holder);
-  node->suspect = (uint16_t)(suspect - work->suspects);
-  suspect->reached_bytes += block.weight;
-  if (is_guessing) suspect->guessed_bytes += block.weight;
+  suspects_count_reached(suspect, node, is_guessing);
 }
 
 /* A linked list shows its link once. */
@@ -146,7 +57,7 @@ static void follow(struct edge edge) {
   uint32_t known = graph_find(edge.to);
   if (known && (graph.nodes[known].state != STATE_REACHABLE || edge.kind != NODE_OBJECT)) return;
   struct block block = block_of(edge.to, edge.kind);
-  struct suspect *suspect = suspect_at(block.site);
+  struct suspect *suspect = suspects_find(block.site);
   bool is_leaf = edge.kind == NODE_MEMORY
                      ? !is_guessing || !block.key || graph.nodes[current].hops == MAX_GUESSED_HOPS
                      : edge.kind == NODE_OBJECT && type_of(edge.to)->shape == SHAPE_ATOM;
@@ -174,18 +85,6 @@ static void expand(uint32_t id) {
   }
 }
 
-static bool is_explained(void) {
-  int64_t whole = 0, missing = 0;
-  for (size_t i = 0; i < suspect_count; i++) {
-    const struct suspect *suspect = &work->suspects[i];
-    int64_t grown = work->found[i].grown_bytes;
-    whole += grown;
-    if (suspect->live_bytes > 2 * (suspect->reached_bytes + suspect->garbage_bytes))
-      missing += site_is_sampled(work->found[i].site) ? grown / SAMPLE_DISCOUNT : grown;
-  }
-  return missing <= whole / SMALLEST_PART;
-}
-
 static bool is_code(const struct node *node) {
   enum shape shape = node->kind == NODE_OBJECT ? type_of(node->address)->shape : SHAPE_OTHER;
   return shape == SHAPE_CLASS || shape == SHAPE_FUNCTION;
@@ -203,7 +102,7 @@ static void expand_rest(bool with_code) {
 static void expand_all(void) {
   uint32_t first = next_to_expand;
   expand_rest(false);
-  if (is_explained()) return;
+  if (suspects_are_explained()) return;
   for (uint32_t id = first, end = graph.count; id < end && graph_spend(1); id++)
     if (graph.nodes[id].state == STATE_ALIVE && is_code(&graph.nodes[id])) expand(id);
   expand_rest(true);
@@ -249,8 +148,7 @@ static void search_variables(bool of_users) {
 
 static void on_garbage(struct block block, uint32_t holder) {
   (void)holder;
-  struct suspect *suspect = suspect_at(block.site);
-  if (suspect) suspect->garbage_bytes += block.weight;
+  suspects_count_garbage(block.site, block.weight);
 }
 
 /* Returns whether it saw every object. */
@@ -283,122 +181,38 @@ static void search_behind_extensions(void) {
   is_guessing = false;
 }
 
-enum coverage { SAW_SOME, SAW_VARIABLES, SAW_ALL };
-
 /* Nothing is reached through `barred`. */
 static enum coverage search(uintptr_t barred, bool only_variables) {
   current = 0;
   next_to_expand = 1;
   graph.nodes[0] = (struct node){0};
-  for (size_t i = 0; i < suspect_count; i++) work->suspects[i].reached_bytes = 0;
+  suspects_forget_reached();
   if (barred) hold(barred, LABEL_NONE, NULL);
   roots_each(&(struct root_visitor){.module = hold_module});
   search_variables(true);
-  if (!is_explained()) search_variables(false);
-  if (only_variables || is_explained()) return SAW_SOME;
+  if (!suspects_are_explained()) search_variables(false);
+  if (only_variables || suspects_are_explained()) return SAW_SOME;
   bool saw_unnamed = garbage_can_be_found() && search_unnamed();
-  if (is_explained()) return SAW_SOME;
+  if (suspects_are_explained()) return SAW_SOME;
   enum coverage coverage = graph.is_cut_short ? SAW_SOME : saw_unnamed ? SAW_ALL : SAW_VARIABLES;
   search_behind_extensions();
   return coverage;
 }
 
-static void group_by_suspect(void) {
-  for (size_t i = 0; i < suspect_count; i++) work->suspects[i].count = 0;
-  const struct node *end = &graph.nodes[graph.count];
-  for (const struct node *node = graph.nodes + 1; node < end; node++)
-    if (node->kind == NODE_OWNED && node->parent) work->suspects[node->suspect].count++;
-  for (size_t i = 0, first = 0; i < suspect_count; i++) {
-    work->suspects[i].first = (uint32_t)first;
-    first += work->suspects[i].count;
-    work->suspects[i].count = 0;
-  }
-  for (const struct node *node = graph.nodes + 1; node < end; node++) {
-    if (node->kind != NODE_OWNED || !node->parent) continue;
-    struct suspect *suspect = &work->suspects[node->suspect];
-    work->owned[suspect->first + suspect->count++] = graph_id(node);
-  }
-}
-
-/* One stale pointer may lead to a whole native structure, but it cannot give each item of a
- * container a share. Keeps the earlier chain unless this one leads to more. */
-static void find_chains(void) {
-  static struct chain chain;
-  group_by_suspect();
-  for (size_t i = 0; i < suspect_count; i++) {
-    struct suspect *suspect = &work->suspects[i];
-    chain_find(&chain, work->owned + suspect->first, suspect->count, needed_bytes(i));
-    bool is_guess = 2 * suspect->guessed_bytes > suspect->reached_bytes;
-    if (chain.steps < 2 || (is_guess && !chain.is_shared_out) ||
-        chain.kept_bytes <= suspect->chain.kept_bytes)
-      continue;
-    suspect->chain = chain;
-    suspect->kind = chain.root == LABEL_UNNAMED ? KEEPER_UNNAMED : KEEPER_VARIABLE;
-  }
-}
-
-/* Python's own objects are not native, even if no way to them is known. A search that ended early
- * leaves the earlier answer, unless it has reached the blocks. */
-static void judge(size_t index, enum coverage coverage, bool at_exit) {
-  struct suspect *suspect = &work->suspects[index];
-  const struct space *space = space_row_by_id(site_row(work->found[index].site))->space;
-  int64_t seen = suspect->reached_bytes - suspect->guessed_bytes + suspect->garbage_bytes;
-  if (suspect->kind || at_exit || suspect->live_bytes <= 0) {
-    suspect->is_answered = suspect->kind;
-    return;
-  }
-  if (suspect->garbage_bytes > needed_bytes(index)) {
-    suspect->kind = KEEPER_GARBAGE;
-  } else if (coverage != SAW_SOME && space->kind != SPACE_SAMPLED &&
-             seen <= suspect->live_bytes / 4) {
-    suspect->kind = coverage == SAW_ALL ? KEEPER_NATIVE : KEEPER_UNREACHED;
-  }
-  suspect->is_answered = suspect->kind || coverage != SAW_SOME || seen > needed_bytes(index);
-}
-
-/* A window of the latest items may be met before the list of them all, and leave it the rest.
- * Returns the container of the largest suspect that this may have happened to. */
-static uintptr_t find_rival(void) {
-  for (const struct suspect *at = work->suspects; at < work->suspects + suspect_count; at++)
-    if (at->kind == KEEPER_VARIABLE && !at->guessed_bytes &&
-        at->reached_bytes - at->chain.kept_bytes > at->reached_bytes / RIVAL_PART)
-      return at->chain.container;
-  return 0;
-}
-
-/* A small rise is often a program that is still loading, and must not pay for a whole search. And a
- * sample or two show nothing yet. */
-static int64_t time_deserved(void) {
-  int64_t bytes = 0, sure_bytes = 0;
-  for (const struct leak_suspect *at = work->found; at < work->found + suspect_count; at++) {
-    bytes += at->grown_bytes;
-    sure_bytes += site_is_sampled(at->site) ? at->grown_bytes / SAMPLE_DISCOUNT : at->grown_bytes;
-  }
-  return sure_bytes < MIN_GROWN_BYTES ? 0 : MIN_TIME_NS + bytes / MIB * TIME_PER_MIB_NS;
-}
-
 void search_for_keepers(bool at_exit) {
-  if (!(work = private_map(sizeof *work))) return;
-  list_suspects();
-  int64_t time_ns = time_deserved();
-  if (time_ns && keepers_may_search_for(work->found->site)) {
+  if (!suspects_open()) return;
+  int64_t time_ns = suspects_time_deserved();
+  if (time_ns) {
     graph_shorten(time_ns);
     enum coverage coverage = search(0, at_exit);
-    find_chains();
-    for (size_t i = 0; i < suspect_count; i++) judge(i, coverage, at_exit);
-    uintptr_t rival = find_rival();
+    suspects_find_chains();
+    suspects_judge(coverage, at_exit);
+    uintptr_t rival = suspects_find_rival();
     if (rival) {
       graph_clear(graph.count + RIVAL_EXTRA_NODES);
       search(rival, true);
-      find_chains();
+      suspects_find_chains();
     }
   }
-  GUARDED(guard) for (size_t i = 0; i < suspect_count; i++) {
-    const struct suspect *at = &work->suspects[i];
-    if (at->is_answered)
-      keepers_save_answer(
-          &(struct keeper_answer){work->found[i].site, at->live_bytes, at->kind, at->chain.text},
-          at_exit);
-  }
-  private_unmap(work, sizeof *work);
+  suspects_close(at_exit);
 }

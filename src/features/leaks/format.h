@@ -11,6 +11,9 @@
 enum { RECORD_TRACK = RECORD_FIRST_LEAKS, RECORD_LEVELS };
 enum { TRACK_POINTS = 44 };
 
+/* What this operator keeps inside a model's layers is taken for a KV cache. */
+#define KV_CACHE_OPERATOR "aten::cat"
+
 enum track_kind {
   TRACK_STEPS, /* its points begin at steps */
   TRACK_TAIL,  /* the work since the last step, or all of it in a program without steps */

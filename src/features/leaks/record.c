@@ -16,6 +16,7 @@
 #include "guest/budget.h"
 #include "guest/local.h"
 #include "record/ledger/observer.h"
+#include "record/ledger/space.h"
 #include "record/ledger/state.h"
 
 enum {
@@ -84,6 +85,15 @@ static bool shows_more_growth(enum track_kind kind) {
     state.told_bytes[kind] = judged.trend.rise_bytes;
     state.told_kind = kind;
     return true;
+  }
+  return false;
+}
+
+bool leaks_is_kv_cache(uint64_t site) {
+  bool is_appended = false;
+  for (const struct op *op = space_row_by_id(site_row(site))->op; op; op = op->parent) {
+    if (op->kind == ops_stated(TAG_LAYER)) return is_appended;
+    is_appended |= strcmp(op->name, KV_CACHE_OPERATOR) == 0;
   }
   return false;
 }

@@ -13,3 +13,6 @@ struct leak_suspect {
 /* The sites that had grown most at the last `growth` event, largest first. Call it inside a guard.
  * Returns how many it gave, which is 0 while another thread takes a sample. */
 size_t leaks_suspects(struct leak_suspect *out, size_t capacity);
+
+/* The report calls this site's growth a KV cache, and needs no keeper for it. */
+bool leaks_is_kv_cache(uint64_t site);

@@ -91,7 +91,7 @@ static enum leak_kind find_kind(const struct space_history *history, const struc
     const char *layer = layer_of(op);
     if (!layer) continue;
     in_layers += row->weight;
-    if (is_operator(op, "aten::cat")) appended += row->weight;
+    if (is_operator(op, KV_CACHE_OPERATOR)) appended += row->weight;
     if (row->weight * 1000 < whole) continue;
     has_many_layers |= first_layer && strcmp(layer, first_layer) != 0;
     first_layer = layer;
