@@ -33,13 +33,14 @@ static struct state {
   struct budget search_budget, count_budget;
   struct table answers; /* by site. bytes: what was live; owner: the last record */
   size_t record_count;
-  struct watched_space {
-    int64_t next_count_bytes;
-    bool was_importing;
-    struct garbage_count latest;
-    int64_t saved_bytes;
-  } spaces[SPACE_MAX_SPACES];
 } state;
+
+static struct watched_space {
+  int64_t next_count_bytes;
+  bool was_importing;
+  struct garbage_count latest;
+  int64_t saved_bytes;
+} spaces[SPACE_MAX_SPACES];
 
 static bool is_on(void) { return &keepers_host && recorder_has(FEATURE_KEEPERS); }
 
@@ -86,7 +87,7 @@ static void plan_count(struct watched_space *watched, int64_t level, int64_t ris
 
 static void on_tick(struct space *space) {
   if (UNLIKELY(LOAD(state.wants_search))) search_if_allowed();
-  struct watched_space *watched = &state.spaces[space->id];
+  struct watched_space *watched = &spaces[space->id];
   int64_t level = LOAD(space->record->live_bytes);
   if (LIKELY(level < FIRST_COUNT_BYTES || level < LOAD(watched->next_count_bytes))) return;
   if (local.hides_python_stack) return; /* an import would go unseen */
@@ -150,7 +151,7 @@ static bool is_noticeable(const struct garbage_count *count) {
 /* What main() has let go of by the exit was no garbage while it ran. So the count at exit may only
  * add what has come since the last rise. */
 void keepers_save_garbage(const struct garbage_count *count, const char *cycle, bool at_exit) {
-  struct watched_space *watched = &state.spaces[count->space];
+  struct watched_space *watched = &spaces[count->space];
   int64_t risen = GREATER(count->level_bytes - watched->latest.level_bytes, 0);
   if (at_exit && count->bytes > watched->latest.bytes + watched->latest.bytes / 8 + risen) return;
   watched->latest = *count;
@@ -171,27 +172,25 @@ void keepers_save_garbage(const struct garbage_count *count, const char *cycle, 
 bool keepers_garbage_remains(void) {
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
-    const struct garbage_count *latest = &state.spaces[id].latest;
+    const struct garbage_count *latest = &spaces[id].latest;
     if (is_noticeable(latest) && LOAD(space->record->live_bytes) >= latest->bytes) return true;
   }
   return false;
 }
 
 static void on_reset(void) {
-  for (uint32_t id = 0; space_by_id(id); id++) state.spaces[id] = (struct watched_space){0};
+  for (uint32_t id = 0; space_by_id(id); id++) spaces[id] = (struct watched_space){0};
 }
 
 /* The parent has counted the garbage that a forked child inherits. */
 static void on_restart(void) {
-  state.has_searched = state.wants_search = false;
-  state.answers = (struct table){0};
-  state.record_count = 0;
+  state = (struct state){0};
   budget_start(&state.search_budget, capture_header->start_clock_ns);
   budget_start(&state.count_budget, capture_header->start_clock_ns);
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
-    state.spaces[id] = (struct watched_space){0};
-    plan_count(&state.spaces[id], LOAD(space->record->live_bytes), RISE_WITHOUT_GARBAGE);
+    spaces[id] = (struct watched_space){0};
+    plan_count(&spaces[id], LOAD(space->record->live_bytes), RISE_WITHOUT_GARBAGE);
   }
 }
 

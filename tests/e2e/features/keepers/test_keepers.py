@@ -54,6 +54,12 @@ def test_a_local_of_another_thread(python):
     assert only_leak(python, "on_a_thread")["kept_by"] == "local(): trainer.history[*]['out']"
 
 
+def test_a_forked_child_is_searched_for_itself(python):
+    memspy("run", "-o", "out", "--", python, KEPT, "forked")
+    chains = [[leak["kept_by"] for leak in process["leaks"]] for process in captured("out")]
+    assert chains == [["__main__.REGISTRY[*]"], ["local(): trainer.history[*]['out']"]]
+
+
 def test_a_librarys_own_registry(python):
     chain = only_leak(python, "library_registry")["kept_by"]
     assert chain.endswith(".manager.loggerDict[*].payload")

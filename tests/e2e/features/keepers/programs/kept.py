@@ -56,6 +56,14 @@ def local():
         trainer.history.append({"step": number, "out": bytes(BYTES)})
 
 
+def forked():
+    module_global()
+    if os.fork():
+        os.wait()
+    else:
+        local()
+
+
 def module_global():
     for number in steps():
         REGISTRY[number] = bytearray(BYTES)
