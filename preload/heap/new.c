@@ -101,7 +101,7 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
 
 ALWAYS_INLINE void delete_block(enum new_form form, const void *caller, void *block,
                                 uintptr_t second, uintptr_t third) {
-  bool plain = LOAD(providers.can_be_direct) && !LOAD(providers.some_indirect);
+  bool plain = LOAD(providers.may_use) == MAY_USE_DIRECT;
   if (UNLIKELY(!plain || !allocator_try_free(block)))
     delete_slowly(block, second, third, form, caller);
 }

@@ -39,7 +39,8 @@ static void classify(struct provider *provider, bool shared) {
   } else {
     provider->kind = shared ? PROVIDER_SHARED : PROVIDER_PRIVATE;
   }
-  if (provider->kind != PROVIDER_DIRECT) STORE(providers.some_indirect, true);
+  if (provider->kind != PROVIDER_DIRECT)
+    __atomic_fetch_or(&providers.may_use, MAY_USE_INDIRECT, __ATOMIC_RELAXED);
 }
 
 static bool is_same(const struct provider *a, const struct provider *b) {
@@ -73,7 +74,8 @@ static void examine_program(void) {
     whole &= (provider.functions[form] = symbols_next(names[form])) != NULL;
   }
   STORE(providers.can_be_direct, can_be_direct);
-  if (!can_be_direct) STORE(providers.some_indirect, true);
+  __atomic_fetch_or(&providers.may_use, can_be_direct ? MAY_USE_DIRECT : MAY_USE_INDIRECT,
+                    __ATOMIC_RELAXED);
   if (whole) {
     classify(&provider, true);
     PUBLISH(of_program, intern(&provider));

@@ -50,9 +50,13 @@ struct provider {
   enum provider_kind kind;
 };
 
+/* Whether a direct set, and any other, is or may be in use. In one byte, which delete tests once.
+ */
+enum { MAY_USE_DIRECT = 1, MAY_USE_INDIRECT = 2 };
+
 extern INTERNAL struct providers {
   bool all_direct;             /* the program has one set, and it is direct */
-  bool some_indirect;          /* a set that is not direct is, or may be, in use */
+  uint8_t may_use;             /* its bits are never cleared */
   bool can_be_direct;          /* nothing ahead of us defines malloc, new or delete */
   struct page_cache by_caller; /* a provider's number, doubled, plus 1 if it is direct */
 } providers;
