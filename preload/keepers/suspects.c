@@ -1,7 +1,5 @@
 #include "keepers/suspects.h"
 
-#include <string.h>
-
 #include "features/keepers/record.h"
 #include "features/leaks/record.h"
 #include "guest/private_memory.h"
@@ -61,7 +59,7 @@ static void add_live(uint64_t site, int64_t live_bytes, void *unused) {
 /* No object points at a pool's own regions, and the driver's blocks are not listed by address. */
 static bool can_be_reached(uint64_t site) {
   const struct space *space = space_row_by_id(site_row(site))->space;
-  return !(site & SITE_FOR_POOL) && strncmp(space->record->name, "cuda:", strlen("cuda:")) != 0;
+  return !(site & SITE_FOR_POOL) && !LOAD(space->is_of_driver);
 }
 
 bool suspects_open(void) {

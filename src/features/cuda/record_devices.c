@@ -20,6 +20,7 @@ static struct device *add_device(int place) {
   struct device *device = space ? private_alloc(sizeof *device) : NULL;
   if (!device) return NULL;
   device->space = space;
+  STORE(space->is_of_driver, true);
   if (place < 0) return device;
   if (!(device->record = capture_begin(RECORD_DEVICE, sizeof *device->record))) return NULL;
   device->record->space = space->id;

@@ -48,6 +48,7 @@ struct space {
   int64_t writer_count;
   int64_t witness_count; /* writers, and others who set triggers. Under the registry lock. */
   bool holds_samples;    /* a sampled space is carved from it */
+  bool is_of_driver;     /* a driver owns its blocks, and they are not listed by address */
   struct ledger *deferring;
 
   /* The one writer of a space other than the heap. */

@@ -1,6 +1,7 @@
 """Who keeps a leak, and garbage in cycles. Each chain is read off programs/kept.py."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,21 @@ def test_a_native_keeper_is_called_so(python):
     keeper = "unreached" if is_free_threaded(process) else "native"
     assert (leak["keeper"], leak["kept_by"]) == (keeper, None)
     assert "native" in advice(process, "growth")[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "space"),
+    [
+        ("cuMemAlloc_v2", "cuda:0"),
+        ("cuMemHostAlloc", "cuda:pinned"),
+        ("cuMemAllocManaged", "cuda:managed"),
+    ],
+)
+def test_a_drivers_blocks_are_not_called_native(driver, function, space):
+    """A list keeps them, and the search cannot look them up."""
+    env = {"FUNCTION": function, "LD_LIBRARY_PATH": driver.parent}
+    leak = only_leak(sys.executable, "from_driver", **env)
+    assert (leak["space"], leak["keeper"]) == (space, None)
 
 
 def test_it_runs_none_of_the_programs_code_and_changes_no_lifetime(python):

@@ -156,6 +156,15 @@ def native():
         ctypes.CDLL(None).malloc(BYTES)
 
 
+def from_driver():
+    driver, context, blocks = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), []
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+    driver.cuCtxSetCurrent(context)
+    for _ in steps():
+        blocks.append(ctypes.c_void_p())
+        driver[os.environ["FUNCTION"]](ctypes.byref(blocks[-1]), ctypes.c_size_t(BYTES), 1)
+
+
 def cycles():
     """Prints how many of the tables there were at most, and whether a collection ran."""
     gc.disable()
