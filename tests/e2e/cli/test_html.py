@@ -8,7 +8,7 @@ import pytest
 from jobs import report, running, wait_for
 from viewers import HOSTILE, SHOWN, installed, record, record_ranks
 
-from harness import ROOT, captured, memspy
+from harness import ROOT, captured, memspy, op, space
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +96,19 @@ def test_it_shows_the_peak_and_who_held_it(page):
     ]
     page.click("nav button", "pool:kv")
     assert page.rows("ops") == [["cache", "4.0 KiB", "100%", *["4.0 KiB"] * 3, "1"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "parts"),
+    [("Net.größe.0", "layer", ["Net", ".größe", ".0"]), ("ext.gemm", "operator", ["ext.gemm"])],
+)
+def test_only_layers_nest_in_the_flame_graph(page, name, kind, parts):
+    saved = json.loads(memspy("report", "--json", record("names", name)).stdout)
+    op(space(saved["processes"][0]), name)["kinds"] = [kind]
+    Path("saved.json").write_text(json.dumps(saved))
+    page.open("saved.json")
+    names = [label.rsplit(" · ", 1)[0] for label in page.boxes()]
+    assert {each for each in names if not re.search(r"\.[ch]:\d+ in ", each)} == {"heap", *parts}
 
 
 def test_the_op_table_sorts_searches_and_opens_stacks(page):

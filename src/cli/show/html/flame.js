@@ -23,14 +23,15 @@ function addToChild(node, name, kind, value) {
   return child;
 }
 
-// "ResNet.layer1.0" nests, so that a block shows the sum of its layers.
-const layerParts = (name) => (/^[a-z]\w*(\.\w+)+$/i.test(name) ? name.split(/(?=\.)/) : [name]);
+// A layer such as "ResNet.layer1.0" nests, so that a block shows the sum of its layers.
+const tagParts = ({ path, kinds }) =>
+  path.flatMap((name, at) => (kinds?.[at] === "layer" ? name.split(/(?=\.)/) : [name]));
 
 const code = (names) => names.map((name) => [name, "code"]);
 const places = (names) => names.map((name) => [name, "place"]);
 
 function opSteps(op) {
-  if (op.path.length) return op.path.flatMap(layerParts).map((name) => [name, "tag"]);
+  if (op.path.length) return tagParts(op).map((name) => [name, "tag"]);
   return code(["(untagged)", op.library].filter(Boolean));
 }
 
