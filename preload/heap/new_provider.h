@@ -50,8 +50,7 @@ struct provider {
   enum provider_kind kind;
 };
 
-/* Whether a direct set, and any other, is or may be in use. In one byte, which delete tests once.
- */
+/* Whether a direct set, and any other, may be in use. Delete tests both at once, in one byte. */
 enum { MAY_USE_DIRECT = 1, MAY_USE_INDIRECT = 2 };
 
 extern INTERNAL struct providers {
