@@ -161,6 +161,7 @@ def from_driver():
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
     driver.cuCtxSetCurrent(context)
     for _ in steps():
+        bytes(BYTES)  # a search starts at an allocation under the GIL, which ctypes releases
         blocks.append(ctypes.c_void_p())
         driver[os.environ["FUNCTION"]](ctypes.byref(blocks[-1]), ctypes.c_size_t(BYTES), 1)
 
