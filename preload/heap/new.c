@@ -79,7 +79,7 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
     provider = provider_for(caller);
     /* A plugin with its own operators may delete a block that came from the C++ runtime's new. */
     if (provider->kind == PROVIDER_DIRECT ||
-        (provider->kind == PROVIDER_PRIVATE && LOAD(providers.can_be_direct) &&
+        (provider->kind == PROVIDER_PRIVATE && provider_can_be_direct() &&
          block_map_get((uintptr_t)block).row)) {
       allocator_free(block);
       return;

@@ -33,7 +33,7 @@ static void classify(struct provider *provider, bool shared) {
   for (void **at = provider->functions; at < provider->functions + FORM_COUNT; at++)
     runtime_only &= !*at || is_runtime(symbols_object_at(*at));
   if (runtime_only) {
-    provider->kind = LOAD(providers.can_be_direct) ? PROVIDER_DIRECT : PROVIDER_SHARED;
+    provider->kind = provider_can_be_direct() ? PROVIDER_DIRECT : PROVIDER_SHARED;
   } else if (symbols_object_at(provider->functions[FORM_Znwm]) == allocator_facts()->object) {
     provider->kind = PROVIDER_ALLOCATOR;
   } else {
@@ -73,7 +73,6 @@ static void examine_program(void) {
     can_be_direct &= symbols_is_ours(symbols_first(names[form]));
     whole &= (provider.functions[form] = symbols_next(names[form])) != NULL;
   }
-  STORE(providers.can_be_direct, can_be_direct);
   __atomic_fetch_or(&providers.may_use, can_be_direct ? MAY_USE_DIRECT : MAY_USE_INDIRECT,
                     __ATOMIC_RELAXED);
   if (whole) {
