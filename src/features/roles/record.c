@@ -21,8 +21,13 @@ bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]) {
   return roles;
 }
 
+/* Unlike roles_lock_space, it does not begin to follow a space. */
+static struct role_space *lock_if_known(const struct space *space) {
+  return roles_of(space) ? roles_lock_space(space) : NULL;
+}
+
 bool roles_at_phase_peak(const struct space *space, enum phase phase, int64_t bytes[ROLE_COUNT]) {
-  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
+  struct role_space *roles = lock_if_known(space);
   if (!roles) return false;
   struct capture_role_point point = roles->record->phases[phase];
   lock_release(&roles->lock);
@@ -37,7 +42,7 @@ static struct role_mark **link_to(struct role_space *roles, const struct role_ma
 }
 
 void roles_mark(const struct space *space, struct role_mark *mark) {
-  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
+  struct role_space *roles = lock_if_known(space);
   if (!roles) return;
   mark->moment = roles->moment;
   memcpy(mark->bytes, roles->live_bytes, sizeof mark->bytes);
@@ -47,7 +52,7 @@ void roles_mark(const struct space *space, struct role_mark *mark) {
 }
 
 void roles_unmark(const struct space *space, const struct role_mark *mark) {
-  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
+  struct role_space *roles = lock_if_known(space);
   if (!roles) return;
   struct role_mark **link = link_to(roles, mark);
   if (*link) *link = mark->next;
@@ -56,7 +61,7 @@ void roles_unmark(const struct space *space, const struct role_mark *mark) {
 
 void roles_between(const struct space *space, const struct role_mark *first,
                    const struct role_mark *second, int64_t change[ROLE_COUNT]) {
-  struct role_space *roles = roles_of(space) ? roles_lock_space(space) : NULL;
+  struct role_space *roles = lock_if_known(space);
   if (!roles) return;
   for (size_t role = 0; role < ROLE_COUNT; role++)
     change[role] = second->bytes[role] - first->bytes[role];
