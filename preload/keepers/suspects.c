@@ -97,14 +97,17 @@ void suspects_forget_reached(void) {
   for (size_t i = 0; i < suspect_count; i++) work->suspects[i].reached_bytes = 0;
 }
 
+static int64_t sure_growth(const struct leak_suspect *found) {
+  return site_is_sampled(found->site) ? found->grown_bytes / SAMPLE_DISCOUNT : found->grown_bytes;
+}
+
 bool suspects_are_explained(void) {
   int64_t whole = 0, missing = 0;
   for (size_t i = 0; i < suspect_count; i++) {
     const struct suspect *suspect = &work->suspects[i];
-    int64_t grown = work->found[i].grown_bytes;
-    whole += grown;
+    whole += work->found[i].grown_bytes;
     if (suspect->live_bytes > 2 * (suspect->reached_bytes + suspect->garbage_bytes))
-      missing += site_is_sampled(work->found[i].site) ? grown / SAMPLE_DISCOUNT : grown;
+      missing += sure_growth(&work->found[i]);
   }
   return missing <= whole / SMALLEST_PART;
 }
@@ -180,7 +183,7 @@ int64_t suspects_time_deserved(void) {
   int64_t bytes = 0, sure_bytes = 0;
   for (const struct leak_suspect *at = work->found; at < work->found + suspect_count; at++) {
     bytes += at->grown_bytes;
-    sure_bytes += site_is_sampled(at->site) ? at->grown_bytes / SAMPLE_DISCOUNT : at->grown_bytes;
+    sure_bytes += sure_growth(at);
   }
   if (sure_bytes < MIN_GROWN_BYTES || !keepers_may_search_for(work->found->site)) return 0;
   return MIN_TIME_NS + bytes / MIB * TIME_PER_MIB_NS;
