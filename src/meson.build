@@ -74,7 +74,12 @@ record_sources = files(
   'record/threads/uses.c',
 )
 
+# What only the preloaded library holds: the hooks, and what reaches into the program's libraries.
+preload_sources = []
+
 # The scripts that features add to the HTML page.
 html_sources = []
 
 subdir('features')
+subdir('loader')
+subdir('engines')

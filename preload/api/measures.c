@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "common/hook.h"
 #include "features/lines/report_frames.h"
 #include "features/measure/record.h"
-#include "loader/hook.h"
 #include "process/self_report.h"
 #include "record/threads/guard.h"
 

@@ -1,7 +1,7 @@
 /* The API calls that record (include/memspy.h). */
 #include "capture/writer.h"
+#include "common/hook.h"
 #include "features/resident/record_holes.h"
-#include "loader/hook.h"
 #include "memspy.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"

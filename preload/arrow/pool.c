@@ -3,7 +3,7 @@
  *
  * libarrow usually comes by dlopen with local scope, and a process may hold several copies, each
  * with its own heap. So a call goes on to the copy that it came from. */
-#include "loader/hook.h"
+#include "common/hook.h"
 #include "loader/symbols.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"

@@ -2,9 +2,9 @@
  * so the hook must leave no frame behind: a stub asks dlsym_choose where to go, and jumps there. */
 #include <dlfcn.h>
 
+#include "common/hook.h"
 #include "cuda/lookup.h"
 #include "cuda/targets.h"
-#include "loader/hook.h"
 #include "loader/symbols.h"
 #include "record/recorder.h"
 

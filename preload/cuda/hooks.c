@@ -1,7 +1,7 @@
 #include "cuda/hooks.h"
 
+#include "common/hook.h"
 #include "cuda/targets.h"
-#include "loader/hook.h"
 #include "record/recorder.h"
 
 THREAD_LOCAL struct cuda_local cuda_local;

@@ -3,7 +3,7 @@
 
 #include <link.h>
 
-#include "loader/hook.h"
+#include "common/hook.h"
 #include "record/blocks/heap.h"
 
 /* All come from RTLD_NEXT, so that no block passes from one allocator to another. Until they are

@@ -13,7 +13,7 @@
 #include <sys/statfs.h>
 
 #include "base/sys.h"
-#include "loader/next.h"
+#include "common/next.h"
 #include "record/blocks/mappings.h"
 #include "record/ledger/observer.h"
 #include "record/recorder.h"

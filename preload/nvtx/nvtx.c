@@ -9,10 +9,10 @@
 
 #include "base/utf8.h"
 #include "capture/writer.h"
+#include "common/hook.h"
 #include "guest/lock.h"
 #include "guest/names.h"
 #include "loader/environment.h"
-#include "loader/hook.h"
 #include "loader/symbols.h"
 #include "nvtx/abi.h"
 #include "record/ledger/notes.h"

@@ -3,8 +3,8 @@
  * with neither is forwarded as it came. */
 #include <stdarg.h>
 
+#include "common/hook.h"
 #include "features/python/record.h"
-#include "loader/hook.h"
 #include "openmp/runtime.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"

@@ -8,8 +8,8 @@
 
 #include "base/options.h"
 #include "capture/writer.h"
+#include "common/next.h"
 #include "loader/environment.h"
-#include "loader/next.h"
 
 #define EACH_FUNCTION(X) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
 

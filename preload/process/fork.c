@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "loader/next.h"
+#include "common/next.h"
 #include "record/recorder.h"
 
 #define EACH_FUNCTION(X) X(_Fork) X(clone)

@@ -1,7 +1,7 @@
 /* Hooks for longjmp. A signal handler may jump out of a call that was being recorded. */
 #include <setjmp.h>
 
-#include "loader/next.h"
+#include "common/next.h"
 #include "record/threads/guard.h"
 
 _Noreturn void __longjmp_chk(jmp_buf target, int value);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
+#include "common/next.h"
 #include "features/job/record.h"
-#include "loader/next.h"
 #include "process/children.h"
 #include "process/exit_report.h"
 #include "record/recorder.h"

@@ -7,8 +7,8 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
+#include "common/next.h"
 #include "guest/lock.h"
-#include "loader/next.h"
 #include "process/exit_report.h"
 #include "process/fork.h"
 #include "record/ledger/notes.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/sys.h"
-#include "loader/hook.h"
+#include "common/hook.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/next.h"
 #include "features/job/record.h"
-#include "loader/next.h"
 
 #define EACH_FUNCTION(X) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid)
 

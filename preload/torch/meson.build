@@ -1,12 +1,1 @@
-preload_sources += files(
-  'attach.c',
-  'backward.c',
-  'layers.c',
-  'operators.c',
-  'python_api.c',
-  'roles.c',
-  'sequence.c',
-  'steps.c',
-  'tensors.c',
-  'version.c',
-)
+preload_sources += files('hooks.c', 'python_api.c')

@@ -1,10 +1,10 @@
 /* What the code in src/python calls through ctypes, beyond memspy.h. It is not a public API. */
-#include "loader/hook.h"
+#include "common/hook.h"
+#include "engines/torch/watch/torch.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
 #include "record/threads/thread.h"
-#include "torch/torch.h"
 
 HOOK void memspy_range_begin(const char *name, uintptr_t key);
 HOOK void memspy_range_end(uintptr_t key);

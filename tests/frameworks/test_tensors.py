@@ -11,7 +11,7 @@ from harness import LIBRARY, MIB, ROOT, captured, memspy, pick, read_report, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 CASES = PROGRAMS / "tensor_cases.py"
-SYMBOLS = re.findall(r'"(_Z\w+)"', (ROOT / "preload/torch/tensors_abi.h").read_text())
+SYMBOLS = re.findall(r'"(_Z\w+)"', (ROOT / "src/engines/torch/watch/tensors_abi.h").read_text())
 
 
 def torch_folder(python):

@@ -9,7 +9,7 @@ from harness import MIB, ROOT, captured, memspy, op, run, space, timing, watch
 
 CASES = Path(__file__).parent / "programs/torch_cases.py"
 RESNET = ROOT / "tests/workloads/torch_resnet.py"
-ABI = (ROOT / "preload/torch/abi.h").read_text()
+ABI = (ROOT / "src/engines/torch/watch/abi.h").read_text()
 
 
 def watched(python, *case, **env):

@@ -20,8 +20,8 @@ test(
   'test_dynamic',
   executable(
     'test_dynamic',
-    ['test_dynamic.c', '../../preload/loader/dynamic.c'],
-    include_directories: [includes, include_directories('../../preload')],
+    ['test_dynamic.c', '../../src/loader/dynamic.c'],
+    include_directories: includes,
     dependencies: cmocka,
   ),
   protocol: 'tap',

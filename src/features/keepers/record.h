@@ -1,10 +1,10 @@
-/* Decides when Python's objects are worth a look, and saves what preload/keepers finds there. Call
+/* Decides when Python's objects are worth a look, and saves what the engine finds there. Call
  * these inside a guard. */
 #pragma once
 
 #include "features/keepers/format.h"
 
-/* What preload/keepers does for the recorder. Each only asks for a job, and says if it will run. */
+/* What the engine does for the recorder. Each only asks for a job, and says if it will run. */
 struct keepers_host {
   bool (*search_soon)(void);
   bool (*count_garbage_soon)(void);

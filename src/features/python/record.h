@@ -1,10 +1,10 @@
-/* Keeps Python's stacks as a tree of frames. preload/python reads them from the interpreter. Call
+/* Keeps Python's stacks as a tree of frames. The engine reads them from the interpreter. Call
  * these inside a guard. */
 #pragma once
 
 #include "features/python/format.h"
 
-/* What preload/python does for the recorder. It is called inside a guard, with no lock held. */
+/* What the engine does for the recorder. It is called inside a guard, with no lock held. */
 struct python_host {
   uint32_t (*stack)(bool may_infer); /* as observer.python_stack */
   void (*large_alloc)(const void *caller);

@@ -1,0 +1,31 @@
+/* Ways to run code around a call of Python's, with no frame of memspy's on Python's stack. A frame
+ * there would move warnings' stacklevel, show in tracebacks and count towards the recursion limit.
+ * Call these with the GIL. */
+#pragma once
+
+#include "engines/cpython/interpreter/api.h"
+
+/* vectorcallfunc. The top bit of `count` is a flag. */
+typedef void *python_entry(void *function, void *const *arguments, size_t count, void *keywords);
+
+static inline size_t python_argument_count(size_t count) { return count & SIZE_MAX >> 1; }
+
+/* Sends calls of a function written in Python to `entry`, which goes on to `*original`. The
+ * function stays the object that it was. Python 3.11 enters a function directly from `f(x)`, so
+ * choose one that is called as `f(*x)`. Returns false, and changes nothing, if it cannot be done.
+ */
+bool python_divert(void *function, python_entry *entry, python_entry **original);
+
+/* Calls a function of memspy's own, out of sight of the program's profiler, tracer or debugger.
+ * `format` is Py_BuildValue's, and must make a tuple. */
+void *python_call_unseen(void *function, const char *format, ...);
+
+/* `around(before, call, after)` for Python. It makes a function that runs `before(*arguments)`,
+ * then `call`, and then `after(succeeded)`. */
+void *python_around(void *self, void *parts);
+
+/* Has `job` called, with the GIL, whenever a thread enters time.sleep or a function that
+ * python_around made. There is room for one job, which must be quick to find that it has no work.
+ */
+void python_at_pauses(void (*job)(void));
+void python_pause(void);

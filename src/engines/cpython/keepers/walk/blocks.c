@@ -1,0 +1,80 @@
+#include "engines/cpython/keepers/walk/blocks.h"
+
+#include "engines/cpython/keepers/walk/types.h"
+#include "record/blocks/block_map.h"
+#include "record/blocks/mappings.h"
+#include "record/threads/guard.h"
+
+enum {
+  SMALLEST_PAGE = 4096,
+  MAX_HEADER_BYTES = 64, /* PyTorch's, in a segment of shared memory */
+  DEBUG_HEADER_BYTES = 16,
+  CONTROL_BYTES = 16, /* of std::make_shared */
+};
+
+static bool may_be_block(uintptr_t address) {
+  return address >= SMALLEST_PAGE && address % sizeof(void *) == 0 && !(address >> 56);
+}
+
+size_t block_heap_bytes(uintptr_t address) {
+  return may_be_block(address) ? block_map_get(address).bytes : 0;
+}
+
+/* A block that is found `before` the address must reach past it. */
+static struct block in_heap(uintptr_t address, size_t before) {
+  struct heap_block found = block_map_get(address - before);
+  if (!found.row || found.bytes <= (before ? before + DEBUG_HEADER_BYTES : 0))
+    return (struct block){0};
+  uintptr_t granule = (address - before) >> block_map_granule_bits << block_map_granule_bits;
+  return (struct block){granule | (address & 8) | KEY_HEAP, found.site, found.weight};
+}
+
+/* The keys of a program's own pool may be handles. */
+static struct block in_tables(uintptr_t address, bool is_object) {
+  struct block block = {0};
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++) {
+    if (!LOAD(space->blocks.slots) || (is_object && space->kind != SPACE_SAMPLED) ||
+        (block.key && !space->inside))
+      continue;
+    GUARDED(guard) {
+      lock_take(&space->lock);
+      const struct table_entry *entry = table_find(&space->blocks, address);
+      if (entry) block = (struct block){address | KEY_TABLE, entry->owner, (int64_t)entry->bytes};
+      lock_release(&space->lock);
+    }
+  }
+  return block;
+}
+
+/* An allocator's first block also lies near the start of a mapping, so only shared memory may have
+ * a header. */
+static struct block in_mapping(uintptr_t address) {
+  struct mapping_span span = {0};
+  size_t header = address % SMALLEST_PAGE;
+  if (header > MAX_HEADER_BYTES || !graph_spend(32)) return (struct block){0};
+  GUARDED(guard) span = mappings_find(address);
+  if (span.start != address - header ||
+      !(span.kind == MAPPING_SHARED || (span.kind == MAPPING_MEMORY && !header)))
+    return (struct block){0};
+  return (struct block){span.start | KEY_MAPPING, span.site, (int64_t)(span.end - span.start)};
+}
+
+struct block block_of(uintptr_t address, enum node_kind kind) {
+  if (!may_be_block(address)) return (struct block){0};
+  struct block block = {0};
+  if (kind == NODE_OBJECT) {
+    address -= type_of(address)->header_bytes;
+    block = in_tables(address, true);
+    /* Under Python's debug hooks an object has one more header, or two. */
+    for (size_t headers = 0; !block.key && headers <= 2; headers++)
+      block = in_heap(address, headers * DEBUG_HEADER_BYTES);
+  } else if (kind == NODE_MEMORY) {
+    block = in_tables(address, false);
+    if (!block.key) block = in_heap(address, 0);
+    if (!block.key) block = in_mapping(address);
+  } else if (!(block = in_heap(address, 0)).key) {
+    block = in_heap(address, CONTROL_BYTES);
+  }
+  return block;
+}

@@ -1,0 +1,21 @@
+/* The references of a Python object, with their names. */
+#pragma once
+
+#include "engines/cpython/keepers/walk/graph.h"
+
+/* Visits each strong reference once, without a name. For an object that the collector knows, these
+ * are the ones that the collector sees. */
+void object_each_reference(uintptr_t object, edge_visitor *visit);
+
+/* Visits the references that have a name, and then all of them. With `holds_variables`, a dict's
+ * keys are the names of attributes. */
+void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *visit);
+
+/* Visits what else its words point at, as NODE_MEMORY or as one of PyTorch's objects. */
+void object_each_native(uintptr_t object, edge_visitor *visit);
+
+/* Its __dict__, or 0 if that has not been made. */
+uintptr_t object_dict(uintptr_t object);
+
+/* A frame as python/frames.h has it. */
+void frame_each_local(uintptr_t frame, enum label label, edge_visitor *visit);

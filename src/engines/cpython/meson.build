@@ -1,0 +1,2 @@
+subdir('interpreter')
+subdir('keepers')

@@ -1,0 +1,135 @@
+/* Turns PyTorch's RecordFunction events into ranges: operators, autograd nodes and the user's
+ * record_function. The event's address is the range's key. */
+#include <string.h>
+
+#include "engines/torch/watch/abi.h"
+#include "engines/torch/watch/torch.h"
+#include "features/roles/record.h"
+#include "loader/symbols.h"
+#include "record/threads/guard.h"
+#include "record/threads/thread.h"
+
+static const char *(*name_of)(const void *function);
+static bool (*is_async)(const void *function);
+static size_t sequence_offset;
+/* The outermost optimizer step that is open on this thread; one optimizer may wrap another. */
+static THREAD_LOCAL const void *open_step;
+
+#define STARTS_WITH(text, prefix) (strncmp(text, prefix, sizeof(prefix) - 1) == 0)
+
+/* The engine wraps each node of the backward pass in an event of its own. Other events are
+ * operators if they have the dispatcher's form, "namespace::name"; the rest mark regions, such as
+ * compiled code or an autograd.Function, which may hold layers and operators. */
+static enum tag_kind kind_of(const struct op *parent, const char *name) {
+  uint32_t above = parent ? parent->kind : OP_TAG;
+  if (above == ops_stated(TAG_AUTOGRAD)) return TAG_OPERATOR;
+  if (!STARTS_WITH(name, "aten::") && !strstr(name, "::")) return TAG_USER;
+  return above == ops_stated(TAG_OPERATOR) || above == ops_stated(TAG_HELPER) ? TAG_HELPER
+                                                                              : TAG_OPERATOR;
+}
+
+/* Only an operator that autograd may record, and a node of the backward pass, have a number. */
+static void see_number(const struct thread *thread, const void *function, const char *name) {
+  int64_t number = *(const int64_t *)((const char *)function + sequence_offset);
+  if (LIKELY(number < 0)) return;
+  const struct op *parent = thread->tags.current;
+  if (parent && parent->kind == ops_stated(TAG_AUTOGRAD)) {
+    torch_see_node(torch_starter_of_pass(thread), number);
+  } else {
+    torch_see_operator(thread, number, name);
+  }
+}
+
+INTERNAL void torch_begin_operator(const void *function);
+INTERNAL void torch_begin_user_range(const void *function);
+
+void torch_begin_operator(const void *function) {
+  /* A collective stays open while its thread goes on to other work, which is not part of it. */
+  if (is_async(function)) return;
+  const char *name = name_of(function);
+  /* The rest of the engine's name repeats that of the node, which comes next in the path. */
+  bool is_engine = name[0] == 'a' && name[1] == 'u' &&
+                   STARTS_WITH(name, "autograd::engine::evaluate_function: ");
+  GUARDED(guard) {
+    if (is_engine) torch_begin_node(guard.thread, function);
+    if (!is_engine) see_number(guard.thread, function, name);
+    enum tag_kind kind = is_engine ? TAG_AUTOGRAD : kind_of(guard.thread->tags.current, name);
+    tags_begin_range(guard.thread, ops_stated(kind), is_engine ? "autograd" : name,
+                     (uintptr_t)function);
+  }
+}
+
+/* An event of record_function, which PyTorch's own optimizers also use. */
+void torch_begin_user_range(const void *function) {
+  if (is_async(function)) return;
+  const char *name = name_of(function);
+  if (!open_step && STARTS_WITH(name, "Optimizer.step#")) {
+    open_step = function;
+    torch_forget_sequence(); /* a graph that grows from here on is a closure's */
+  }
+  GUARDED(guard) {
+    if (open_step == function) roles_begin(PHASE_OPTIMIZER);
+    tags_begin_range(guard.thread, ops_stated(TAG_USER), name, (uintptr_t)function);
+  }
+}
+
+/* Defines a start callback, which returns an empty unique_ptr through a hidden pointer. */
+#if defined(__x86_64__)
+#define START_CALLBACK(name, begin)                         \
+  static void **name(void **result, const void *function) { \
+    begin(function);                                        \
+    *result = NULL;                                         \
+    return result;                                          \
+  }
+#elif defined(__aarch64__)
+#define START_CALLBACK(name, begin)        \
+  INTERNAL void name(void);                \
+  __asm__(                                 \
+      ".pushsection .text\n"               \
+      ".balign 4\n"                        \
+      ".globl " #name                      \
+      "\n"                                 \
+      ".hidden " #name                     \
+      "\n"                                 \
+      ".type " #name ", %function\n" #name \
+      ":\n"                                \
+      "  hint 34\n" /* bti c */            \
+      "  str xzr, [x8]\n"                  \
+      "  b " #begin                        \
+      "\n"                                 \
+      ".size " #name ", . - " #name        \
+      "\n"                                 \
+      ".popsection");
+#endif
+
+START_CALLBACK(start_operator, torch_begin_operator)
+START_CALLBACK(start_user_range, torch_begin_user_range)
+
+static void end_function(const void *function, void *context) {
+  (void)context;
+  bool ends_step = function == open_step;
+  if (ends_step) open_step = NULL;
+  GUARDED(guard) {
+    tags_end_range(guard.thread, (uintptr_t)function);
+    torch_end_node(guard.thread, function);
+    if (ends_step) roles_end(PHASE_OPTIMIZER);
+    if (ends_step) torch_optimizer_stepped();
+  }
+}
+
+bool torch_watch_operators(const struct link_map *library) {
+  uint64_t (*add_callback)(struct torch_callback) = symbols_in_object(library, TORCH_ADD_CALLBACK);
+  name_of = symbols_in_object(library, TORCH_FUNCTION_NAME);
+  is_async = symbols_in_object(library, TORCH_FUNCTION_IS_ASYNC);
+  if (!add_callback || !name_of || !is_async) return false;
+  sequence_offset = symbols_in_object(library, TORCH_BUILD_OPTIONS) ? TORCH_SEQUENCE_OFFSET
+                                                                    : TORCH_SEQUENCE_OFFSET_OLD_ABI;
+  /* Each event has one scope, so PyTorch calls just one of the two. */
+  struct torch_callback user = {(void (*)(void))start_user_range, end_function, 1.0};
+  struct torch_callback others = {(void (*)(void))start_operator, end_function, 1.0};
+  for (int scope = 0; scope < TORCH_SCOPE_COUNT; scope++)
+    (scope == TORCH_USER_SCOPE ? user.scopes : others.scopes)[scope] = true;
+  add_callback(user);
+  add_callback(others);
+  return true;
+}
