@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/utf8.h"
 
 static const char *const byte_units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
 
@@ -59,35 +60,137 @@ struct number number_percent(double ratio) {
   return print("%s%%", number_fixed(100 * ratio, 0).text);
 }
 
+/* A size. It is read in decimal digits and binary fixed point, so no float rounds it. */
+
+enum {
+  FRACTION_BITS = 56, /* enough to round a fraction of a PiB; as many decimal places decide them */
+  WHOLE_DIGITS = 19,  /* of INT64_MAX */
+  MAX_EXPONENT = 1000,
+};
+
+static const char NOT_A_SIZE[] = "write a number and a unit, as in 512M, 1.5G or 2 GiB";
+static const char TOO_LARGE[] = "the largest size is just below 8,192 PiB";
+static const char PART_OF_A_BYTE[] = "a fraction needs a unit, as in 1.5G";
+const char number_comma_fault[] =
+    "a comma is ambiguous, since it may mark decimals or thousands; write it as in 1.5G or 1500M";
+
+/* 0.digits times ten to the power of `point`. The first digit is not zero. */
+struct decimal {
+  uint8_t digits[WHOLE_DIGITS + FRACTION_BITS];
+  int64_t count, point;
+};
+
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_letter(char c, char lower) { return (c | 0x20) == lower; }
 
-const char *number_scan_size(const char *text, int64_t *bytes) {
-  text += strspn(text, " \t");
-  if (!is_digit(text[*text == '.'])) return NULL;
-  int64_t whole = 0;
-  for (; is_digit(*text); text++)
-    if (__builtin_mul_overflow(whole, 10, &whole) ||
-        __builtin_add_overflow(whole, *text - '0', &whole))
-      return NULL;
-  double fraction = 0, weight = 1;
-  if (*text == '.')
-    while (is_digit(*++text)) fraction += (*text - '0') * (weight /= 10);
+/* Steps over `word`, which is in lower case, if it comes next. */
+static bool take(const char **text, const char *word) {
+  const char *at = *text;
+  for (; *word; word++)
+    if (utf8_next_plain(&at) != *word) return false;
+  *text = at;
+  return true;
+}
 
-  const char *suffix = text + strspn(text, " \t");
-  int64_t unit = 1;
-  for (int i = 0; i < 4; i++)
-    if (is_letter(*suffix, "kmgt"[i])) unit = KIB << 10 * i;
-  if (unit > 1) text = suffix += 1 + is_letter(suffix[1], 'i');
-  if (is_letter(*suffix, 'b')) text = suffix + 1;
+/* Steps over a digit and gives its value, or -1. */
+static int take_digit(const char **text) {
+  const char *at = *text;
+  char c = utf8_next_plain(&at);
+  if (!is_digit(c)) return -1;
+  *text = at;
+  return c - '0';
+}
 
-  if ((unit == 1 && fraction > 0) || __builtin_mul_overflow(whole, unit, &whole) ||
-      __builtin_add_overflow(whole, (int64_t)(fraction * (double)unit + 0.5), bytes))
-    return NULL;
+static bool digit_follows(const char *text) { return take_digit(&text) >= 0; }
+
+static const char *skip_blanks(const char *text) {
+  while (take(&text, " ")) continue;
   return text;
 }
 
-bool number_parse_size(const char *text, int64_t *bytes) {
-  const char *end = number_scan_size(text, bytes);
-  return end && !end[strspn(end, " \t\r\n")];
+/* Returns whether there were any. An underscore may stand between two. */
+static bool take_digits(const char **text, struct decimal *number, bool before_point) {
+  const char *start = *text;
+  for (int digit; (digit = take_digit(text)) >= 0;) {
+    bool is_leading_zero = !digit && !number->count;
+    number->point += before_point - is_leading_zero;
+    if (!is_leading_zero && number->count < (int64_t)sizeof number->digits)
+      number->digits[number->count++] = (uint8_t)digit;
+    const char *at = *text;
+    if (take(&at, "_") && digit_follows(at)) *text = at;
+  }
+  return *text != start;
+}
+
+static int64_t take_exponent(const char **text) {
+  const char *at = *text;
+  if (!take(&at, "e")) return 0;
+  bool is_negative = !take(&at, "+") && take(&at, "-");
+  if (!digit_follows(at)) return 0;
+  int64_t exponent = 0;
+  for (int digit; (digit = take_digit(&at)) >= 0;)
+    exponent = LESSER(10 * exponent + digit, MAX_EXPONENT);
+  *text = at;
+  return is_negative ? -exponent : exponent;
+}
+
+/* Gives the unit as a power of two. */
+static int take_unit(const char **text) {
+  static const char *const prefixes[] = {"k", "m", "g", "t", "p"};
+  const char *start = skip_blanks(*text), *at = start;
+  int bits = 0;
+  for (int i = 0; i < (int)COUNT_OF(prefixes) && !bits; i++)
+    if (take(&at, prefixes[i])) bits = 10 * (i + 1);
+  if (bits) take(&at, "i");
+  if (take(&at, "b") && take(&at, "yte")) take(&at, "s");
+  if (at != start) *text = at;
+  return bits;
+}
+
+static uint8_t digit_at(const struct decimal *number, int64_t index) {
+  return index >= 0 && index < number->count ? number->digits[index] : 0;
+}
+
+/* The nearest whole number of bytes. Returns why there is none, or NULL. */
+static const char *to_bytes(const struct decimal *number, int unit_bits, int64_t *bytes) {
+  const int64_t one = (int64_t)1 << FRACTION_BITS;
+  int64_t whole = 0, fraction = 0;
+  for (int64_t i = 0; i < number->point; i++)
+    if (__builtin_mul_overflow(whole, 10, &whole) ||
+        __builtin_add_overflow(whole, digit_at(number, i), &whole))
+      return TOO_LARGE;
+  for (int64_t i = number->point + FRACTION_BITS; i-- > number->point;)
+    fraction = (digit_at(number, i) * one + fraction) / 10;
+
+  /* 1.5 has lost its unit, while a number that no double can tell from a whole one is whole. */
+  if (!unit_bits && LESSER(fraction, one - fraction) >> (FRACTION_BITS - 53) > whole)
+    return PART_OF_A_BYTE;
+  int64_t halves = fraction >> (FRACTION_BITS - unit_bits - 1);
+  if (__builtin_mul_overflow(whole, (int64_t)1 << unit_bits, &whole) ||
+      __builtin_add_overflow(whole, (halves + 1) / 2, &whole))
+    return TOO_LARGE;
+  *bytes = whole;
+  return NULL;
+}
+
+const char *number_scan_size(const char **text, int64_t *bytes) {
+  const char *at = skip_blanks(*text);
+  struct decimal number = {0};
+  take(&at, "+");
+  bool has_digits = take_digits(&at, &number, true);
+  if (take(&at, ".")) has_digits |= take_digits(&at, &number, false);
+  if (!has_digits) return NOT_A_SIZE;
+  number.point += take_exponent(&at);
+  int unit_bits = take_unit(&at);
+  *text = at;
+  return to_bytes(&number, unit_bits, bytes);
+}
+
+const char *number_size_fault(const char *text, int64_t *bytes) {
+  for (const char *at = text; *at;)
+    if (utf8_next_plain(&at) == ',') return number_comma_fault;
+  int64_t scanned = 0;
+  const char *fault = number_scan_size(&text, &scanned);
+  if (*skip_blanks(text)) return NOT_A_SIZE;
+  if (!fault) *bytes = scanned;
+  return fault;
 }

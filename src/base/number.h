@@ -15,8 +15,12 @@ struct number number_time(int64_t ns);                /* 12.4 s */
 struct number number_percent(double ratio);           /* 23%, <1% */
 struct number number_fixed(double value, int places); /* 0.125; at most 9 places */
 
-/* Reads "64K", "64 KiB", "1.5g" or "2GB"; every suffix is a power of 1024. A comma is refused,
- * since it may be a decimal point or a separator. Returns where the size ends, or NULL. */
-const char *number_scan_size(const char *text, int64_t *bytes);
-/* The same for a whole string. */
-bool number_parse_size(const char *text, int64_t *bytes);
+/* The one grammar of sizes: "64K", "64 KiB", "1.5g", "+2GB", "1e9", "1_000_000", "100 bytes", with
+ * the digits and blanks of any script. Every prefix up to P is a power of 1024, and the result is
+ * the nearest whole number of bytes. Returns NULL, or why `text` is no size: a static phrase to
+ * follow "... is not a size: ". `bytes` is then unchanged. Safe inside the watched program. */
+const char *number_size_fault(const char *text, int64_t *bytes);
+/* The same for the size at the start of `text`, which is moved past it. */
+const char *number_scan_size(const char **text, int64_t *bytes);
+/* The fault of a size that holds a comma. */
+extern const char number_comma_fault[];

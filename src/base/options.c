@@ -22,6 +22,13 @@ static bool is_word(const char *text, size_t length, const char *word) {
 
 static bool is(const char *text, const char *word) { return is_word(text, strlen(text), word); }
 
+/* Why the variable that is being read held no size, if that was its fault. */
+static const char *size_fault;
+
+static bool read_size(const char *value, int64_t *bytes) {
+  return !(size_fault = number_size_fault(value, bytes));
+}
+
 static bool parse_report(struct options *options, const char *value) {
   options->report_as_fallback = is(value, "fallback");
   options->report_off = is(value, "off") || options->report_as_fallback;
@@ -38,19 +45,19 @@ static bool parse_capture(struct options *options, const char *value) {
 
 static bool parse_top(struct options *options, const char *value) {
   int64_t rows;
-  if (value[strspn(value, "0123456789")] || !number_parse_size(value, &rows) || rows < 1)
+  if (value[strspn(value, "0123456789")] || number_size_fault(value, &rows) || rows < 1)
     return false;
   options->top_rows = rows;
   return true;
 }
 
 static bool parse_classes(struct options *options, const char *value) {
-  int64_t limits[OPTIONS_MAX_CLASS_LIMITS], limit;
+  int64_t limits[OPTIONS_MAX_CLASS_LIMITS], limit = 0;
   uint32_t count = 0;
   while (*(value += strspn(value, SEPARATORS))) {
-    if (value[0] == '0' && value[1] != '.') return false; /* "1,024" is not 1 and 24 */
-    value = number_scan_size(value, &limit);
-    if (!value || !strchr(SEPARATORS, *value) || limit < 1 || limit > 1024 * GIB) return false;
+    bool is_thousands = count && value[-1] == ',' && value[0] == '0' && value[1] != '.';
+    size_fault = is_thousands ? number_comma_fault : number_scan_size(&value, &limit);
+    if (size_fault || !strchr(SEPARATORS, *value) || limit < 1 || limit > 1024 * GIB) return false;
     uint32_t at = 0;
     while (at < count && limits[at] < limit) at++;
     if (at < count && limits[at] == limit) continue;
@@ -67,7 +74,7 @@ static bool parse_classes(struct options *options, const char *value) {
 static bool parse_slack(struct options *options, const char *value) {
   int64_t bytes = 64 * KIB;
   bool adapts = is(value, "auto");
-  if (!adapts && (!number_parse_size(value, &bytes) || bytes > GIB)) return false;
+  if (!adapts && (!read_size(value, &bytes) || bytes > GIB)) return false;
   options->peak_slack_bytes = bytes;
   options->peak_slack_adapts = adapts;
   return true;
@@ -75,7 +82,7 @@ static bool parse_slack(struct options *options, const char *value) {
 
 static bool parse_stacks(struct options *options, const char *value) {
   int64_t bytes = INT64_MAX;
-  if (!is(value, "off") && !number_parse_size(value, &bytes)) return false;
+  if (!is(value, "off") && !read_size(value, &bytes)) return false;
   options->stack_min_bytes = bytes;
   return true;
 }
@@ -139,6 +146,7 @@ const char *options_find(char *const *environment, const char *name) {
 /* Env files leave blanks, carriage returns and quotes around a value. An empty one is unset. */
 static bool apply(struct options *options, const struct option_entry *entry, const char *value) {
   static char trimmed[PATH_MAX]; /* off the stack, which may be small; read once, at start-up */
+  size_fault = NULL;
   value += strspn(value, BLANKS);
   size_t length = strlen(value);
   while (length && strchr(BLANKS, value[length - 1])) length--;
@@ -163,8 +171,8 @@ void options_read(struct options *options, char *const *environment,
       warn("bad_variable", "%.*s is not a variable that memspy knows; it was ignored.",
            (int)LESSER(strcspn(assignment, "="), 80), assignment);
     } else {
-      warn("bad_variable", "%s=%.80s is not %s; the default, %s, applies.", entry->name, value,
-           entry->expected, entry->initial);
+      warn("bad_variable", "%s=%.80s is not %s%s%s. The default, %s, applies.", entry->name, value,
+           entry->expected, size_fault ? ": " : "", size_fault ? size_fault : "", entry->initial);
     }
   }
 }

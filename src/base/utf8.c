@@ -30,6 +30,39 @@ size_t utf8_cut(const char *text, size_t limit) {
   return length;
 }
 
+/* What Unicode calls white space, and the separators that Python adds to it. */
+static bool is_blank(uint32_t code) {
+  return (code >= '\t' && code <= '\r') || (code >= 0x1C && code <= ' ') || code == 0x85 ||
+         code == 0xA0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200A) || code == 0x2028 ||
+         code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
+}
+
+char utf8_next_plain(const char **text) {
+  enum { KELVIN_SIGN = 0x212A, FULL_WIDTH_OFFSET = 0xFEE0 };
+  /* Each script's zero in Unicode 17. The other nine digits follow it. */
+  static const uint32_t zeros[] = {
+      0x0660,  0x06F0,  0x07C0,  0x0966,  0x09E6,  0x0A66,  0x0AE6,  0x0B66,  0x0BE6,  0x0C66,
+      0x0CE6,  0x0D66,  0x0DE6,  0x0E50,  0x0ED0,  0x0F20,  0x1040,  0x1090,  0x17E0,  0x1810,
+      0x1946,  0x19D0,  0x1A80,  0x1A90,  0x1B50,  0x1BB0,  0x1C40,  0x1C50,  0xA620,  0xA8D0,
+      0xA900,  0xA9D0,  0xA9F0,  0xAA50,  0xABF0,  0xFF10,  0x104A0, 0x10D30, 0x10D40, 0x11066,
+      0x110F0, 0x11136, 0x111D0, 0x112F0, 0x11450, 0x114D0, 0x11650, 0x116C0, 0x116D0, 0x116DA,
+      0x11730, 0x118E0, 0x11950, 0x11BF0, 0x11C50, 0x11D50, 0x11DA0, 0x11DE0, 0x11F50, 0x16130,
+      0x16A60, 0x16AC0, 0x16B50, 0x16D70, 0x1CCF0, 0x1D7CE, 0x1D7D8, 0x1D7E2, 0x1D7EC, 0x1D7F6,
+      0x1E140, 0x1E2F0, 0x1E4F0, 0x1E5F1, 0x1E950, 0x1FBF0};
+  if (!**text) return 0;
+  uint32_t code;
+  size_t length = decode(*text, &code);
+  *text += GREATER(length, 1);
+  if (!length) return '?';
+  if (is_blank(code)) return ' ';
+  if (code == KELVIN_SIGN) return 'k';
+  if (code > FULL_WIDTH_OFFSET + ' ' && code <= FULL_WIDTH_OFFSET + '~') code -= FULL_WIDTH_OFFSET;
+  if (code < 0x80) return (char)(code >= 'A' && code <= 'Z' ? code | 0x20 : code);
+  for (size_t i = 0; i < COUNT_OF(zeros); i++)
+    if (code - zeros[i] < 10) return (char)('0' + code - zeros[i]);
+  return '?';
+}
+
 /* Control characters, line separators and the marks that reorder text. */
 static bool is_command(uint32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||

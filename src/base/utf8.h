@@ -11,6 +11,11 @@ size_t utf8_cut(const char *text, size_t limit);
 const char *utf8_valid(struct arena *arena, const char *text);
 const char *utf8_printable(struct arena *arena, const char *text);
 
+/* Steps over a character and gives the ASCII that it stands for, in lower case: any script's digit
+ * as that digit, any blank as a space, a full-width sign as its plain form. Others give '?', and
+ * the end of the text gives 0 and is not passed. */
+char utf8_next_plain(const char **text);
+
 /* Terminal columns of printable text. */
 size_t utf8_width(const char *text);
 

@@ -17,16 +17,50 @@ static void sizes_are_read_as_typed(void **state) {
               {"2GB", 2 * GIB},
               {".5M", MIB / 2},
               {"100 B", 100},
-              {"1Ti", 1024 * GIB}};
-  static const char *const bad[] = {"",     "K",      "-1",        "1,5G",
-                                    "1.5",  "1e3",    "1KK",       "1 2 K",
-                                    "0x10", "1.2.3M", "99999999T", "9223372036854775808"};
-  int64_t bytes;
+              {"1Ti", 1024 * GIB},
+              {"1e9", 1000000000},
+              {"1.5E+3M", 1500 * MIB},
+              {"25e-2k", 256},
+              {"0.001e3", 1},
+              {"+1G", GIB},
+              {"1PiB", MIB * GIB},
+              {"100 bytes", 100},
+              {"1Gbyte", GIB},
+              {"1_000_000", 1000000},
+              {"1.", 1},
+              {"\uff11\uff27", GIB},
+              {"\u0661\u0662\u00a0K\u3000", 12 * KIB},
+              {"1.00048828125K", 1025},
+              {"1.000488281249999999999999K", 1024},
+              {"8191.999999999999999P", INT64_MAX},
+              {"1.0000000000000000001", 1},
+              {"9007199254740993", 9007199254740993},
+              {"9223372036854775807", INT64_MAX}};
   for (size_t i = 0; i < COUNT_OF(good); i++) {
-    assert_true(number_parse_size(good[i].text, &bytes));
+    int64_t bytes = -1;
+    assert_null(number_size_fault(good[i].text, &bytes));
     assert_int_equal(bytes, good[i].bytes);
   }
-  for (size_t i = 0; i < COUNT_OF(bad); i++) assert_false(number_parse_size(bad[i], &bytes));
+}
+
+static void what_is_no_size_is_refused_with_the_reason(void **state) {
+  (void)state;
+  static const struct {
+    const char *reason, *texts[14];
+  } bad[] = {
+      {"a number and a unit",
+       {"", "K", ".", "-1", "1KK", "1 2 K", "0x10", "1.2.3M", "1e", "1E", "1__0", "1_", "1\xff"}},
+      {"comma is ambiguous", {"1,5G", "1,024", "1,500 MB", "1.000,5M", "1\uff0c5G"}},
+      {"needs a unit", {"1.5", "0.5 bytes", "1e-3", "1000000000.5"}},
+      {"largest", {"99999999T", "8192P", "9223372036854775808", "1e99999999999999999999"}}};
+  for (size_t i = 0; i < COUNT_OF(bad); i++) {
+    for (const char *const *text = bad[i].texts; *text; text++) {
+      int64_t bytes = 7;
+      const char *fault = number_size_fault(*text, &bytes);
+      assert_true(fault && strstr(fault, bad[i].reason));
+      assert_int_equal(bytes, 7);
+    }
+  }
 }
 
 static void numbers_round_into_the_next_unit(void **state) {
@@ -70,8 +104,10 @@ static void sorting_is_stable(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(sizes_are_read_as_typed), cmocka_unit_test(numbers_round_into_the_next_unit),
-      cmocka_unit_test(names_stay_text), cmocka_unit_test(sorting_is_stable)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_are_read_as_typed),
+                                     cmocka_unit_test(what_is_no_size_is_refused_with_the_reason),
+                                     cmocka_unit_test(numbers_round_into_the_next_unit),
+                                     cmocka_unit_test(names_stay_text),
+                                     cmocka_unit_test(sorting_is_stable)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

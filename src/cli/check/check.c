@@ -37,10 +37,11 @@ static void read_tolerance(struct budgets *budgets, const char *text) {
     if (number != 0)
       cli_fail("--tolerance %s needs a unit: a percentage such as 5%%, or a size such as 10M",
                text);
-  } else if (strchr(text, ',')) {
-    cli_fail("--tolerance %s: write decimals with a point, as in 2.5%%", text);
-  } else if (!number_parse_size(start, &budgets->tolerance_bytes)) {
-    cli_fail("--tolerance takes a percentage such as 5%% or a size such as 10M, not '%s'", text);
+  } else if (strchr(text, '%')) {
+    cli_fail("--tolerance takes a percentage such as 5%% or 2.5%%, not '%s'%s", text,
+             strchr(text, ',') ? ": a comma is ambiguous, so write decimals with a point" : "");
+  } else {
+    budgets->tolerance_bytes = choice_size("--tolerance", text);
   }
 }
 

@@ -27,11 +27,9 @@ size_t choice_rows(const char *text) {
 
 int64_t choice_size(const char *option, const char *text) {
   int64_t bytes;
-  if (number_parse_size(text, &bytes)) return bytes;
-  if (strchr(text, ','))
-    cli_fail("%s %s: a comma may mark decimals or thousands; write it as in 1.5G or 1500M", option,
-             text);
-  cli_fail("%s takes a size such as 512M, 1.5G or 2 GiB, not '%s'", option, text);
+  const char *fault = number_size_fault(text, &bytes);
+  if (fault) cli_fail("%s '%s' is not a size: %s", option, text, fault);
+  return bytes;
 }
 
 static bool is_spelling(const char *text, const char *word) {

@@ -171,7 +171,7 @@ static void inherit(uint64_t site, int64_t live_bytes, void *unused) {
 static void warn_if_asked_for(void) {
   const char *value = options_find(recorder.host.environment, "MEMSPY_STACKS");
   int64_t bytes;
-  if (value && number_parse_size(value, &bytes))
+  if (value && !number_size_fault(value, &bytes))
     notes_warn("stacks_need_capture",
                "MEMSPY_STACKS has no effect without a capture: set MEMSPY_CAPTURE to a folder.");
 }

@@ -73,6 +73,12 @@ def test_a_bad_variable_gets_one_warning_and_the_default(figures, name, value):
     assert space(process)["size_classes"] == space(watch([figures, "peak"]))["size_classes"]
 
 
+@pytest.mark.parametrize("name", ["MEMSPY_PEAK_SLACK", "MEMSPY_STACKS", "MEMSPY_SIZE_CLASSES"])
+def test_a_comma_in_a_size_is_refused_with_the_reason(figures, name):
+    (warning,) = watch([figures, "peak"], **{name: "1,024"})["warnings"]
+    assert "a comma is ambiguous" in warning
+
+
 def test_the_environment_gains_two_variables():
     def names(result):
         return {entry.partition("=")[0] for entry in result.stdout.split("\0")}
