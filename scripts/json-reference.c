@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "report/tables.h"
+#include "report/render/tables.h"
 
 static const char introduction[] =
     "# The JSON report\n\n"

@@ -11,8 +11,8 @@
 #include "features/screen/report.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
-#include "report/json.h"
-#include "report/read.h"
+#include "report/render/json.h"
+#include "report/report.h"
 
 /* A process that has used up its address space needs its report most. These pages cost nothing
  * until the system has refused others. */

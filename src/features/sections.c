@@ -1,7 +1,7 @@
 /* The features' parts of the report. Each is read, and written, after those before it. So lines
  * follow both kinds of stack, tensors follow cuda, whose devices they split, and a space's holes
  * follow its failure and its tensors. */
-#include "report/section.h"
+#include "report/model/section.h"
 
 extern const struct report_section job_section, python_section, stacks_section, lines_section,
     cuda_section, tensors_section, tensor_holes_section, holes_section, resident_section,

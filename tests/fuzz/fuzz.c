@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "features/screen/report.h"
-#include "report/json.h"
-#include "report/text.h"
+#include "report/render/json.h"
+#include "report/render/text.h"
 
 /* ASan cannot see the edges of blocks inside an arena's chunk. So the linker sends the arena's
  * callers here, where each block comes from malloc. */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "report/read.h"
+#include "report/report.h"
 
 enum { MAX_RECORDS = 4096 };
 

@@ -2,7 +2,7 @@
 
 #include "capture/writer.h"
 #include "record/recorder.h"
-#include "report/read.h"
+#include "report/report.h"
 
 char *host_environment[8];
 

@@ -1,7 +1,7 @@
 /* What memspy check found. Of many processes, the worst case of each budget is kept. */
 #pragma once
 
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* In order of gravity. */
 enum outcome { WITHIN, UNSURE, OVER };

@@ -17,7 +17,7 @@
 #include "cli/show/show.h"
 #include "features/job/report.h"
 #include "features/roles/model.h"
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 enum { COMMAND_COLUMNS = 56 };
 

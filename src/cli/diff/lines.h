@@ -3,8 +3,8 @@
 #pragma once
 
 #include "report/model/sum.h"
-#include "report/write/json_writer.h"
-#include "report/write/page.h"
+#include "report/render/json_writer.h"
+#include "report/render/page.h"
 
 /* Whether both runs took lines. */
 bool diff_has_lines(const struct report_space *old, const struct report_space *new);

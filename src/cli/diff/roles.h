@@ -1,8 +1,8 @@
 /* What changed in the roles and phases of a space. */
 #pragma once
 
-#include "report/write/json_writer.h"
-#include "report/write/page.h"
+#include "report/render/json_writer.h"
+#include "report/render/page.h"
 
 /* Whether both runs told roles apart, and either held a model. A space may be empty, for one that
  * its run lacks. */

@@ -5,7 +5,7 @@
 #include "cli/export/export.h"
 #include "features/growth/model.h"
 #include "features/job/report.h"
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 struct track {
   struct json_writer *json;

@@ -4,7 +4,7 @@
 #include "cli/fit/answer.h"
 #include "cli/show/show.h"
 #include "features/roles/model.h"
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 static const struct sample *largest_run(const struct answer *answer) {
   return samples_largest(answer->forecast.samples);

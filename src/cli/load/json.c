@@ -10,7 +10,7 @@
 #include "cli/load/json_fields.h"
 #include "features/job/report.h"
 #include "report/model/kinds.h"
-#include "report/tables.h"
+#include "report/render/tables.h"
 
 #define MAX_FILE_BYTES GIB
 

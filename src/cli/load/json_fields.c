@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "report/section.h"
+#include "report/model/section.h"
 
 struct document {
   struct arena *arena;

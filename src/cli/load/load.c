@@ -18,7 +18,7 @@
 #include "cli/load/runs.h"
 #include "cli/symbols/symbolise.h"
 #include "features/job/report.h"
-#include "report/read.h"
+#include "report/report.h"
 
 enum { MAX_FOLDER_DEPTH = 3, CROWD = 32 };
 
@@ -101,7 +101,7 @@ static const char *read_capture(struct arena *arena, int fd, struct report_proce
   if (!problem) {
     header.file_bytes = header.used_bytes;
     problem = report_read_with(arena, memcpy(capture, &header, sizeof header), header.used_bytes,
-                               (struct reader_choices){symbolise_stack, own_packages()}, process);
+                               (struct report_choices){symbolise_stack, own_packages()}, process);
   }
   free(capture);
   if (!problem && process->state == STATE_RUNNING) find_state(arena, &header, process);

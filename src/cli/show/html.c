@@ -5,8 +5,8 @@
 
 #include "cli/common/cli.h"
 #include "cli/show/ranks.h"
-#include "report/tables.h"
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
+#include "report/render/tables.h"
 
 static const unsigned char style[] = {
 #include "style.inc"

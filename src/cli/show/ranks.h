@@ -1,7 +1,7 @@
 /* The ranks of a job: which process stands for each, and how they compare. */
 #pragma once
 
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 struct ranks {
   struct report_process **mains; /* one for each rank that was found, in order of rank */

@@ -4,7 +4,7 @@
 #include "features/lines/report_text.h"
 #include "features/roles/model.h"
 #include "features/roles/report.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 const char by_line_none[] =
     "No lines were recorded. They need a run of this version of memspy, with a capture or with "

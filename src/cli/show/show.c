@@ -13,8 +13,8 @@
 #include "features/job/report.h"
 #include "features/screen/report.h"
 #include "features/stacks/report_text.h"
-#include "report/json.h"
-#include "report/text.h"
+#include "report/render/json.h"
+#include "report/render/text.h"
 
 /* Beyond this, one is shown in full and the others get a line. */
 enum { MAX_RANKS_IN_FULL = 4 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cli/show/views.h"
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 /* A page for `to`, which is NULL for a file: MEMSPY_TOP rows, and colour if it is a terminal. */
 struct page show_page(struct buffer *out, FILE *to);

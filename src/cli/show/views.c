@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "report/write/holders.h"
+#include "report/render/holders.h"
 
 const char *const grouping_names[GROUPING_COUNT] = {"path",    "op",   "layer",
                                                     "library", "line", "role"};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/show/rows.h"
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 enum grouping { BY_PATH, BY_OP, BY_LAYER, BY_LIBRARY, BY_LINE, BY_ROLE, GROUPING_COUNT };
 extern const char *const grouping_names[GROUPING_COUNT]; /* as --by takes them */

@@ -1,8 +1,10 @@
-/* The parts of cuda_section (report/section.h). */
+/* The parts of cuda_section (report/model/section.h). */
 #pragma once
 
 #include "features/cuda/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 extern const struct field_table cuda_space_table, cuda_process_table;
 

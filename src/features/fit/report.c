@@ -1,7 +1,8 @@
 /* Keeps the log of calls as it is, since only `memspy fit` needs it unpacked. */
 #include "features/fit/format.h"
 #include "features/fit/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 struct report_call_log {
   struct call_word *words;

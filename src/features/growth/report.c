@@ -2,10 +2,12 @@
  * later captures, features/leaks fills in the same `growth`. */
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/number.h"
 #include "features/growth/format.h"
 #include "features/growth/report_fields.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 enum {
   WINDOWS = 4,

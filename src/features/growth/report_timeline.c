@@ -3,7 +3,8 @@
 
 #include "features/growth/format.h"
 #include "features/growth/report_fields.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 /* A sample can miss a peak by a little, so the space's own figure is put in its place. */
 static void mark_peak(const struct report_timeline *timeline, const struct report_space *space,

@@ -9,7 +9,9 @@
 #include "base/utf8.h"
 #include "features/job/format.h"
 #include "features/job/report_fields.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 static struct report_ending *new_ending(struct arena *arena, int64_t exit_code, int64_t signal) {
   struct report_ending *ending = ARENA_NEW(arena, struct report_ending, 1);

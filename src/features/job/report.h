@@ -2,7 +2,7 @@
 #pragma once
 
 #include "features/job/model.h"
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* report.c */
 

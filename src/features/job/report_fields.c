@@ -1,7 +1,7 @@
 #include "features/job/report_fields.h"
 
 #include "features/job/model.h"
-#include "report/tables.h"
+#include "report/render/tables.h"
 
 static bool has_known_cause(const void *owner) {
   return !((const struct report_ending *)owner)->cause_unknown;

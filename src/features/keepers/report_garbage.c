@@ -5,7 +5,8 @@
 #include "base/number.h"
 #include "features/keepers/format.h"
 #include "features/lines/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 enum {
   MIN_BYTES = 16 << 20,

@@ -5,7 +5,8 @@
 
 #include "capture/site.h"
 #include "features/growth/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 enum { MIN_RUN_NS = 1000000000 }; /* to call a program without steps free of leaks */
 

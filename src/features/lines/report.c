@@ -3,7 +3,8 @@
 #include "features/lines/report_source.h"
 #include "features/lines/report_text.h"
 #include "features/stacks/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 /* Only the leading lines get their text, which takes a file's reading each. */
 enum { MAX_SOURCES = 200 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "features/lines/model.h"
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* "train.py:31  loss = model(batch)", with the function where the text is unknown. The text is
  * cut at its end, or left out, to keep within `columns`. */

@@ -1,6 +1,7 @@
 #include "features/peak_rss/format.h"
 #include "features/resident/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 static int64_t rss_of(const struct report_resident *resident) {
   return resident ? resident->rss_bytes : 0;

@@ -5,7 +5,8 @@
 #include "base/utf8.h"
 #include "capture/site.h"
 #include "features/python/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 struct report_python {
   struct report_python_file *files;

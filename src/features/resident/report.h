@@ -3,7 +3,9 @@
 
 #include "features/resident/format.h"
 #include "features/resident/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 extern const struct field_table resident_process_table, resident_space_table, resident_op_table,
     holes_space_table;

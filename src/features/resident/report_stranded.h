@@ -4,7 +4,9 @@
 
 #include "features/resident/format.h"
 #include "features/resident/model.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 /* Gives at most CAPTURE_PINNERS entries, and sets `*count`. */
 struct report_stranded *stranded_read(struct reader *reader, const struct capture_pinner *pinners,

@@ -8,8 +8,9 @@
 #include "base/options.h"
 #include "features/roles/rules.h"
 #include "features/stacks/model.h"
+#include "report/model/section.h"
 #include "report/model/sites.h"
-#include "report/section.h"
+#include "report/read/reader.h"
 
 static struct role_bytes *bytes_of(const struct roles_reading *reading,
                                    const struct report_op *op) {

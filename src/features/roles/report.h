@@ -3,7 +3,7 @@
 
 #include "features/roles/model.h"
 #include "report/read/reader.h"
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 struct role_bytes {
   int64_t of[ROLE_COUNT];

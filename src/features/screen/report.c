@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "features/screen/report_parts.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 /* The most that is shown of each. */
 struct room {

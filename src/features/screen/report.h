@@ -2,8 +2,8 @@
  * and adds nothing to the JSON. It only chooses from what the other features found. */
 #pragma once
 
-#include "report/write/json_writer.h"
-#include "report/write/page.h"
+#include "report/render/json_writer.h"
+#include "report/render/page.h"
 
 enum { SCREEN_LINES = 40, SCREEN_ROWS = 10 };
 

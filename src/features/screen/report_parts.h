@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/model/sites.h"
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* A row of the table "Held by". A space's holders add up to its rows. */
 struct screen_holder {

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "features/screen/report_parts.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 /* A further space gets a table if its work holds this share of the largest one's. One of the host's
  * must also matter to the process as a whole. */

@@ -7,8 +7,9 @@
 #include "features/stacks/model.h"
 #include "features/stacks/report_fields.h"
 #include "features/stacks/report_text.h"
+#include "report/model/section.h"
 #include "report/model/sites.h"
-#include "report/section.h"
+#include "report/read/reader.h"
 
 const char *report_frame_label(struct arena *arena, const struct report_frame *frame) {
   if (frame->function) return frame->function;

@@ -1,7 +1,7 @@
 /* The text report's table of call stacks. */
 #pragma once
 
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* Whether the space gets the table. It needs no names to tell. */
 bool stacks_are_notable(const struct report_space *space);

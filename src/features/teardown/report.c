@@ -1,6 +1,8 @@
 #include "base/number.h"
 #include "features/teardown/format.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 enum { MIN_SHOWN_BYTES = 16 << 20 };
 

@@ -6,7 +6,8 @@
 #include "base/number.h"
 #include "features/cuda/model.h"
 #include "features/tensors/format.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 static void add_outsider(struct arena *arena, struct report_split *split, const char *library,
                          int64_t bytes) {

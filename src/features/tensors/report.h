@@ -1,8 +1,9 @@
-/* The keys and the text of tensors_section (report/section.h). */
+/* The keys and the text of tensors_section (report/model/section.h). */
 #pragma once
 
 #include "features/tensors/model.h"
-#include "report/write/page.h"
+#include "report/read/reader.h"
+#include "report/render/page.h"
 
 extern const struct field_table tensors_space_table;
 

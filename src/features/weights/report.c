@@ -7,7 +7,8 @@
 #include "base/number.h"
 #include "features/stacks/model.h"
 #include "features/weights/format.h"
-#include "report/section.h"
+#include "report/model/section.h"
+#include "report/read/reader.h"
 
 /* A breakdown keeps only the end of a long path, after three dots. */
 static bool is_same_file(const char *path, const char *kept) {

@@ -1,5 +1,6 @@
-/* Field tables: one for each struct of the report. They drive the JSON writer (report/json.c), the
- * JSON reader (cli/load/json_fields.c), the page's labels and docs/reference/json.md.
+/* Field tables: one for each struct of the report. They drive the JSON writer
+ * (report/render/json.c), the JSON reader (cli/load/json_fields.c), the page's labels and
+ * docs/reference/json.md.
  *
  * Keys are written in the order of their table. A key that a saved report lacks reads as not
  * measured: null, or else false or an empty list. Released keys never change. */
@@ -20,7 +21,7 @@ enum field_kind {
   KIND_WORD_SET, /* a uint32_t with a bit for each of `words`, written as a list */
   KIND_OBJECT,   /* a struct that `table` describes */
   KIND_INLINE,   /* the same, but its keys join those of the object around it */
-  KIND_SECTIONS, /* the keys that sections add here (report/section.h) */
+  KIND_SECTIONS, /* the keys that sections add here (report/model/section.h) */
 };
 
 struct field {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/format.h"
-#include "report/model/model.h"
+#include "report/model/analysis.h"
 
 struct reader_op {
   uint32_t parent, depth;
@@ -12,18 +12,8 @@ struct reader_op {
   struct report_path path; /* made on demand */
 };
 
-struct report_stack;
-
-/* What the command line adds to the reading of a capture. Valid when zeroed. */
-struct reader_choices {
-  /* Looks up the functions, files and lines of a native stack's frames. */
-  void (*name_frames)(struct arena *arena, struct report_process *process,
-                      struct report_stack *stack);
-  const char *own; /* the packages and libraries that count as the user's, between commas */
-};
-
 struct reader {
-  struct reader_choices choices;
+  struct report_choices choices;
   struct arena *arena;
   const struct capture_header *header;
   struct report_process *process;
@@ -71,6 +61,8 @@ struct report_path reader_path(struct reader *reader, uint32_t op);
 /* Nanoseconds from the start of the process to a reading of its CLOCK_MONOTONIC. */
 int64_t reader_since_start(const struct reader *reader, int64_t clock_ns);
 
+/* All that is no feature's: the process, its ops, spaces, sites, timings and warnings. */
+void reader_read_core(struct reader *reader);
 void reader_read_spaces(struct reader *reader);
 void reader_read_sites(struct reader *reader);
 void reader_read_failures(struct reader *reader);

@@ -16,6 +16,10 @@ SOUND = {
     "src/features/cuda/record.c": ["record/ledger/space.h", "features/cuda/format.h"],
     "src/features/tensors/format.h": ["features/cuda/format.h"],
     "src/features/stacks/format.h": [],
+    "src/report/read/reader.h": ["report/model/model.h"],
+    "src/report/render/page.h": ["report/model/model.h"],
+    "src/features/cuda/analyse.h": ["report/model/model.h"],
+    "src/features/cuda/section.c": ["analyse.h", "report/read/reader.h", "report/render/page.h"],
 }
 
 
@@ -34,12 +38,19 @@ def test_a_sound_tree_passes():
     ("file", "header", "reason"),
     [
         ("src/base/number.c", "record/ledger/ops.h", "not below its own"),
-        ("src/report/text.c", "features/cuda/format.h", "not below its own"),
+        ("src/report/report.c", "features/cuda/format.h", "not below its own"),
         ("src/record/recorder.c", "features/cuda/format.h", "not below its own"),
         ("src/features/cuda/record.c", "report/model/model.h", "meet only in the capture"),
         ("src/features/cuda/record.c", "features/stacks/format.h", "not listed"),
+        ("src/features/cuda/read.c", "features/cuda/analyse.h", "meet only in the model"),
+        ("src/features/cuda/read.c", "report/render/page.h", "meet only in the model"),
+        ("src/features/cuda/analyse_sizes.c", "report/read/reader.h", "meet only in the model"),
+        ("src/features/cuda/analyse.c", "report/render/page.h", "meet only in the model"),
+        ("src/features/cuda/text.c", "report/read/reader.h", "meet only in the model"),
+        ("src/features/cuda/fields.c", "features/cuda/analyse.h", "meet only in the model"),
+        ("src/report/render/text.c", "report/read/reader.h", "meet only in the model"),
+        ("src/features/cuda/model.h", "report/read/reader.h", "knows no stage"),
     ],
-    ids=["upward", "report names a feature", "recorder names a feature", "sides", "neighbour"],
 )
 def test_a_forbidden_include_is_named(file, header, reason):
     (line,) = check({**SOUND, file: [header]}, status=1).splitlines()

@@ -1,7 +1,9 @@
-/* Builds the model of one process from the bytes of its capture. Nothing in them is trusted. */
+/* Builds the model of one process: it reads the bytes of a capture, in which nothing is trusted,
+ * and then analyses what it read. */
 #pragma once
 
-#include "report/read/reader.h"
+#include "capture/format.h"
+#include "report/model/analysis.h"
 
 /* Returns NULL, or why `header` is not the start of a readable capture of `bytes` bytes. */
 const char *report_check_header(const struct capture_header *header, size_t bytes);
@@ -12,4 +14,4 @@ const char *report_check_header(const struct capture_header *header, size_t byte
 const char *report_read(struct arena *arena, const void *capture, size_t bytes,
                         struct report_process *process);
 const char *report_read_with(struct arena *arena, const void *capture, size_t bytes,
-                             struct reader_choices choices, struct report_process *process);
+                             struct report_choices choices, struct report_process *process);

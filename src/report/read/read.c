@@ -1,25 +1,8 @@
-#include "report/read.h"
-
 #include <string.h>
 
 #include "base/utf8.h"
-#include "report/advice.h"
 #include "report/model/kinds.h"
-#include "report/section.h"
-
-const char *report_check_header(const struct capture_header *header, size_t bytes) {
-  if (bytes == 0) return "it is empty";
-  if (memcmp(header->magic, CAPTURE_MAGIC, LESSER(bytes, sizeof header->magic)) != 0)
-    return "it is not a memspy capture";
-  if (bytes >= offsetof(struct capture_header, state) && header->version > CAPTURE_VERSION)
-    return "it was written by a newer memspy; upgrade to read it";
-  if (bytes < sizeof *header || bytes < header->file_bytes) return "it is truncated";
-  if (header->version == 0 || header->state > CAPTURE_REPLACED ||
-      header->used_bytes < sizeof *header || header->used_bytes > header->file_bytes ||
-      header->used_bytes % CAPTURE_ALIGNMENT)
-    return "its header is damaged";
-  return NULL;
-}
+#include "report/read/reader.h"
 
 /* The walk goes on from a copy by the pointer that lies before it. */
 struct record_copy {
@@ -186,22 +169,9 @@ static void read_timings(struct reader *reader) {
              by_total_time);
 }
 
-const char *report_read(struct arena *arena, const void *capture, size_t bytes,
-                        struct report_process *process) {
-  return report_read_with(arena, capture, bytes, (struct reader_choices){0}, process);
-}
-
-const char *report_read_with(struct arena *arena, const void *capture, size_t bytes,
-                             struct reader_choices choices, struct report_process *process) {
-  const char *problem = report_check_header(capture, bytes);
-  if (problem) return problem;
-  struct reader reader = {
-      .choices = choices, .arena = arena, .header = capture, .process = process};
+void reader_read_core(struct reader *reader) {
   void (*const parts[])(struct reader *) = {
       read_identity,        read_ops,     reader_read_spaces,  reader_read_sites,
       reader_read_failures, read_timings, reader_read_warnings};
-  for (size_t i = 0; i < COUNT_OF(parts) && !reader.damaged; i++) parts[i](&reader);
-  if (!reader.damaged) advice_give(arena, process);
-  if (!reader.damaged) SECTIONS_CALL(read, &reader);
-  return reader.damaged ? "its records are damaged" : NULL;
+  for (size_t i = 0; i < COUNT_OF(parts) && !reader->damaged; i++) parts[i](reader);
 }

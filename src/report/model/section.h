@@ -1,13 +1,17 @@
-/* A feature's part of the report: how it is read from the capture, and what it adds to the JSON
- * and to the text. A member may be NULL. */
+/* A feature's part of the report: how it is read from the capture, what it concludes, and what it
+ * adds to the JSON and to the text. A member may be NULL. */
 #pragma once
 
-#include "report/read/reader.h"
-#include "report/write/page.h"
+#include "report/model/analysis.h"
+
+struct page;
+struct reader;
 
 struct report_section {
-  /* Called once ops, spaces, timings and warnings are read. It adds its own advice and warnings. */
+  /* Copies records into the model, once ops, spaces, timings and warnings are there. */
   void (*read)(struct reader *reader);
+  /* Adds verdicts, advice and notes, once all sections are read and those before it analysed. */
+  void (*analyse)(const struct analysis *analysis);
   /* The keys that it adds to each op, space and process: tables of those three structs. */
   const struct field_table *op_fields, *space_fields, *process_fields;
   const struct field_table *report_fields; /* and to the whole document */

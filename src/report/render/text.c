@@ -1,12 +1,12 @@
-#include "report/text.h"
+#include "report/render/text.h"
 
 #include <string.h>
 
 #include "base/number.h"
 #include "base/options.h"
 #include "base/utf8.h"
-#include "report/section.h"
-#include "report/write/holders.h"
+#include "report/model/section.h"
+#include "report/render/holders.h"
 
 enum { COMMAND_COLUMNS = 44 };
 

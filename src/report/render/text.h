@@ -1,7 +1,7 @@
 /* The full text report, and the parts of it that the first screen shares (features/screen). */
 #pragma once
 
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 /* Every section. It leaves out what is empty. */
 void report_write_text(struct page *page, const struct report_process *process);

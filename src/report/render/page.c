@@ -1,4 +1,4 @@
-#include "report/write/page.h"
+#include "report/render/page.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Writes the model as its field tables describe it. */
-#include "report/json.h"
+#include "report/render/json.h"
 
-#include "report/section.h"
-#include "report/tables.h"
+#include "report/model/section.h"
+#include "report/render/tables.h"
 
 struct walk {
   struct json_writer *json;

@@ -1,6 +1,6 @@
 /* Walks over the field tables themselves, for the page's labels and the reference. */
-#include "report/section.h"
-#include "report/tables.h"
+#include "report/model/section.h"
+#include "report/render/tables.h"
 
 static void each_key(const struct field_table *table, field_visitor *visit, void *context,
                      bool optional) {

@@ -1,4 +1,4 @@
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 #include <inttypes.h>
 #include <string.h>

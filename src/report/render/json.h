@@ -1,7 +1,7 @@
 /* The JSON report. Its keys are released: add to them, but change none. */
 #pragma once
 
-#include "report/write/json_writer.h"
+#include "report/render/json_writer.h"
 
 void report_write_json(struct buffer *out, const struct report *report);
 

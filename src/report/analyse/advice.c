@@ -1,4 +1,4 @@
-#include "report/advice.h"
+#include "report/analyse/advice.h"
 
 #include <string.h>
 

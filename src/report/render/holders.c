@@ -1,6 +1,6 @@
 /* The default table of ops. It shows a PyTorch operator together with the helpers that it calls,
  * and start-up apart from the running program. */
-#include "report/write/holders.h"
+#include "report/render/holders.h"
 
 #include <string.h>
 

@@ -1,10 +1,11 @@
 /* The field tables of the core's structs. */
-#include "report/tables.h"
+#include "report/render/tables.h"
 
 #include "base/options.h"
+#include "capture/format.h"
 #include "report/model/kinds.h"
 #include "report/model/pool_model.h"
-#include "report/section.h"
+#include "report/model/section.h"
 
 #define FIELD_SECTIONS(member) \
   { .kind = KIND_SECTIONS, .offset = offsetof(struct report_section, member) }
