@@ -19,7 +19,8 @@ struct query {
 static const struct report_space *space_of(struct arena *arena,
                                            const struct report_process *process,
                                            const struct query *query) {
-  return report_find_space(process, query->space ? utf8_valid(arena, query->space) : "heap");
+  return query->space ? report_find_space(process, utf8_valid(arena, query->space))
+                      : report_heap(process);
 }
 
 static int write_report(struct arena *arena, struct report_process *process, void *path) {

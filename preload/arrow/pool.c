@@ -56,8 +56,7 @@ static struct space *pool(void) {
   struct space *space = ACQUIRE(known);
   if (LIKELY(space) || !recorder_has(FEATURE_ARROW)) return space;
   if (!(space = space_named(SPACE_POOL, "pool:", "arrow"))) return NULL;
-  const struct space *mappings =
-      recorder_has(FEATURE_MMAP) ? space_named(SPACE_HOST, "", "mmap") : NULL;
+  const struct space *mappings = recorder_has(FEATURE_MMAP) ? space_of_host(SOURCE_MMAP) : NULL;
   if (mappings) space_set_inside(space, mappings);
   notes_attached("arrow");
   PUBLISH(known, space);

@@ -169,7 +169,8 @@ struct capture_space {
   uint32_t inside;         /* 1 + the id of the space that it is carved from; 0 for none */
   int64_t held_back_bytes; /* the most that all writers together could; 0 if slack_bytes is fixed */
   int64_t live_bytes;
-  int64_t unused[7];
+  uint32_t source; /* enum space_source */
+  uint32_t unused[13];
   char name[CAPTURE_MAX_NAME + 65];
   struct capture_class classes[];
 };

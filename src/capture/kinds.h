@@ -19,3 +19,12 @@ enum space_kind {
   SPACE_SAMPLED,     /* an interpreter's objects: bytes are estimates, and counts are of samples */
   SPACE_KINDS
 };
+
+/* Which of the process's own memory a SPACE_HOST counts. At most one space has each source. */
+enum space_source {
+  SOURCE_OTHER,  /* pinned memory, and every space of another kind */
+  SOURCE_MALLOC, /* the heap */
+  SOURCE_MMAP,   /* anonymous mappings */
+  SOURCE_SHARED, /* mappings of shared memory */
+  SPACE_SOURCES
+};

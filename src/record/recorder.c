@@ -112,8 +112,7 @@ static bool set_up(void) {
   if ((!started && !read_settings()) || !open_capture()) return false;
   if (started) inherit_blocks();
   started = true;
-  if (recorder.host.watches_heap && !(recorder.heap = space_named(SPACE_HOST, "", "heap")))
-    return false;
+  if (recorder.host.watches_heap && !(recorder.heap = space_of_host(SOURCE_MALLOC))) return false;
   failures_restart();
   OBSERVERS_TELL(restart, );
   return true;

@@ -18,6 +18,7 @@ enum { BLAMED_OPS = 5 };
 struct reference {
   struct report_process *process;
   const char *space;
+  enum space_source source;
   struct measure measure;
   bool in_run;
 };
@@ -48,7 +49,7 @@ static bool covers(const struct budgets *budgets, const char *space, bool is_siz
 /* The peak of shared memory follows how far a loader's workers got ahead, and an older baseline
  * does not have it. Estimates differ from run to run, and another space counts their bytes. */
 static bool is_comparable(const struct budgets *budgets, const struct report_space *space) {
-  return budgets->space || (strcmp(space->name, "shared") != 0 && space->kind != SPACE_SAMPLED);
+  return budgets->space || (space->source != SOURCE_SHARED && space->kind != SPACE_SAMPLED);
 }
 
 static const char *subject(const struct checker *checker, const char *space) {
@@ -316,7 +317,8 @@ static void read_baseline(struct checker *checker) {
       if (covers(budgets, space->name, false) && is_comparable(budgets, space) &&
           space->peak_bytes && (measure.row_count || op_ran))
         *ARENA_APPEND(verdict->arena, checker->references, checker->reference_count) =
-            (struct reference){kept, arena_printf(verdict->arena, "%s", space->name), measure};
+            (struct reference){kept, arena_printf(verdict->arena, "%s", space->name), space->source,
+                               measure};
     }
     arena_free(&scratch);
   }
@@ -333,7 +335,7 @@ static void read_baseline(struct checker *checker) {
 static void doubt_vanished(const struct checker *checker) {
   for (size_t i = 0; i < checker->reference_count && !checker->budgets->op; i++) {
     const struct reference *at = &checker->references[i];
-    if (!at->in_run && strcmp(at->space, "mmap") != 0)
+    if (!at->in_run && at->source != SOURCE_MMAP)
       verdict_doubt(checker->verdict, at->space,
                     "the baseline has %s and the run does not. Save a new baseline, or choose a "
                     "--space.",

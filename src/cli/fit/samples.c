@@ -36,7 +36,7 @@ static int preference(const struct report_space *space) {
   if (!space->peak_bytes) return 0;
   if (space->kind == SPACE_DEVICE_POOL) return 4;
   if (space->kind == SPACE_DEVICE) return 3;
-  return strcmp(space->name, "heap") == 0 ? 2 : 1;
+  return space->source == SOURCE_MALLOC ? 2 : 1;
 }
 
 static const struct report_space *choose_space(const struct report_process *process,

@@ -145,6 +145,7 @@ static struct report_process outline(struct arena *arena, const struct report_pr
     *ARENA_APPEND(arena, kept.spaces, kept.space_count) =
         (struct report_space){.name = copy(arena, at->name),
                               .kind = at->kind,
+                              .source = at->source,
                               .peak_bytes = at->peak_bytes,
                               .peak_error_bytes = at->peak_error_bytes,
                               .before_teardown_bytes = at->before_teardown_bytes,

@@ -69,7 +69,7 @@ function residentSection(process) {
       show: bytes,
     })),
   ];
-  const heap = process.spaces.find((space) => space.name === "heap");
+  const heap = process.spaces.find((space) => space.source === "malloc");
   let note = "Measured pages of the whole process.";
   if (heap?.peak_bytes && nearPeak?.heap_live_bytes != null) {
     const level = percent(ratio(nearPeak.heap_live_bytes, heap.peak_bytes));

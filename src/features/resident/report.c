@@ -97,7 +97,7 @@ static const struct shares reused_shares = {0.25, 0.33, 0.4};
 
 /* One arena would have used the same pages again, so it takes several to keep that much. */
 static bool exceeds_the_heap(const struct report_process *process, int64_t bytes) {
-  const struct report_space *heap = report_find_space(process, "heap");
+  const struct report_space *heap = report_heap(process);
   return heap && process->reset_ns < 0 && bytes / 2 > heap->peak_bytes;
 }
 
@@ -179,7 +179,7 @@ static bool advise_on_stranded(struct arena *arena, struct report_process *proce
  * matters unless the heap was a small part of it. */
 static bool missed_the_peak(const struct report_process *process,
                             const struct capture_breakdown *breakdown) {
-  const struct report_space *heap = report_find_space(process, "heap");
+  const struct report_space *heap = report_heap(process);
   return heap && breakdown->occasion != OCCASION_RUNNING &&
          heap->peak_bytes > breakdown->rss_bytes / 32 &&
          breakdown->heap_level_bytes + breakdown->mmap_level_bytes < heap->peak_bytes / 2;
@@ -301,7 +301,7 @@ static void write_text(struct page *page, const struct report_process *process) 
       process->reset_ns < 0)
     page_line(page, "The first column has %s of the peak RSS. The peak itself was not itemised.",
               number_percent(report_ratio(first->rss_bytes, process->peak_rss_bytes)).text);
-  const struct report_space *heap = report_find_space(process, "heap");
+  const struct report_space *heap = report_heap(process);
   if (heap && peak && peak->heap_live_bytes >= 0 &&
       peak->heap_live_bytes < heap->peak_bytes / 10 * 9)
     page_line(page, "The first column was measured with the heap at %s of its peak.",

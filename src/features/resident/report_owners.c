@@ -90,7 +90,7 @@ void owners_read(struct reader *reader, const struct capture_owner *owners,
 }
 
 static bool is_itemised(const struct report_space *space) {
-  return strcmp(space->name, "heap") == 0 || strcmp(space->name, "mmap") == 0;
+  return space->source == SOURCE_MALLOC || space->source == SOURCE_MMAP;
 }
 
 /* A count from well below a space's peak says nothing of the blocks that were live at that peak. */
@@ -181,7 +181,7 @@ static bool advise_on_resident_shared(struct arena *arena, struct report_process
 
 /* Segments that another process wrote, and this one keeps without reading, are not in its RSS. */
 static void advise_on_mapped_shared(struct arena *arena, struct report_process *process) {
-  const struct report_space *space = report_find_space(process, "shared");
+  const struct report_space *space = report_host_space(process, SOURCE_SHARED);
   if (!space || !space->op_count || space->peak_bytes < 4 * MIN_ADVICE_BYTES) return;
   int64_t segments = 0;
   for (size_t i = 0; i < space->class_count; i++)

@@ -106,7 +106,7 @@ static int64_t mapped_bytes(const struct roles_reading *reading, enum role role)
   if (reading->record) return not_below_zero(reading->record->mapped_bytes[role]);
   const struct report_modules *modules = reading->reader->process->modules;
   int64_t bytes = 0;
-  if (role != ROLE_WEIGHTS || !modules || strcmp(reading->space->name, "heap") != 0) return 0;
+  if (role != ROLE_WEIGHTS || !modules || reading->space->source != SOURCE_MALLOC) return 0;
   for (size_t i = 0; i < modules->weights_file_count; i++)
     bytes = saturated_sum(bytes, modules->weights_files[i].mapped_bytes);
   return bytes;
@@ -182,7 +182,7 @@ static void read_roles(struct reader *reader) {
       claim_cells(reading, true);
     }
     bool recognised = claim_sites(reading);
-    bool has_imports = process->python && strcmp(space->name, "heap") == 0;
+    bool has_imports = process->python && space->source == SOURCE_MALLOC;
     if (!reading->record && !recognised && !has_imports) continue;
     add_up(reading);
     if (!reading->record) continue;

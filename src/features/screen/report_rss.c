@@ -51,7 +51,7 @@ void screen_write_rss(struct page *page, const struct report_process *process) {
   }
   struct arena *arena = page->out->arena;
   bool missed = of->rss_bytes < process->peak_rss_bytes / 10 * 9 - MIB && process->reset_ns < 0;
-  const struct report_space *heap = report_find_space(process, "heap");
+  const struct report_space *heap = report_heap(process);
   const char *caveat = missed ? " The peak itself was not itemised." : "";
   if (!missed && peak && heap && peak->heap_live_bytes >= 0 &&
       peak->heap_live_bytes < heap->peak_bytes / 10 * 9 - MIB)

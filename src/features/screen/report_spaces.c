@@ -78,21 +78,19 @@ static const char *peak_label(struct arena *arena, const struct report_space *sp
                       number_bytes(space->peak_bytes).text);
 }
 
-static const char *subject(const struct report_space *space) {
-  static const char *const words[][2] = {{"heap", "The heap"},
-                                         {"mmap", "Mappings (mmap)"},
-                                         {"python", "Python's objects (python)"},
-                                         {"shared", "Shared memory (shared)"},
-                                         {"pool:arrow", "Arrow's pool (pool:arrow)"}};
-  for (size_t i = 0; i < COUNT_OF(words); i++)
-    if (strcmp(space->name, words[i][0]) == 0) return words[i][1];
-  return space->name;
+static const char *subject(struct arena *arena, const struct report_space *space) {
+  if (space->source == SOURCE_MALLOC) return "The heap";
+  const char *what = space->source == SOURCE_MMAP     ? "Mappings"
+                     : space->source == SOURCE_SHARED ? "Shared memory"
+                     : space->kind == SPACE_SAMPLED   ? "Small objects"
+                                                      : NULL;
+  return what ? arena_printf(arena, "%s (%s)", what, space->name) : space->name;
 }
 
 const char *screen_peak_sentence(struct arena *arena, const struct report_process *process,
                                  const struct report_space *space) {
   struct buffer text = {.arena = arena};
-  buffer_printf(&text, "%s peaked at %s", subject(space), peak_label(arena, space));
+  buffer_printf(&text, "%s peaked at %s", subject(arena, space), peak_label(arena, space));
   if (report_ratio(space->peak_error_bytes, space->peak_bytes) >= 0.001)
     buffer_printf(&text, " (+/- %s)", number_bytes(space->peak_error_bytes).text);
   const char *phase = screen_peak_phase(arena, space);

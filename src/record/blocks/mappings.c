@@ -53,9 +53,9 @@ static void unlock_after_change(uint64_t mask) {
   sys_restore_signals(mask);
 }
 
-static struct space *open_space(struct space **space, const char *name) {
+static struct space *open_space(struct space **space, enum space_source source) {
   struct space *found = ACQUIRE(*space);
-  if (!found && (found = space_named(SPACE_HOST, "", name))) PUBLISH(*space, found);
+  if (!found && (found = space_of_host(source))) PUBLISH(*space, found);
   return found;
 }
 
@@ -67,8 +67,8 @@ static bool is_counted(enum mapping_kind kind) {
  * name its op. */
 static uint64_t site_for(struct mappings_caller caller, size_t bytes, enum mapping_kind kind) {
   struct space *space = kind == MAPPING_FILE     ? recorder.heap
-                        : kind == MAPPING_SHARED ? open_space(&shared_space, "shared")
-                                                 : open_space(&mmap_space, "mmap");
+                        : kind == MAPPING_SHARED ? open_space(&shared_space, SOURCE_SHARED)
+                                                 : open_space(&mmap_space, SOURCE_MMAP);
   if (!space || kind == MAPPING_RESERVED) return 0;
   if (local.fills_pool)
     return space_row(space, callers_library(caller.address))->id | SITE_FOR_POOL;
@@ -178,7 +178,7 @@ void mappings_protect(struct mappings_caller caller, uintptr_t start, size_t byt
 }
 
 void mappings_fail(struct mappings_caller caller, size_t bytes) {
-  struct space *space = open_space(&mmap_space, "mmap");
+  struct space *space = open_space(&mmap_space, SOURCE_MMAP);
   if (space) failures_add(callers_row(space, caller.thread, caller.address), bytes);
 }
 

@@ -25,8 +25,9 @@ static bool write_space(struct space *space) {
   if (!record) return false;
   record->class_count = class_count;
   record->kind = space->kind;
+  record->source = space->source;
   record->inside = space->inside ? space->inside->id + 1 : 0;
-  record->slack_bytes = strcmp(space->name, "heap") == 0 ? options->peak_slack_bytes : 0;
+  record->slack_bytes = space->source == SOURCE_MALLOC ? options->peak_slack_bytes : 0;
   memcpy(record->name, space->name, sizeof space->name);
   for (uint32_t i = 0; i < class_count; i++) {
     int64_t limit = i < options->class_limit_count ? options->class_limits[i] : INT64_MAX;
@@ -125,12 +126,13 @@ static struct space *find_space(const char *prefix, const char *name, size_t len
   return space;
 }
 
-static struct space *add_space(enum space_kind kind, const char *prefix, const char *name,
-                               size_t length) {
+static struct space *add_space(enum space_kind kind, enum space_source source, const char *prefix,
+                               const char *name, size_t length) {
   struct space *space = space_count < SPACE_MAX_SPACES ? private_alloc(sizeof *space) : NULL;
   if (!space) return NULL;
   space->id = space_count;
   space->kind = kind;
+  space->source = source;
   (void)snprintf(space->name, sizeof space->name, "%s%.*s", prefix, (int)length, name);
   if (!write_space(space)) return NULL;
   spaces[space->id] = space;
@@ -139,7 +141,8 @@ static struct space *add_space(enum space_kind kind, const char *prefix, const c
   return space->overflow_row ? space : NULL;
 }
 
-struct space *space_named(enum space_kind kind, const char *prefix, const char *name) {
+static struct space *open_space(enum space_kind kind, enum space_source source, const char *prefix,
+                                const char *name) {
   size_t length;
   name = ops_clean_name(name, &length);
   if (length + strlen(prefix) > CAPTURE_MAX_NAME)
@@ -148,11 +151,21 @@ struct space *space_named(enum space_kind kind, const char *prefix, const char *
   if (LIKELY(space)) return space;
   registry_lock();
   if (!(space = find_space(prefix, name, length)) &&
-      !(space = add_space(kind, prefix, name, length)))
+      !(space = add_space(kind, source, prefix, name, length)))
     notes_warn("too_many_spaces", "Some spaces were not recorded: the limit is %d.",
                SPACE_MAX_SPACES);
   registry_unlock();
   return space;
+}
+
+struct space *space_named(enum space_kind kind, const char *prefix, const char *name) {
+  return open_space(kind, SOURCE_OTHER, prefix, name);
+}
+
+struct space *space_of_host(enum space_source source) {
+  static const char *const names[SPACE_SOURCES] = {
+      [SOURCE_MALLOC] = "heap", [SOURCE_MMAP] = "mmap", [SOURCE_SHARED] = "shared"};
+  return open_space(SPACE_HOST, source, "", names[source]);
 }
 
 void space_set_inside(struct space *space, const struct space *outer) {

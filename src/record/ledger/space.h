@@ -8,6 +8,8 @@
 
 /* Finds or adds the space called `prefix` + `name`. NULL, with a warning, beyond the limit. */
 struct space *space_named(enum space_kind kind, const char *prefix, const char *name);
+/* The same for the space of a source other than SOURCE_OTHER. */
+struct space *space_of_host(enum space_source source);
 
 /* Says that the blocks of `space` are carved from those of `outer`, which counts them too. */
 void space_set_inside(struct space *space, const struct space *outer);

@@ -40,6 +40,7 @@ enum { SPACE_ROW_BITS = 18, SPACE_MAX_SPACES = 256 };
 struct space {
   uint32_t id;
   enum space_kind kind;
+  enum space_source source;
   const struct space *inside; /* the space that it is carved from, or NULL */
   struct capture_space *record;
   struct ledger *ledgers; /* lists that only grow */

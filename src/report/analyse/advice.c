@@ -107,7 +107,7 @@ static void advise_on_space(struct arena *arena, struct report_process *process,
     whole.live_blocks += op->live_blocks;
   }
   arena_sort(arena, suspects, suspect_count, sizeof *suspects, by_live_bytes);
-  bool is_heap = strcmp(space->name, "heap") == 0;
+  bool is_heap = space->source == SOURCE_MALLOC;
   for (size_t i = 0; i < suspect_count && named < MAX_SUBJECTS; i++) {
     const char *label = report_op_label(arena, &suspects[i]);
     if (!is_heap) label = arena_printf(arena, "%s, in %s,", label, space->name);

@@ -88,6 +88,12 @@ bool kinds_are_plain(struct report_path path) {
   return true;
 }
 
+static enum space_source infer_source(const char *name) {
+  if (strcmp(name, "heap") == 0) return SOURCE_MALLOC;
+  if (strcmp(name, "mmap") == 0) return SOURCE_MMAP;
+  return strcmp(name, "shared") == 0 ? SOURCE_SHARED : SOURCE_OTHER;
+}
+
 static void infer_space(struct report_space *space) {
   const char *name = space->name;
   if (starts_with(name, "torch:cuda:")) {
@@ -106,6 +112,7 @@ void kinds_infer(struct arena *arena, struct report_process *process) {
     /* A script that knows nothing of kinds may have renamed a pool in a saved report. */
     bool renamed = space->kind == SPACE_POOL && !starts_with(space->name, "pool:");
     if (space->kind == SPACE_UNSTATED || renamed) infer_space(space);
+    if (space->kind == SPACE_HOST && !space->source) space->source = infer_source(space->name);
   }
   if (!process->warning_ids)
     for (size_t i = 0, count = 0; i < process->warning_count; i++)

@@ -14,6 +14,13 @@ const struct report_space *report_find_space(const struct report_process *proces
   return NULL;
 }
 
+const struct report_space *report_host_space(const struct report_process *process,
+                                             enum space_source source) {
+  for (size_t i = 0; i < process->space_count; i++)
+    if (process->spaces[i].source == source) return &process->spaces[i];
+  return NULL;
+}
+
 int64_t report_peak_bytes(const struct report_process *process) {
   int64_t peak = 0;
   for (size_t i = 0; i < process->space_count; i++)

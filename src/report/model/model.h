@@ -39,6 +39,7 @@ struct report_pool_model {
 struct report_space {
   const char *name;
   enum space_kind kind;
+  enum space_source source;
   const char *inside; /* the space that it is carved from, or NULL */
   int64_t live_bytes, live_blocks, peak_bytes, peak_error_bytes;
   int64_t peak_ns;               /* after the start */
@@ -153,9 +154,15 @@ static inline bool report_is_sparse(const struct report_space *space) {
   return space->untouched_bytes >= GREATER(16 * MIB, space->at_peak_bytes / 4);
 }
 
-/* NULL if there is none. */
+/* Each gives NULL if there is none. */
 const struct report_space *report_find_space(const struct report_process *process,
                                              const char *name);
+const struct report_space *report_host_space(const struct report_process *process,
+                                             enum space_source source);
+
+static inline const struct report_space *report_heap(const struct report_process *process) {
+  return report_host_space(process, SOURCE_MALLOC);
+}
 
 /* The highest peak of any of the process's spaces. */
 int64_t report_peak_bytes(const struct report_process *process);

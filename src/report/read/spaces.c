@@ -61,6 +61,7 @@ static void sum_spaces(struct reader *reader, struct sums *sums) {
         .blocks = ARENA_NEW(reader->arena, struct level_sum, count),
         .space = {.name = reader_text(reader, record->name, sizeof record->name),
                   .kind = record->kind < SPACE_KINDS ? record->kind : SPACE_UNSTATED,
+                  .source = record->source < SPACE_SOURCES ? record->source : SOURCE_OTHER,
                   .classes = ARENA_NEW(reader->arena, struct report_class, count),
                   .class_count = count}};
   }

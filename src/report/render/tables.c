@@ -116,11 +116,15 @@ static double frees_over_allocs(const void *owner) {
   return report_ratio(space->frees, space->allocs);
 }
 
+static const char *const source_names[SPACE_SOURCES] = {NULL, "malloc", "mmap", "shared_memory"};
+
 static const struct field space_fields[] = {
     FIELD(report_space, name, "Such as `heap` or `cuda:0`.", .required = true),
     FIELD_WORD(
         report_space, kind, space_kind_names,
         "A `pool` is one that the program reports, and a `device_pool` is a framework's cache."),
+    FIELD_WORD(report_space, source, source_names,
+               "Which of the process's own memory a `host` space counts. Null for any other."),
     FIELD(report_space, inside, "The space that it is carved from, which counts its bytes too."),
     FIELD(report_space, peak_bytes, "Its highest level.", .required = true),
     FIELD(report_space, peak_error_bytes, "A bound on the error of its peaks, in both directions.",

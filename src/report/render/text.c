@@ -122,7 +122,7 @@ static void write_space(struct page *page, const struct report_process *process,
   for (const struct report_section *const *at = sections; *at; at++)
     if ((*at)->space_text && !(after_screen && (*at)->is_on_screen))
       (*at)->space_text(page, process, space);
-  bool has_mappings = strcmp(space->name, "mmap") == 0 || strcmp(space->name, "shared") == 0;
+  bool has_mappings = space->source == SOURCE_MMAP || space->source == SOURCE_SHARED;
   if (!has_mappings) write_classes(page, space); /* no pool serves mappings */
 }
 

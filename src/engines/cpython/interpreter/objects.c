@@ -222,8 +222,7 @@ static bool goes_to_heap(size_t bytes) {
 
 static void open_space(void) {
   space = space_named(SPACE_SAMPLED, "", "python");
-  const struct space *outer =
-      recorder_has(FEATURE_MMAP) ? space_named(SPACE_HOST, "", "mmap") : NULL;
+  const struct space *outer = recorder_has(FEATURE_MMAP) ? space_of_host(SOURCE_MMAP) : NULL;
   if (space && outer) space_set_inside(space, outer);
 }
 
