@@ -1,27 +1,72 @@
 /* The capture's layout as it was released. A struct that no longer agrees with it fails to compile.
- * A release adds its new records and members here; no number here ever changes. */
+ * A new record or member is added here, and stays once it is no longer written. No number changes.
+ */
+#include "capture/site.h"
 #include "features/cuda/format.h"
+#include "features/fit/format.h"
 #include "features/growth/format.h"
+#include "features/job/format.h"
+#include "features/keepers/format.h"
+#include "features/leaks/format.h"
+#include "features/peak_rss/format.h"
+#include "features/python/format.h"
 #include "features/resident/format.h"
+#include "features/roles/format.h"
 #include "features/stacks/format.h"
+#include "features/teardown/format.h"
 #include "features/tensors/format.h"
 #include "features/weights/format.h"
 #include "report/read/reader.h"
 
 /* A record's first size, by its type. It may have grown at its end since. */
 static const uint16_t first_bytes[] = {
-    [RECORD_NOTE] = 12,           [RECORD_OP] = 16,
-    [RECORD_SPACE] = 448,         [RECORD_ROW] = 72,
-    [RECORD_LEDGER] = 64,         [RECORD_CELL] = 128,
-    [RECORD_TIMING] = 56,         [RECORD_DEVICE] = 120,
-    [RECORD_DEVICE_LIBRARY] = 40, [RECORD_GPU] = 88,
-    [RECORD_KERNEL] = 128,        [RECORD_FAILURE] = 544,
-    [RECORD_STACK_SETTINGS] = 32, [RECORD_MODULE] = 64,
-    [RECORD_STACK] = 64,          [RECORD_WEIGHTS_FILE] = 16,
-    [RECORD_RESIDENT] = 9752,     [RECORD_HOLES] = 1376,
-    [RECORD_TIMELINE] = 24,       [RECORD_SERIES] = 2064,
-    [RECORD_GROWTH] = 32,         [RECORD_HISTORY] = 280,
+    [RECORD_NOTE] = 12,
+    [RECORD_OP] = 16,
+    [RECORD_SPACE] = 448,
+    [RECORD_ROW] = 72,
+    [RECORD_LEDGER] = 64,
+    [RECORD_CELL] = 128,
+    [RECORD_TIMING] = 56,
+    [RECORD_DEVICE] = 120,
+    [RECORD_DEVICE_LIBRARY] = 40,
+    [RECORD_GPU] = 88,
+    [RECORD_KERNEL] = 128,
+    [RECORD_FAILURE] = 544,
+    [RECORD_STACK_SETTINGS] = 32,
+    [RECORD_MODULE] = 64,
+    [RECORD_STACK] = 64,
+    [RECORD_WEIGHTS_FILE] = 16,
+    [RECORD_RESIDENT] = 9752,
+    [RECORD_HOLES] = 1376,
+    [RECORD_TIMELINE] = 24,
+    [RECORD_SERIES] = 2064,
+    [RECORD_GROWTH] = 32,
+    [RECORD_HISTORY] = 280,
     [RECORD_TENSORS] = 624,
+    [RECORD_NUMBERED_OP] = 20,
+    [RECORD_NUMBERED_ROW] = 128,
+    [RECORD_SITE_SETTINGS] = 32,
+    [RECORD_SITE_CELL] = 96,
+    [RECORD_NATIVE_STACK] = 16,
+    [RECORD_RESIDENT_DETAIL] = 5152,
+    [RECORD_PEAK_RSS] = 24,
+    [RECORD_LAST_FALL] = 24,
+    [RECORD_UNMAPPED] = 40,
+    [RECORD_PYTHON] = 24,
+    [RECORD_PYTHON_FILE] = 32,
+    [RECORD_PYTHON_FUNCTION] = 8,
+    [RECORD_PYTHON_FRAMES] = 4096,
+    [RECORD_LIFE] = 24,
+    [RECORD_CHILD_SIGNAL] = 24,
+    [RECORD_TRACK] = 2888,
+    [RECORD_LEVELS] = 384,
+    [RECORD_KEEPER] = 24,
+    [RECORD_GARBAGE] = 40,
+    [RECORD_PHASES] = 32,
+    [RECORD_ROLE_SPACE] = 23168,
+    [RECORD_ROLE_CELL] = 48,
+    [RECORD_CALL_LOG] = 512,
+    [RECORD_SEEN_ENOUGH] = 16,
 };
 
 size_t record_released_bytes(uint32_t type) {
@@ -30,6 +75,7 @@ size_t record_released_bytes(uint32_t type) {
 
 #define RELEASED(holds) _Static_assert(holds, "the capture's layout is released: move nothing")
 #define TYPE(name, number) RELEASED((int)(name) == (number))
+#define VALUE(name, number) RELEASED((uint64_t)(name) == (number))
 #define AT(type, member, offset) RELEASED(offsetof(struct type, member) == (offset))
 /* For a struct that something follows, and which therefore cannot grow. */
 #define SIZE(type, bytes) RELEASED(sizeof(struct type) == (bytes))
@@ -56,6 +102,7 @@ AT(capture_header, origin_unix_ns, 112);
 AT(capture_header, origin_pid, 120);
 AT(capture_header, forked, 124);
 AT(capture_header, disabled, 128);
+AT(capture_header, work_end_clock_ns, 136);
 AT(capture_header, losses, 192);
 AT(capture_header, boot_id, 384);
 AT(capture_header, host, 424);
@@ -103,6 +150,9 @@ AT(capture_space, last_failure_bytes, 16);
 AT(capture_space, slack_bytes, 24);
 AT(capture_space, peak_bytes, 32);
 AT(capture_space, peak_clock_ns, 40);
+AT(capture_space, kind, 48);
+AT(capture_space, inside, 52);
+AT(capture_space, held_back_bytes, 56);
 AT(capture_space, live_bytes, 64);
 AT(capture_space, name, 128);
 AT(capture_space, classes, 448);
@@ -128,6 +178,7 @@ AT(capture_ledger, classes, 64);
 TYPE(RECORD_CELL, 6);
 AT(capture_cell, row, 8);
 AT(capture_cell, at_peak_bytes, 16);
+AT(capture_cell, before_teardown_bytes, 24);
 AT(capture_cell, seen_peak, 64);
 AT(capture_cell, counts, 72);
 AT(capture_cell, bytes, 96);
@@ -151,6 +202,8 @@ AT(capture_device, space, 8);
 AT(capture_device, ordinal, 12);
 AT(capture_device, mapped_bytes, 16);
 AT(capture_device, readings, 24);
+AT(capture_device, follows_retries, 120);
+AT(capture_device, survived_refusals, 124);
 
 TYPE(RECORD_DEVICE_LIBRARY, 17);
 AT(capture_device_library, space, 8);
@@ -323,3 +376,397 @@ TYPE(RECORD_HISTORY, 67);
 AT(capture_history, row, 8);
 AT(capture_history, latest_bytes, 16);
 AT(capture_history, points, 24);
+
+TYPE(RECORD_NUMBERED_OP, 12);
+AT(capture_numbered_op, id, 8);
+AT(capture_numbered_op, parent, 12);
+AT(capture_numbered_op, kind, 16);
+AT(capture_numbered_op, name, 20);
+
+TYPE(RECORD_NUMBERED_ROW, 13);
+AT(capture_numbered_row, row, 0);
+AT(capture_numbered_row, id, 120);
+
+TYPE(RECORD_SITE_SETTINGS, 14);
+AT(capture_site_settings, min_exact_bytes, 8);
+AT(capture_site_settings, max_window_bytes, 16);
+AT(capture_site_settings, beyond_limit, 24);
+
+TYPE(RECORD_SITE_CELL, 15);
+AT(capture_site_cell, site, 8);
+AT(capture_site_cell, seen_peak, 16);
+AT(capture_site_cell, at_peak_bytes, 24);
+AT(capture_site_cell, live_bytes, 32);
+AT(capture_site_cell, counts, 40);
+AT(capture_site_cell, baseline, 64);
+AT(capture_site_cell, before_teardown_bytes, 88);
+
+SIZE(call_word, 8);
+
+TYPE(RECORD_CALL_LOG, 152);
+AT(capture_call_log, word_count, 8);
+AT(capture_call_log, words, 16);
+
+TYPE(RECORD_SEEN_ENOUGH, 153);
+AT(capture_seen_enough, has_trained, 8);
+
+TYPE(RECORD_LIFE, 112);
+AT(capture_life, inherited_heap_bytes, 8);
+AT(capture_life, exit_code, 16);
+
+TYPE(RECORD_CHILD_SIGNAL, 113);
+AT(capture_child_signal, pid, 8);
+AT(capture_child_signal, signal, 12);
+AT(capture_child_signal, unix_ns, 16);
+
+SIZE(job_charge, 32);
+AT(job_charge, used_bytes, 0);
+AT(job_charge, anonymous_bytes, 8);
+AT(job_charge, shared_bytes, 16);
+AT(job_charge, cache_bytes, 24);
+
+SIZE(job_shared_file, 128);
+AT(job_shared_file, bytes, 0);
+AT(job_shared_file, pid, 8);
+AT(job_shared_file, path, 16);
+
+AT(job_header, magic, 0);
+AT(job_header, header_bytes, 8);
+AT(job_header, member_bytes, 12);
+AT(job_header, member_count, 16);
+AT(job_header, first_pid, 20);
+AT(job_header, host, 24);
+AT(job_header, start_unix_ns, 112);
+AT(job_header, read_ns, 120);
+AT(job_header, finished, 128);
+AT(job_header, forgotten_members, 136);
+AT(job_header, readings, 144);
+AT(job_header, exact_readings, 152);
+AT(job_header, cpu_ns, 160);
+AT(job_header, pss_bytes, 168);
+AT(job_header, peak_pss_bytes, 176);
+AT(job_header, peak_ns, 184);
+AT(job_header, peak_estimated, 192);
+AT(job_header, cgroup_version, 200);
+AT(job_header, limit_bytes, 208);
+AT(job_header, other_processes, 216);
+AT(job_header, oom_kills, 224);
+AT(job_header, kill_ns, 232);
+AT(job_header, at_start, 240);
+AT(job_header, now, 272);
+AT(job_header, at_kill, 304);
+AT(job_header, fullest, 336);
+AT(job_header, shared_files_bytes, 368);
+AT(job_header, shared_files, 376);
+AT(job_header, interval_ns, 888);
+AT(job_header, point_count, 896);
+AT(job_header, pss_points, 904);
+AT(job_header, held_points, 2952);
+
+AT(job_member, pid, 0);
+AT(job_member, parent_pid, 4);
+AT(job_member, wait_status, 8);
+AT(job_member, flags, 12);
+AT(job_member, first_ns, 16);
+AT(job_member, last_ns, 24);
+AT(job_member, ended_ns, 32);
+AT(job_member, rss_bytes, 40);
+AT(job_member, pss_bytes, 48);
+AT(job_member, private_bytes, 56);
+AT(job_member, peak_rss_bytes, 64);
+AT(job_member, peak_pss_bytes, 72);
+AT(job_member, peak_private_bytes, 80);
+AT(job_member, pss_at_peak_bytes, 88);
+AT(job_member, pss_at_kill_bytes, 96);
+AT(job_member, inherited_bytes, 104);
+AT(job_member, copied_bytes, 112);
+AT(job_member, command, 120);
+
+TYPE(RECORD_KEEPER, 128);
+AT(capture_keeper, site, 8);
+AT(capture_keeper, kind, 16);
+AT(capture_keeper, chain, 24);
+
+SIZE(garbage_count, 32);
+AT(garbage_count, bytes, 0);
+AT(garbage_count, level_bytes, 8);
+AT(garbage_count, site, 16);
+AT(garbage_count, space, 24);
+AT(garbage_count, collector_is_off, 28);
+
+TYPE(RECORD_GARBAGE, 129);
+AT(capture_garbage, count, 8);
+AT(capture_garbage, cycle, 40);
+
+SIZE(work, 56);
+AT(work, on, 0);
+
+SIZE(capture_point, 64);
+AT(capture_point, serial, 0);
+AT(capture_point, began, 8);
+
+TYPE(RECORD_TRACK, 120);
+AT(capture_track, kind, 8);
+AT(capture_track, end, 16);
+AT(capture_track, points, 72);
+
+TYPE(RECORD_LEVELS, 121);
+AT(capture_levels, track, 8);
+AT(capture_levels, kind, 12);
+AT(capture_levels, subject, 16);
+AT(capture_levels, before_bytes, 24);
+AT(capture_levels, bytes, 32);
+
+TYPE(RECORD_PEAK_RSS, 62);
+AT(capture_peak_rss, bytes, 8);
+AT(capture_peak_rss, is_final, 16);
+
+TYPE(RECORD_PYTHON, 104);
+AT(capture_python, shortened, 8);
+AT(capture_python, dropped, 16);
+
+TYPE(RECORD_PYTHON_FILE, 105);
+AT(capture_python_file, file_bytes, 8);
+AT(capture_python_file, modified_ns, 16);
+AT(capture_python_file, origin, 24);
+AT(capture_python_file, package_at, 28);
+AT(capture_python_file, path, 32);
+
+TYPE(RECORD_PYTHON_FUNCTION, 106);
+AT(capture_python_function, name, 8);
+
+SIZE(capture_python_frame, 16);
+AT(capture_python_frame, caller, 0);
+AT(capture_python_frame, line, 4);
+AT(capture_python_frame, file, 8);
+AT(capture_python_frame, function, 10);
+AT(capture_python_frame, flags, 12);
+
+TYPE(RECORD_PYTHON_FRAMES, 107);
+AT(capture_python_frames, count, 8);
+AT(capture_python_frames, frames, 16);
+
+SIZE(capture_owner, 32);
+AT(capture_owner, site, 0);
+AT(capture_owner, kind, 8);
+AT(capture_owner, count, 12);
+AT(capture_owner, size_bytes, 16);
+AT(capture_owner, resident_bytes, 24);
+
+SIZE(capture_detail, 896);
+AT(capture_detail, written_file_bytes, 0);
+AT(capture_detail, shared_memory_bytes, 8);
+AT(capture_detail, pss_bytes, 16);
+AT(capture_detail, private_bytes, 24);
+AT(capture_detail, written_bytes, 32);
+AT(capture_detail, owners, 128);
+
+SIZE(capture_absent, 776);
+AT(capture_absent, level_bytes, 0);
+AT(capture_absent, owners, 8);
+
+TYPE(RECORD_RESIDENT_DETAIL, 50);
+AT(capture_resident_detail, now, 8);
+AT(capture_resident_detail, near_peak, 1800);
+AT(capture_resident_detail, absent_count, 3592);
+AT(capture_resident_detail, absent, 3600);
+
+TYPE(RECORD_PHASES, 136);
+AT(capture_phases, phase, 8);
+AT(capture_phases, builds_graph, 12);
+AT(capture_phases, backward_passes, 16);
+AT(capture_phases, has_optimizer, 24);
+
+SIZE(capture_role_point, 88);
+AT(capture_role_point, level_bytes, 0);
+AT(capture_role_point, moment, 8);
+AT(capture_role_point, phase, 16);
+AT(capture_role_point, steps, 20);
+AT(capture_role_point, bytes, 24);
+
+TYPE(RECORD_ROLE_SPACE, 137);
+AT(capture_role_space, space, 8);
+AT(capture_role_space, point_count, 12);
+AT(capture_role_space, interval_ns, 16);
+AT(capture_role_space, peak, 24);
+AT(capture_role_space, peak_backward_passes, 112);
+AT(capture_role_space, peak_had_graph, 120);
+AT(capture_role_space, peak_graph_was_dropped, 124);
+AT(capture_role_space, labelled_peak_bytes, 128);
+AT(capture_role_space, mapped_bytes, 136);
+AT(capture_role_space, phases, 200);
+AT(capture_role_space, points, 640);
+
+TYPE(RECORD_ROLE_CELL, 138);
+AT(capture_role_cell, row, 8);
+AT(capture_role_cell, role, 12);
+AT(capture_role_cell, age_is_guessed, 14);
+AT(capture_role_cell, forward_layer, 16);
+AT(capture_role_cell, seen_peak, 24);
+AT(capture_role_cell, at_peak_bytes, 32);
+AT(capture_role_cell, live_bytes, 40);
+
+TYPE(RECORD_NATIVE_STACK, 36);
+AT(capture_native_stack, id, 8);
+AT(capture_native_stack, frame_count, 12);
+AT(capture_native_stack, truncated, 14);
+AT(capture_native_stack, frames, 16);
+
+TYPE(RECORD_LAST_FALL, 63);
+AT(capture_last_fall, space, 8);
+AT(capture_last_fall, bytes, 16);
+
+TYPE(RECORD_UNMAPPED, 81);
+AT(capture_unmapped, space, 8);
+AT(capture_unmapped, at_peak_bytes, 16);
+AT(capture_unmapped, now_bytes, 24);
+AT(capture_unmapped, at_failure_bytes, 32);
+
+/* The numbers that records hold. */
+
+VALUE(CAPTURE_RUNNING, 0);
+VALUE(CAPTURE_EXITED, 1);
+VALUE(CAPTURE_REPLACED, 2);
+
+VALUE(LOSS_REENTERED, 0);
+VALUE(LOSS_NO_MEMORY, 1);
+VALUE(LOSS_UNKNOWN_FREE, 2);
+VALUE(LOSS_MISSED_FREE, 3);
+VALUE(LOSS_NAME_CUT, 4);
+VALUE(LOSS_NAME_MISSING, 5);
+VALUE(LOSS_TOO_DEEP, 6);
+VALUE(LOSS_TOO_MANY_OPS, 7);
+VALUE(LOSS_EXTRA_POP, 8);
+VALUE(LOSS_OPEN_TAG, 9);
+VALUE(LOSS_UNKNOWN_TAG, 10);
+VALUE(LOSS_UNWATCHED_PROGRAM, 11);
+
+VALUE(NOTE_WARNING, 0);
+VALUE(NOTE_ATTACHED, 1);
+
+VALUE(OP_TAG, 0);
+VALUE(OP_LIBRARY, 1);
+VALUE(OP_STATED_TAG, 2);
+
+VALUE(ROW_STARTUP, 1);
+VALUE(ROW_AFTER_FIRST_STEP, 2);
+
+VALUE(TAG_USER, 0);
+VALUE(TAG_LAYER, 1);
+VALUE(TAG_OPERATOR, 2);
+VALUE(TAG_HELPER, 3);
+VALUE(TAG_AUTOGRAD, 4);
+
+VALUE(SPACE_UNSTATED, 0);
+VALUE(SPACE_HOST, 1);
+VALUE(SPACE_DEVICE, 2);
+VALUE(SPACE_POOL, 3);
+VALUE(SPACE_DEVICE_POOL, 4);
+VALUE(SPACE_SAMPLED, 5);
+
+VALUE(SITE_ROW_BITS, 18);
+VALUE(SITE_PYTHON_BITS, 24);
+VALUE(SITE_NATIVE_BITS, 16);
+
+VALUE(READING_LATEST, 0);
+VALUE(READING_FULLEST, 1);
+VALUE(READING_AT_FAILURE, 2);
+
+VALUE(APART_IMPORTED, 0);
+VALUE(APART_REGISTERED, 1);
+VALUE(APART_GRAPH, 2);
+
+VALUE(FIGURE_THEORETICAL_OCCUPANCY, 0);
+VALUE(FIGURE_ACHIEVED_OCCUPANCY, 1);
+VALUE(FIGURE_EFFICIENCY, 2);
+VALUE(FIGURE_BANDWIDTH_USE, 3);
+VALUE(FIGURE_FLOPS_PER_BYTE, 4);
+
+VALUE(WORD_CALL, 0);
+VALUE(WORD_STEP, 1);
+VALUE(WORD_LEVEL, 2);
+VALUE(WORD_ROLE, 3);
+VALUE(WORD_FULL, 4);
+
+VALUE(SERIES_SPACE, 0);
+VALUE(SERIES_ROW, 1);
+VALUE(SERIES_RSS, 2);
+
+VALUE(MEMBER_FORKED, 1);
+VALUE(MEMBER_NEAR_KILL, 2);
+
+VALUE(KEEPER_UNKNOWN, 0);
+VALUE(KEEPER_VARIABLE, 1);
+VALUE(KEEPER_UNNAMED, 2);
+VALUE(KEEPER_GARBAGE, 3);
+VALUE(KEEPER_NATIVE, 4);
+VALUE(KEEPER_UNREACHED, 5);
+
+VALUE(TRACK_STEPS, 0);
+VALUE(TRACK_TAIL, 1);
+
+VALUE(WORK_STEPS, 0);
+VALUE(WORK_BATCHES, 1);
+VALUE(WORK_TICKS, 2);
+VALUE(WORK_ALLOCATED, 3);
+VALUE(WORK_CLIMB, 4);
+VALUE(WORK_CPU_NS, 5);
+VALUE(WORK_WALL_NS, 6);
+
+VALUE(LEVELS_FLOOR, 0);
+VALUE(LEVELS_CEILING, 1);
+VALUE(LEVELS_ROW, 2);
+VALUE(LEVELS_SITE, 3);
+
+VALUE(PYTHON_USER, 0);
+VALUE(PYTHON_STANDARD, 1);
+VALUE(PYTHON_PACKAGE, 2);
+VALUE(PYTHON_GENERATED, 3);
+VALUE(PYTHON_MEMSPY, 4);
+VALUE(PYTHON_ORIGINS, 5);
+
+VALUE(PYTHON_FRAME_IMPORTS, 1);
+VALUE(PYTHON_FRAME_AFTER_GAP, 2);
+VALUE(PYTHON_FRAME_IMPORTED, 4);
+
+VALUE(OCCASION_RUNNING, 0);
+VALUE(OCCASION_REQUEST, 1);
+VALUE(OCCASION_EXIT, 2);
+
+VALUE(PART_LIVE, 0);
+VALUE(PART_ROUNDING, 1);
+VALUE(PART_STRANDED, 2);
+VALUE(PART_RETAINED, 3);
+VALUE(PART_MMAP, 4);
+VALUE(PART_FILE, 5);
+VALUE(PART_STATIC, 6);
+VALUE(PART_MEMSPY, 7);
+
+VALUE(OWNED_BLOCKS, 0);
+VALUE(OWNED_MAPPINGS, 1);
+VALUE(OWNED_SHARED, 2);
+VALUE(OWNED_WRITTEN, 3);
+VALUE(OWNED_FILE, 4);
+
+VALUE(ROLE_OTHER, 0);
+VALUE(ROLE_WEIGHTS, 1);
+VALUE(ROLE_GRADIENTS, 2);
+VALUE(ROLE_OPTIMIZER_STATE, 3);
+VALUE(ROLE_ACTIVATIONS, 4);
+VALUE(ROLE_KV_CACHE, 5);
+VALUE(ROLE_TEMPORARIES, 6);
+VALUE(ROLE_IMPORTS, 7);
+
+VALUE(PHASE_OTHER, 0);
+VALUE(PHASE_STARTUP, 1);
+VALUE(PHASE_FORWARD, 2);
+VALUE(PHASE_BACKWARD, 3);
+VALUE(PHASE_OPTIMIZER, 4);
+
+VALUE(FRAME_OFFSET_BITS, 48);
+VALUE(FRAME_NO_MODULE, 65535);
+
+VALUE(SITE_SAMPLED, (uint64_t)1 << 62);
+VALUE(SITE_INFERRED, (uint64_t)1 << 61);
+VALUE(SITE_IMPORT, (uint64_t)1 << 60);
+VALUE(SITE_FOR_POOL, (uint64_t)1 << 59);
