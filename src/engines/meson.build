@@ -1,2 +1,3 @@
 subdir('cpython')
 subdir('torch')
+report_sources += files('helpers.c')

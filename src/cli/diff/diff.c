@@ -15,7 +15,7 @@
 #include "cli/show/ranks.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 #include "features/roles/model.h"
 #include "report/render/json_writer.h"
 

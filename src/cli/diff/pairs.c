@@ -5,7 +5,7 @@
 #include "cli/common/cli.h"
 #include "cli/load/load.h"
 #include "cli/show/ranks.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 
 /* The processes of a run that have no partner yet; a taken one becomes NULL. */
 struct side {

@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "cli/export/export.h"
 #include "cli/show/ranks.h"
-#include "features/job/report.h"
+#include "features/job/model.h"
 #include "features/resident/model.h"
 #include "report/model/sum.h"
 

@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "cli/export/export.h"
 #include "features/growth/model.h"
-#include "features/job/report.h"
+#include "features/job/model.h"
 #include "report/render/json_writer.h"
 
 struct track {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "features/job/report.h"
+#include "features/job/model.h"
 #include "features/resident/model.h"
 
 /* The heap's peak need not be the moment of the RSS's, so this is what the RSS would lose if the

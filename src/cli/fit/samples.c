@@ -8,7 +8,7 @@
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
 #include "cli/show/ranks.h"
-#include "features/job/report.h"
+#include "features/job/model.h"
 #include "features/roles/model.h"
 
 /* The first step makes the optimizer's state, so only the second is like those that follow. */

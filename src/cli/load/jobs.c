@@ -11,8 +11,9 @@
 #include "base/sys.h"
 #include "cli/common/cli.h"
 #include "cli/common/proc.h"
+#include "features/job/analyse.h"
 #include "features/job/format.h"
-#include "features/job/report.h"
+#include "features/job/read.h"
 #include "features/resident/model.h"
 
 enum { MAX_FILE_BYTES = 4 << 20 };
@@ -72,7 +73,10 @@ static void advise(struct arena *arena, struct report_job *job, jobs_whole *whol
   const struct report_member *copier = job_find_copier(job);
   struct report_process *end = report->processes + report->process_count, *its = NULL;
   for (struct report_process *at = report->processes; copier && at < end; at++)
-    if (at->ties->member == copier) its = at;
+    if (at->ties->member == copier ||
+        (!its && at->ties->job == job && at->pid == copier->parent_pid &&
+         at->state != STATE_REPLACED))
+      its = at;
   job_advise(arena, job, its ? whole(arena, its) : NULL);
   for (struct report_process *at = report->processes; at < end; at++)
     if (at->main && at->ties->job == job && !at->outline_of) job_share_advice(arena, job, at);

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "cli/common/cli.h"
 #include "cli/load/json_fields.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 #include "report/model/kinds.h"
 #include "report/render/tables.h"
 

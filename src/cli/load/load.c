@@ -17,7 +17,7 @@
 #include "cli/load/own.h"
 #include "cli/load/runs.h"
 #include "cli/symbols/symbolise.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 #include "report/report.h"
 
 enum { MAX_FOLDER_DEPTH = 3, CROWD = 32 };

@@ -16,7 +16,7 @@
 #include "cli/run/cgroup.h"
 #include "cli/run/pss.h"
 #include "cli/run/shared_files.h"
-#include "features/job/report.h"
+#include "features/job/read.h"
 
 #define MS ((int64_t)1000000)
 #define SECOND (1000 * MS)

@@ -20,7 +20,7 @@
 #include "cli/run/monitor.h"
 #include "cli/run/watchable.h"
 #include "cli/show/show.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 

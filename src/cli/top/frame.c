@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 #include "cli/top/top.h"
 #include "features/growth/model.h"
-#include "features/job/report.h"
+#include "features/job/text.h"
 #include "features/lines/report_text.h"
 #include "features/resident/model.h"
 

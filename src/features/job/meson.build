@@ -1,11 +1,14 @@
 record_sources += files('record.c')
 report_sources += files(
-  'report.c',
-  'report_advice.c',
-  'report_fields.c',
-  'report_main.c',
-  'report_table.c',
-  'report_text.c',
-  'report_ties.c',
+  'analyse_advice.c',
+  'analyse_main.c',
+  'analyse_rows.c',
+  'analyse_ties.c',
+  'fields.c',
+  'model.c',
+  'read.c',
+  'section.c',
+  'text.c',
+  'text_table.c',
 )
 html_sources += files('page.js')

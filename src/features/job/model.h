@@ -86,3 +86,39 @@ struct report_ties {
 static inline int64_t report_held_by_cgroup(const struct report_charge *charge) {
   return charge->used_bytes - GREATER(charge->page_cache_bytes, 0);
 }
+
+static inline bool job_was_oom_killed(const struct report_ending *ending) {
+  return ending && ending->oom_killed;
+}
+
+/* A line of the table of processes. It joins what a process recorded with what `memspy run` saw of
+ * it, and either may be missing. */
+struct job_row {
+  struct report_process *process;
+  const struct report_member *member;
+  int64_t pid, parent_pid;
+  const char *command;
+  const struct report_ending *ending;
+  bool main, forked, is_tool;
+  int64_t own_heap_bytes; /* its heap's peak, less what it inherited */
+  int64_t size_bytes;     /* the most that was its own, by either account */
+};
+
+struct job_rows {
+  struct job_row *items; /* main processes first, then the largest */
+  size_t count, minor_count;
+};
+
+/* The job of all these processes. NULL if they have none, or several. */
+struct report_job *job_of(const struct report *report);
+/* NULL if it has none. */
+const struct report_space *job_heap_of(const struct report_process *process);
+/* "exit 0", "SIGTERM" or "out of memory". NULL if it is not known. */
+const char *job_ending_label(struct arena *arena, const struct report_ending *ending);
+/* Whether two commands differ only in numbers, as those of like workers do. */
+bool job_same_command(const char *a, const char *b);
+bool job_same_kind(const struct job_row *a, const struct job_row *b);
+
+/* A reading that is younger than this is called present. */
+#define JOB_FRESH_NS 2000000000
+int64_t job_age_ns(int64_t unix_ns);

@@ -90,7 +90,7 @@ struct report_process {
   const char *command, *host;
   enum report_state state;
   bool forked;
-  bool main;                    /* it did the user's work: features/job/report_main.c */
+  bool main;                    /* it did the user's work: features/job/analyse_main.c */
   struct report_ending *ending; /* NULL if it is not known */
   struct report_ties *ties;
   int64_t start_unix_ns;

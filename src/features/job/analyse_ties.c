@@ -1,7 +1,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 
 /* A process starts before the reading that finds it, by as long as readings can be apart. */
 static const int64_t max_gap_ns = 60 * (int64_t)1000000000;
@@ -118,9 +118,28 @@ void job_tie_signals(struct arena *arena, struct report *report) {
   }
 }
 
-struct report_job *job_of(const struct report *report) {
-  struct report_job *job = report->process_count ? report->processes->ties->job : NULL;
-  for (size_t i = 1; i < report->process_count; i++)
-    if (report->processes[i].ties->job != job) return NULL;
-  return job;
+static void *copy_of(struct arena *arena, const void *from, size_t bytes) {
+  return from ? memcpy(arena_alloc(arena, bytes, 1), from, bytes) : NULL;
+}
+
+void job_outline(struct arena *arena, const struct report_process *whole,
+                 struct report_process *outline) {
+  outline->ending = copy_of(arena, whole->ending, sizeof *whole->ending);
+  struct report_ties *ties = outline->ties = ARENA_NEW(arena, struct report_ties, 1);
+  *ties = *whole->ties;
+  ties->latest = copy_of(arena, ties->latest, sizeof *ties->latest);
+  ties->child_signals =
+      copy_of(arena, ties->child_signals, ties->child_signal_count * sizeof *ties->child_signals);
+}
+
+void job_restore(struct arena *arena, const struct report_process *outline,
+                 struct report_process *whole) {
+  whole->main = outline->main;
+  whole->ties = outline->ties;
+  whole->peak_rss_bytes = GREATER(whole->peak_rss_bytes, outline->peak_rss_bytes);
+  if (outline->ending) {
+    whole->ending = outline->ending;
+    whole->state = outline->state;
+  }
+  if (whole->main && whole->ties->job) job_share_advice(arena, whole->ties->job, whole);
 }

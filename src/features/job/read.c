@@ -1,17 +1,13 @@
-#include "features/job/report.h"
+#include "features/job/read.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/number.h"
-#include "base/sys.h"
+#include "base/buffer.h"
 #include "base/utf8.h"
 #include "features/job/format.h"
-#include "features/job/report_fields.h"
-#include "report/model/section.h"
 #include "report/read/reader.h"
-#include "report/render/page.h"
 
 static struct report_ending *new_ending(struct arena *arena, int64_t exit_code, int64_t signal) {
   struct report_ending *ending = ARENA_NEW(arena, struct report_ending, 1);
@@ -19,35 +15,10 @@ static struct report_ending *new_ending(struct arena *arena, int64_t exit_code, 
   return ending;
 }
 
-const char *job_ending_label(struct arena *arena, const struct report_ending *ending) {
-  if (!ending) return NULL;
-  if (ending->oom_killed) return "out of memory";
-  if (ending->exit_code >= 0) return arena_printf(arena, "exit %lld", (long long)ending->exit_code);
-  const char *name = ending->signal < NSIG ? sigabbrev_np((int)ending->signal) : NULL;
-  if (name) return arena_printf(arena, "SIG%s", name);
-  return ending->signal > 0 ? arena_printf(arena, "signal %lld", (long long)ending->signal) : NULL;
-}
-
-static bool has_tags(const struct report_process *process) {
-  for (size_t i = 0; i < process->space_count; i++)
-    for (size_t j = 0; j < process->spaces[i].op_count; j++)
-      if (process->spaces[i].ops[j].path.depth && process->spaces[i].ops[j].allocs) return true;
-  return false;
-}
-
-void job_complete_ties(struct arena *arena, struct report_process *process) {
-  if (!process->ties) {
-    process->ties = ARENA_NEW(arena, struct report_ties, 1);
-    process->ties->inherited_heap_bytes = REPORT_UNMEASURED;
-  }
-  process->ties->has_tags = has_tags(process);
-}
-
-static void read_ties(struct reader *reader) {
+void job_read_process(struct reader *reader) {
   struct report_process *process = reader->process;
-  job_complete_ties(reader->arena, process);
-  struct report_ties *ties = process->ties;
-  process->main = !process->forked && !job_is_tool(process->command); /* as far as it can tell */
+  struct report_ties *ties = process->ties = ARENA_NEW(reader->arena, struct report_ties, 1);
+  ties->inherited_heap_bytes = REPORT_UNMEASURED;
   const struct capture_life *life;
   READER_EACH(reader, RECORD_LIFE, life) {
     ties->inherited_heap_bytes = not_below_zero(life->inherited_heap_bytes);
@@ -60,32 +31,6 @@ static void read_ties(struct reader *reader) {
       *ARENA_APPEND(reader->arena, ties->child_signals, ties->child_signal_count) =
           (struct report_child_signal){child->pid, child->signal, child->unix_ns};
   }
-}
-
-static void *copy_of(struct arena *arena, const void *from, size_t bytes) {
-  return from ? memcpy(arena_alloc(arena, bytes, 1), from, bytes) : NULL;
-}
-
-void job_outline(struct arena *arena, const struct report_process *whole,
-                 struct report_process *outline) {
-  outline->ending = copy_of(arena, whole->ending, sizeof *whole->ending);
-  struct report_ties *ties = outline->ties = ARENA_NEW(arena, struct report_ties, 1);
-  *ties = *whole->ties;
-  ties->latest = copy_of(arena, ties->latest, sizeof *ties->latest);
-  ties->child_signals =
-      copy_of(arena, ties->child_signals, ties->child_signal_count * sizeof *ties->child_signals);
-}
-
-void job_restore(struct arena *arena, const struct report_process *outline,
-                 struct report_process *whole) {
-  whole->main = outline->main;
-  whole->ties = outline->ties;
-  whole->peak_rss_bytes = GREATER(whole->peak_rss_bytes, outline->peak_rss_bytes);
-  if (outline->ending) {
-    whole->ending = outline->ending;
-    whole->state = outline->state;
-  }
-  if (whole->main && whole->ties->job) job_share_advice(arena, whole->ties->job, whole);
 }
 
 /* A file may hold any number. */
@@ -150,8 +95,8 @@ static struct report_cgroup *read_cgroup(struct arena *arena, const struct job_h
   int64_t before = cgroup->at_start.anonymous_bytes + cgroup->at_start.shared_memory_bytes;
   cgroup->shared = from->other_processes > 0 ||
                    before > GREATER(32 * MIB, report_held_by_cgroup(&cgroup->fullest) / 20);
-  struct report_charge at_kill = read_charge(&from->at_kill);
-  if (from->kill_ns >= 0) cgroup->at_kill = copy_of(arena, &at_kill, sizeof at_kill);
+  if (from->kill_ns >= 0)
+    *(cgroup->at_kill = ARENA_NEW(arena, struct report_charge, 1)) = read_charge(&from->at_kill);
   return cgroup;
 }
 
@@ -211,53 +156,3 @@ const char *job_read(struct arena *arena, const void *file, size_t bytes, struct
   read_points(arena, from, to);
   return NULL;
 }
-
-static void write_reading(struct page *page, const struct report_process *process) {
-  const struct report_reading *latest = process->ties ? process->ties->latest : NULL;
-  if (!latest) return;
-  page_line(page, "RSS %s.", job_reading_label(page->out->arena, latest));
-}
-
-const char *job_reading_label(struct arena *arena, const struct report_reading *reading) {
-  int64_t age_ns = job_age_ns(reading->unix_ns);
-  return age_ns < JOB_FRESH_NS
-             ? arena_printf(arena, "%s now", number_bytes(reading->rss_bytes).text)
-             : arena_printf(arena, "%s, as read %s ago", number_bytes(reading->rss_bytes).text,
-                            number_time(age_ns).text);
-}
-
-int64_t job_age_ns(int64_t unix_ns) {
-  return not_below_zero(sys_clock_ns(CLOCK_REALTIME) - unix_ns);
-}
-
-/* Where the title would say that it exited or died. */
-static const char *ending_phrase(struct arena *arena, const struct report_process *process) {
-  const struct report_ending *ending = process->ending;
-  if (!ending || ending->exit_code == 0) return NULL;
-  if (ending->exit_code > 0)
-    return arena_printf(arena, "exited with status %lld", (long long)ending->exit_code);
-  const char *label = job_ending_label(arena, ending);
-  return label ? arena_printf(arena, ending->oom_killed ? "died: %s" : "died of %s", label) : NULL;
-}
-
-static void write_title_lines(struct page *page, const struct report_process *process) {
-  int64_t inherited = process->ties ? process->ties->inherited_heap_bytes : REPORT_UNMEASURED;
-  const struct report_space *heap = report_find_space(process, "heap");
-  if (process->forked && inherited >= 0 && heap && process->reset_ns < 0) {
-    page_line(page,
-              "Forked from pid %lld. The figures include the %s of heap that it inherited, and "
-              "shares until either writes; it added at most %s.",
-              (long long)process->parent_pid, number_bytes(inherited).text,
-              number_bytes(not_below_zero(heap->peak_bytes - inherited)).text);
-  } else if (process->forked) {
-    page_line(page, "Forked from pid %lld: live bytes and peaks include what it inherited.",
-              (long long)process->parent_pid);
-  }
-  write_reading(page, process);
-}
-
-const struct report_section job_section = {.read = read_ties,
-                                           .report_fields = &job_report_table,
-                                           .process_fields = &job_process_table,
-                                           .ending_phrase = ending_phrase,
-                                           .title_text = write_title_lines};

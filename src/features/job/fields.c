@@ -1,6 +1,4 @@
-#include "features/job/report_fields.h"
-
-#include "features/job/model.h"
+#include "features/job/text.h"
 #include "report/render/tables.h"
 
 static bool has_known_cause(const void *owner) {

@@ -1,14 +1,14 @@
-/* Which process did the user's work. Size alone misleads: a compiler that torch.compile starts is
+/* Which process did the user's work. Size alone misleads: a compiler that a framework starts is
  * larger than the script, and a fork counts all of its parent.
  *
  * Processes are ranked by what they show of work (enum standing), and then by their peak. The
  * winner gives way to a process above it that stands as high and is no mere launcher by its size.
  */
-#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
-#include "features/job/report.h"
+#include "features/job/analyse.h"
+#include "report/model/analysis.h"
 
 enum standing { REPLACED, FORK, TOOL, LAUNCHER, PLAIN, STEPPING_FORK, TAGGED, STEPPING };
 enum { MAX_GENERATIONS = 64, MANY_CHORES = 4 };
@@ -40,23 +40,36 @@ static bool runs_one_of(const char *const *patterns, const char *command) {
   return false;
 }
 
+static bool has_tags(const struct report_process *process) {
+  for (size_t i = 0; i < process->space_count; i++)
+    for (size_t j = 0; j < process->spaces[i].op_count; j++)
+      if (process->spaces[i].ops[j].path.depth && process->spaces[i].ops[j].allocs) return true;
+  return false;
+}
+
 bool job_is_tool(const char *command) {
-  /* Python's and PyTorch's own helpers, which the interpreter runs. */
-  return runs_one_of(tools, command) || strstr(command, "/_inductor/compile_worker/") ||
-         strstr(command, "multiprocessing.resource_tracker");
+  for (const char *const *part = engine_helpers; *part; part++)
+    if (strstr(command, *part)) return true;
+  return runs_one_of(tools, command);
+}
+
+void job_complete_ties(struct arena *arena, struct report_process *process) {
+  if (!process->ties) {
+    process->ties = ARENA_NEW(arena, struct report_ties, 1);
+    process->ties->inherited_heap_bytes = REPORT_UNMEASURED;
+  }
+  process->ties->has_tags = has_tags(process);
+}
+
+void job_analyse_process(const struct analysis *analysis) {
+  struct report_process *process = analysis->process;
+  job_complete_ties(analysis->arena, process);
+  process->main = !process->forked && !job_is_tool(process->command); /* as far as it can tell */
 }
 
 bool job_is_wrapper(const struct report_process *process) {
   return process->state == STATE_REPLACED && !process->main && !process->ties->has_tags &&
          report_peak_bytes(process) < worker_bytes / 2;
-}
-
-bool job_same_command(const char *a, const char *b) {
-  for (;; a++, b++) {
-    while (isdigit((unsigned char)*a)) a++;
-    while (isdigit((unsigned char)*b)) b++;
-    if (*a != *b || !*a) return *a == *b;
-  }
 }
 
 static enum standing standing_of(const struct report_process *process) {

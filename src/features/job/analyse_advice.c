@@ -1,7 +1,8 @@
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/number.h"
-#include "features/job/report.h"
+#include "features/job/analyse.h"
 #include "features/lines/model.h"
 
 enum { NAMED_MEMBERS = 3 };
@@ -13,15 +14,11 @@ static void add(struct arena *arena, struct report_job *job, const char *id, con
   *ARENA_APPEND(arena, job->advice, job->advice_count) = (struct report_advice){id, text};
 }
 
-static bool was_oom_killed(const struct report_member *member) {
-  return member->ending && member->ending->oom_killed;
-}
-
 static void put_victims(struct buffer *text, const struct report_job *job, size_t count) {
   size_t named = 0;
   buffer_printf(text, "Out of memory: the kernel killed pid%s", count > 1 ? "s" : "");
   for (size_t i = 0; i < job->member_count && named < NAMED_MEMBERS; i++)
-    if (was_oom_killed(&job->members[i]))
+    if (job_was_oom_killed(job->members[i].ending))
       buffer_printf(text, "%s %lld", named++ ? "," : "", (long long)job->members[i].pid);
   if (count > named) buffer_printf(text, " and %zu more", count - named);
 }
@@ -77,7 +74,8 @@ static void put_holders(struct buffer *text, const struct report_job *job) {
 
 static void advise_on_kill(struct arena *arena, struct report_job *job) {
   size_t victims = 0;
-  for (size_t i = 0; i < job->member_count; i++) victims += was_oom_killed(&job->members[i]);
+  for (size_t i = 0; i < job->member_count; i++)
+    victims += job_was_oom_killed(job->members[i].ending);
   const struct report_cgroup *cgroup = job->cgroup;
   if (!cgroup || !cgroup->at_kill || (!victims && cgroup->shared)) return;
   struct buffer text = {.arena = arena};
@@ -146,23 +144,30 @@ const struct report_member *job_find_copier(const struct report_job *job) {
   return most;
 }
 
-static const struct report_line *largest_line(const struct report_space *space,
-                                              const struct report_line *largest) {
-  for (size_t i = 0; space && i < space->line_count; i++)
-    if (!space->lines[i].is_import &&
-        (!largest || space->lines[i].figures.held_bytes > largest->figures.held_bytes))
-      largest = &space->lines[i];
+static const struct report_line *largest_line(const struct report_process *process,
+                                              enum space_kind kind) {
+  const struct report_line *largest = NULL;
+  for (const struct report_space *space = process->spaces;
+       space < process->spaces + process->space_count; space++)
+    for (size_t i = 0; space->kind == kind && i < space->line_count; i++)
+      if (!space->lines[i].is_import &&
+          (!largest || space->lines[i].figures.held_bytes > largest->figures.held_bytes))
+        largest = &space->lines[i];
   return largest;
 }
 
+static bool has_interpreter(const struct report_process *process) {
+  for (size_t i = 0; process && i < process->space_count; i++)
+    if (process->spaces[i].kind == SPACE_SAMPLED) return true;
+  return false;
+}
+
 /* Which pages were copied is not seen, so this names the line that holds enough to explain them.
- * Python objects come first: reading one writes to it, and reading an array does not. */
+ * An interpreter's objects come first: reading one writes to it, and reading an array does not. */
 static void put_origin(struct buffer *text, const struct report_process *copier,
                        int64_t copied_bytes) {
-  const struct report_line *line = largest_line(report_find_space(copier, "python"), NULL);
-  if (!line || line->figures.held_bytes < copied_bytes / 3)
-    line = largest_line(report_find_space(copier, "heap"),
-                        largest_line(report_find_space(copier, "mmap"), line));
+  const struct report_line *line = largest_line(copier, SPACE_SAMPLED);
+  if (!line || line->figures.held_bytes < copied_bytes / 3) line = largest_line(copier, SPACE_HOST);
   if (!line || line->figures.held_bytes < copied_bytes / 3) return;
   buffer_printf(text, " The pages most likely hold the %s that %s made.",
                 number_bytes(line->figures.held_bytes).text,
@@ -191,12 +196,12 @@ static void advise_on_copies(struct arena *arena, struct report_job *job,
                   (long long)most->pid, number_bytes(most->copied_bytes).text);
   }
   buffer_puts(&text, " A worker copies each inherited page that it writes to.");
-  if (copier) put_origin(&text, copier, most->copied_bytes);
+  if (copier && copier->pid == most->pid) put_origin(&text, copier, most->copied_bytes);
   buffer_puts(
       &text,
-      strstr(most->command, "python")
-          ? " Python writes a reference count whenever it reads an object, so keep large "
-            "data in a NumPy array, a tensor or an Arrow table, not in lists or dicts."
+      has_interpreter(copier)
+          ? " The interpreter writes a reference count whenever it reads an object, so keep large "
+            "data in an array, a tensor or a columnar table, not in lists or dicts."
           : " Leave inherited data unchanged, or put what all must write in a shared mapping.");
   add(arena, job, "copy_on_write", text.text);
 }
@@ -211,4 +216,24 @@ void job_share_advice(struct arena *arena, const struct report_job *job,
                       struct report_process *process) {
   for (size_t i = 0; i < job->advice_count; i++)
     report_advise(arena, process, job->advice[i].id, "%s", job->advice[i].text);
+}
+
+bool job_is_notable(const struct report_job *job) {
+  return job->advice_count || job->oom_kills > 0 ||
+         (job->cgroup && job->limit_bytes > 0 &&
+          report_held_by_cgroup(&job->cgroup->fullest) > job->limit_bytes / 2);
+}
+
+void job_drop_advice(struct arena *arena, struct report_process *process) {
+  const struct report_job *job = process->ties->job;
+  const struct report_advice *all = process->advice;
+  size_t count = process->advice_count;
+  process->advice = NULL;
+  process->advice_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    bool is_jobs = false;
+    for (size_t j = 0; job && j < job->advice_count; j++)
+      is_jobs |= strcmp(all[i].text, job->advice[j].text) == 0;
+    if (!is_jobs) *ARENA_APPEND(arena, process->advice, process->advice_count) = all[i];
+  }
 }

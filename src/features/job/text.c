@@ -1,7 +1,8 @@
+#include "features/job/text.h"
+
 #include <string.h>
 
 #include "base/number.h"
-#include "features/job/report.h"
 
 /* Against the limit stands the cgroup's own figure, which includes what is in no process. */
 static void put_limit(struct buffer *text, const struct report_job *job, bool is_running) {
@@ -78,22 +79,36 @@ void job_write_total(struct page *page, const struct report_job *job, bool as_he
         number_count(job->oom_kills).text, job->oom_kills == 1 ? "" : "s");
 }
 
-bool job_is_notable(const struct report_job *job) {
-  return job->advice_count || job->oom_kills > 0 ||
-         (job->cgroup && job->limit_bytes > 0 &&
-          report_held_by_cgroup(&job->cgroup->fullest) > job->limit_bytes / 2);
+const char *job_reading_label(struct arena *arena, const struct report_reading *reading) {
+  int64_t age_ns = job_age_ns(reading->unix_ns);
+  return age_ns < JOB_FRESH_NS
+             ? arena_printf(arena, "%s now", number_bytes(reading->rss_bytes).text)
+             : arena_printf(arena, "%s, as read %s ago", number_bytes(reading->rss_bytes).text,
+                            number_time(age_ns).text);
 }
 
-void job_drop_advice(struct arena *arena, struct report_process *process) {
-  const struct report_job *job = process->ties->job;
-  const struct report_advice *all = process->advice;
-  size_t count = process->advice_count;
-  process->advice = NULL;
-  process->advice_count = 0;
-  for (size_t i = 0; i < count; i++) {
-    bool is_jobs = false;
-    for (size_t j = 0; job && j < job->advice_count; j++)
-      is_jobs |= strcmp(all[i].text, job->advice[j].text) == 0;
-    if (!is_jobs) *ARENA_APPEND(arena, process->advice, process->advice_count) = all[i];
+const char *job_ending_phrase(struct arena *arena, const struct report_process *process) {
+  const struct report_ending *ending = process->ending;
+  if (!ending || ending->exit_code == 0) return NULL;
+  if (ending->exit_code > 0)
+    return arena_printf(arena, "exited with status %lld", (long long)ending->exit_code);
+  const char *label = job_ending_label(arena, ending);
+  return label ? arena_printf(arena, ending->oom_killed ? "died: %s" : "died of %s", label) : NULL;
+}
+
+void job_write_title_lines(struct page *page, const struct report_process *process) {
+  int64_t inherited = process->ties ? process->ties->inherited_heap_bytes : REPORT_UNMEASURED;
+  const struct report_space *heap = job_heap_of(process);
+  if (process->forked && inherited >= 0 && heap && process->reset_ns < 0) {
+    page_line(page,
+              "Forked from pid %lld. The figures include the %s of heap that it inherited, and "
+              "shares until either writes; it added at most %s.",
+              (long long)process->parent_pid, number_bytes(inherited).text,
+              number_bytes(not_below_zero(heap->peak_bytes - inherited)).text);
+  } else if (process->forked) {
+    page_line(page, "Forked from pid %lld: live bytes and peaks include what it inherited.",
+              (long long)process->parent_pid);
   }
+  if (process->ties && process->ties->latest)
+    page_line(page, "RSS %s.", job_reading_label(page->out->arena, process->ties->latest));
 }
