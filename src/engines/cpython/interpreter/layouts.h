@@ -14,7 +14,7 @@ struct python_layout {
   uint16_t code_bytecode, code_first_traceable;
   /* In 3.14t each thread may run a copy of the bytecode. */
   uint16_t frame_copy, code_copies, copies_entries;
-  uint16_t code_file, code_name, code_first_line, code_lines;
+  uint16_t code_file, code_name, code_names, code_constants, code_first_line, code_lines;
   uint16_t object_type, type_name, type_dealloc, bytes_size, bytes_data;
   /* Three bits of kind are followed by "compact" and "ascii", which say where the data is. */
   uint16_t text_length, text_kind_bit, text_ascii_data, text_compact_data, text_pointer;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/cpython/interpreter/frames.h"
+#include "engines/cpython/keepers/walk/literals.h"
 #include "engines/cpython/keepers/walk/types.h"
 
 enum {
@@ -38,7 +39,8 @@ char *chain_put_type(char *at, uintptr_t object) {
   return put_escaped(at, type_of(object)->slots->name);
 }
 
-char *chain_put_step(char *at, const struct node *node) {
+/* For comparing steps: this text may hold the program's data. */
+static char *put_unmasked_step(char *at, const struct node *node) {
   switch ((enum label)node->label) {
     case LABEL_FRAME:
       return put_name(at, "", node->name, "(): ");
@@ -71,6 +73,15 @@ char *chain_put_step(char *at, const struct node *node) {
   }
 }
 
+char *chain_put_step(char *at, const struct node *node) {
+  bool is_key = node->label == LABEL_KEY || node->label == LABEL_FIELD_KEY;
+  bool is_global = !is_key && graph.nodes[node->parent].label == LABEL_MODULE;
+  if ((is_key || node->label == LABEL_ATTRIBUTE) &&
+      !literals_include((uintptr_t)node->name, is_global))
+    return stpcpy(at, is_key ? "[*]" : ".*");
+  return put_unmasked_step(at, node);
+}
+
 /* The node of a block's step number `step`, from 1. NULL if its way is shorter. */
 static const struct node *step_of(uint32_t owned, size_t step) {
   const struct node *node = &graph.nodes[graph.nodes[owned].parent];
@@ -91,8 +102,8 @@ static bool are_alike(const struct node *a, const struct node *b, enum likeness 
   bool is_by_type = a->label == LABEL_OTHER || a->label == LABEL_UNNAMED;
   if (a == b || (a->label == b->label && a->name == b->name && !is_by_type)) return true;
   char first[STEP_BYTES], second[STEP_BYTES];
-  chain_put_step(first, a);
-  chain_put_step(second, b);
+  put_unmasked_step(first, a);
+  put_unmasked_step(second, b);
   return strcmp(first, second) == 0;
 }
 

@@ -6,7 +6,8 @@
 
 enum { STEP_BYTES = 80 };
 
-/* Appends the step that leads to `node`, of at most STEP_BYTES, and returns its end. */
+/* Appends the step that leads to `node`, of at most STEP_BYTES, and returns its end. A key or
+ * an attribute's name that is not in the source is shown as a star. Finding that out is slow. */
 char *chain_put_step(char *at, const struct node *node);
 /* The same for the name of an object's type. */
 char *chain_put_type(char *at, uintptr_t object);

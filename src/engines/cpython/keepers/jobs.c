@@ -9,6 +9,7 @@
 #include "engines/cpython/keepers/count.h"
 #include "engines/cpython/keepers/garbage.h"
 #include "engines/cpython/keepers/search.h"
+#include "engines/cpython/keepers/walk/literals.h"
 #include "engines/cpython/keepers/walk/native.h"
 #include "engines/cpython/keepers/walk/types.h"
 #include "features/keepers/record.h"
@@ -28,6 +29,7 @@ static int look_now(void *first_object, void *context) {
   const struct look *look = context;
   if (!graph_open(look->limit_ns)) return 0;
   types_forget();
+  literals_forget();
   native_forget();
   look->run(look->at_exit);
   int64_t cost_ns = graph_close();

@@ -7,6 +7,7 @@ preload_sources += files(
   'suspects.c',
   'walk/blocks.c',
   'walk/graph.c',
+  'walk/literals.c',
   'walk/native.c',
   'walk/objects.c',
   'walk/roots.c',

@@ -101,3 +101,15 @@ bool graph_spend(unsigned work) {
   }
   return !graph.is_cut_short;
 }
+
+int64_t graph_run_apart(void (*job)(void), int64_t time_limit_ns) {
+  int64_t start_ns = sys_clock_ns(clock_id), look_limit_ns = limit_ns;
+  bool was_cut_short = graph.is_cut_short;
+  limit_ns = start_ns - began_ns + time_limit_ns;
+  graph.is_cut_short = false;
+  job();
+  int64_t taken_ns = sys_clock_ns(clock_id) - start_ns;
+  limit_ns = look_limit_ns + taken_ns;
+  graph.is_cut_short = was_cut_short;
+  return taken_ns;
+}

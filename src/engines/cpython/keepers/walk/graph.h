@@ -97,5 +97,7 @@ struct node *graph_renew(uint32_t id);
 
 /* Counts a piece of work, of about one reference's cost. Returns false once time or room is out. */
 bool graph_spend(unsigned work);
+/* Runs `job`, which adds no node, under a time limit of its own. Returns the time that it took. */
+int64_t graph_run_apart(void (*job)(void), int64_t time_limit_ns);
 
 static inline uint32_t graph_id(const struct node *node) { return (uint32_t)(node - graph.nodes); }

@@ -21,14 +21,35 @@ static const char *text_of(uintptr_t text) {
 }
 
 /* Asking the dict could compare the name with a key of the program's own class. */
-static uintptr_t find_text(uintptr_t dict, const char *name) {
+static uintptr_t find_value(uintptr_t dict, const char *name) {
   void *key, *value;
   ssize_t at = 0;
   for (int i = 0; i < SPECIAL_NAMES && python_api.PyDict_Next((void *)dict, &at, &key, &value); i++)
-    if (object_is_text((uintptr_t)key) && object_is_text((uintptr_t)value) &&
-        strcmp(text_of((uintptr_t)key), name) == 0)
+    if (object_is_text((uintptr_t)key) && strcmp(text_of((uintptr_t)key), name) == 0)
       return (uintptr_t)value;
   return 0;
+}
+
+static uintptr_t find_text(uintptr_t dict, const char *name) {
+  uintptr_t value = find_value(dict, name);
+  return value && object_is_text(value) ? value : 0;
+}
+
+static uintptr_t loaders_path;
+
+static void take_path(struct edge edge) {
+  if (edge.label == LABEL_VARIABLES && !loaders_path) loaders_path = find_text(edge.to, "path");
+  if (edge.label == LABEL_ATTRIBUTE && object_is_text(edge.to) &&
+      strcmp(text_of((uintptr_t)edge.name), "path") == 0)
+    loaders_path = edge.to;
+}
+
+/* Python deletes the main script's __file__ when the script ends. Its loader keeps the path. */
+uintptr_t roots_file_of(uintptr_t globals) {
+  loaders_path = find_text(globals, "__file__");
+  uintptr_t loader = loaders_path ? 0 : find_value(globals, "__loader__");
+  if (loader) object_each_named(loader, false, take_path);
+  return loaders_path;
 }
 
 static void offer_module(const struct root_visitor *visitor, uintptr_t module, uintptr_t globals) {

@@ -11,3 +11,6 @@ struct root_visitor {
 
 /* A frame's globals come as a module too, with 0 for its object: exec may have made them. */
 void roots_each(const struct root_visitor *visitor);
+
+/* The str that names a module's file, or 0. */
+uintptr_t roots_file_of(uintptr_t globals);
