@@ -9,7 +9,7 @@
 static const char introduction[] =
     "# The JSON report\n\n"
     "`memspy report --json` prints it, and `MEMSPY_REPORT=NAME.json` saves it at exit.\n"
-    "[What the figures mean](figures.md) explains the terms.\n\n"
+    "[Getting started](../start.md#the-words) explains the terms.\n\n"
     "- Later releases add keys and change none. Every command reads the reports of earlier ones.\n"
     "- A figure that was not measured is `null`. So is one that an earlier report lacks.\n"
     "- Bytes and nanoseconds are integers. Times count from the start of the process, unless their "

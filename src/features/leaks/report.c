@@ -156,7 +156,7 @@ static const struct field leak_fields[] = {
     FIELD(report_leak, kept_by, "A chain of references to it, such as `main(): history[*]`.",
           .label = "kept by"),
     FIELD_WORD(report_leak, keeper, keeper_names,
-               "[What keeps it](../guides/keepers.md#when-there-is-no-variable); null if that is "
+               "[What keeps it](../guides/leaks.md#who-keeps-it); null if that is "
                "not known. The first two come with `kept_by`."),
 };
 static const struct field_table leak_table =

@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-/* `id` is a literal that names the kind of warning for programs (docs/reference/warnings.md). */
+/* `id` is a literal that names the kind of warning for programs (docs/reference/limits.md). */
 PRINTF_LIKE(2) void notes_warn(const char *id, const char *format, ...);
 
 /* Says that an optional hook is at work, as in "torch 2.3.1". */

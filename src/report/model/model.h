@@ -189,7 +189,7 @@ int report_by_allocated(const void *a, const void *b);
  * likely a shell's helper. */
 bool report_is_minor(const struct report_process *process);
 
-/* `id` names the kind of warning for programs (docs/reference/warnings.md). */
+/* `id` names the kind of warning for programs (docs/reference/limits.md). */
 PRINTF_LIKE(4)
 void report_warn(struct arena *arena, struct report_process *process, const char *id,
                  const char *format, ...);

@@ -232,7 +232,7 @@ static const struct field process_fields[] = {
     FIELD_TEXTS("warnings", report_process, warnings, warning_count,
                 "What was dropped, cut or could not be seen."),
     FIELD_TEXTS("warning_ids", report_process, warning_ids, warning_count,
-                "The [id](warnings.md) of each warning.", .is_parallel = true),
+                "The [id](limits.md#warnings) of each warning.", .is_parallel = true),
 };
 
 static const char *finish_process(struct arena *arena, void *owner) {
