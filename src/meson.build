@@ -14,10 +14,12 @@ report_sources = files(
   'base/utf8.c',
   'report/analyse/advice.c',
   'report/model/kinds.c',
+  'report/model/engine.c',
   'report/model/model.c',
   'report/model/path.c',
   'report/model/place.c',
   'report/model/pool_model.c',
+  'report/model/section.c',
   'report/model/sites.c',
   'report/model/sum.c',
   'report/read/failures.c',
@@ -85,3 +87,6 @@ html_sources = []
 subdir('features')
 subdir('loader')
 subdir('engines')
+
+# It names the functions of all the others.
+html_sources += files('features/sections.js')

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "common/hook.h"
-#include "features/lines/report_frames.h"
+#include "features/lines/analyse_frames.h"
 #include "features/measure/record.h"
 #include "process/self_report.h"
 #include "record/threads/guard.h"
@@ -47,14 +47,10 @@ static void add_field(struct buffer *out, const char *text) {
 
 static int find_places(struct arena *arena, struct report_process *process, void *context) {
   const struct places *places = context;
-  /* The report has left out the sites of rows that are empty after a reset or a fork. */
-  lines_find_frames(&(struct reader){.arena = arena,
-                                     .process = process,
-                                     .more_sites = (uint64_t *)places->sites,
-                                     .more_site_count = places->count});
+  const struct analysis analysis = {arena, process};
   struct buffer out = {.arena = arena};
   for (size_t i = 0; i < places->count; i++) {
-    const struct report_place *place = report_site_place(process, places->sites[i]);
+    const struct report_place *place = lines_find_place(&analysis, places->sites[i]);
     bool has_line = place && place->file && place->line > 0;
     add_field(&out, has_line ? place->file : NULL);
     add_field(&out, has_line ? arena_printf(arena, "%lld", (long long)place->line) : NULL);

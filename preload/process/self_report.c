@@ -8,7 +8,7 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "features/screen/report.h"
+#include "features/screen/text.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
 #include "report/render/json.h"

@@ -1,3 +1,7 @@
+report_sources += files('engines.c')
+
 subdir('cpython')
+subdir('llama')
+subdir('onnxruntime')
 subdir('torch')
 report_sources += files('helpers.c')

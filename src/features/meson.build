@@ -18,5 +18,3 @@ subdir('stacks')
 subdir('teardown')
 subdir('tensors')
 subdir('weights')
-
-html_sources += files('sections.js')

@@ -1,28 +1,25 @@
-/* The features' parts of the report. Each is read, and written, after those before it. So lines
- * follow both kinds of stack, tensors follow cuda, whose devices they split, and a space's holes
- * follow its failure and its tensors. */
+/* The features' parts of the report. All are read, and then each is analysed, and written, after
+ * those before it. So lines follow stacks and untouched bytes, and roles follow lines, which name
+ * the stacks that tell an engine's buffers. */
 #include "report/model/section.h"
 
 extern const struct report_section job_section, python_section, stacks_section, lines_section,
-    cuda_section, tensors_section, tensor_holes_section, holes_section, resident_section,
-    owners_section, peak_rss_section, weights_section, teardown_section, timeline_section,
-    growth_section, garbage_section, leaks_section, roles_section, fit_section;
+    cuda_section, resident_section, untouched_section, peak_rss_section, weights_section,
+    teardown_section, timeline_section, growth_section, garbage_section, leaks_section,
+    roles_section, fit_section;
 
 // clang-format off
-const struct report_section *const sections[] = {
+const struct report_section *const feature_sections[] = {
     &job_section,
     &python_section,
     &stacks_section,
-    &owners_section,
+    &untouched_section,
     &lines_section,
     &teardown_section,
     &cuda_section,
     &failure_section,
-    &tensors_section,
-    &holes_section,
-    &tensor_holes_section,
-    &resident_section,
     &peak_rss_section,
+    &resident_section,
     &weights_section,
     &roles_section,
     &timeline_section,
@@ -30,6 +27,6 @@ const struct report_section *const sections[] = {
     &garbage_section,
     &leaks_section,
     &fit_section,
-    NULL,
 };
 // clang-format on
+const size_t feature_section_count = COUNT_OF(feature_sections);

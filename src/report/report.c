@@ -29,20 +29,21 @@ const char *report_read_with(struct arena *arena, const void *capture, size_t by
                              struct report_choices choices, struct report_process *process) {
   const char *problem = report_check_header(capture, bytes);
   if (problem) return problem;
-  struct reader reader = {
-      .choices = choices, .arena = arena, .header = capture, .process = process};
+  struct reader reader = {.arena = arena, .header = capture, .process = process};
   reader_read_core(&reader);
-  for (const struct report_section *const *at = sections; *at && !reader.damaged; at++)
-    if ((*at)->read && (*at)->analyse) (*at)->read(&reader);
+  SECTIONS_EACH(section) {
+    if (section->read && section->analyse && !reader.damaged) section->read(&reader);
+  }
   if (!reader.damaged) advice_give(arena, process);
   const struct analysis analysis = {arena, process, choices};
-  for (const struct report_section *const *at = sections; *at && !reader.damaged; at++) {
+  SECTIONS_EACH(section) {
+    if (reader.damaged) continue;
     /* A section without `analyse` may still draw conclusions while it reads, from those of the
      * sections before it. So it is read in its turn among the analyses. */
-    if ((*at)->analyse) {
-      (*at)->analyse(&analysis);
-    } else if ((*at)->read) {
-      (*at)->read(&reader);
+    if (section->analyse) {
+      section->analyse(&analysis);
+    } else if (section->read) {
+      section->read(&reader);
     }
   }
   return reader.damaged ? "its records are damaged" : NULL;

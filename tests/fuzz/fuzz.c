@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "features/screen/report.h"
+#include "features/screen/text.h"
 #include "report/render/json.h"
 #include "report/render/text.h"
 
@@ -60,7 +60,6 @@ void fuzz_render(struct arena *arena, const struct report *report) {
 
   for (size_t i = 0; i < report->process_count; i++) {
     struct page page = {.out = &text, .top_rows = 10};
-    report_write_text(&page, &report->processes[i]);
     screen_write(&page, &report->processes[i], SCREEN_LINES);
   }
   for (size_t i = 0; i < text.length; i++)

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "cli/show/ranks.h"
-#include "features/resident/report.h"
+#include "features/resident/text.h"
 
 /* Says why, unless the way in which the process ended is a doubt of its own. */
 static void doubt_peak_rss(struct verdict *verdict, struct arena *scratch,

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "cli/diff/line_pairs.h"
 #include "cli/show/rows.h"
-#include "features/lines/report_text.h"
+#include "features/lines/text.h"
 
 enum { BYTE_FIGURES = FIGURE_ALLOCATED + 1, LABEL_COLUMNS = 40 };
 /* A table has hundreds of lines, so three standard errors would be passed by chance. */

@@ -40,8 +40,9 @@ static void add_stack(struct arena *arena, struct sample *sample,
                       const struct report_stack *stack) {
   if (stack->truncated) add_frame(arena, sample, "(truncated)", NULL, 0);
   for (size_t i = stack->frame_count; i-- > stack->allocator_frames;) {
-    const struct report_frame *frame = &stack->frames[i];
-    add_frame(arena, sample, report_frame_label(arena, frame), frame->file, frame->line);
+    struct report_place place = report_frame_place(&stack->frames[i]);
+    const char *name = place.function ? place.function : report_place_label(arena, &place);
+    add_frame(arena, sample, name, place.file, place.line);
   }
 }
 
@@ -52,11 +53,8 @@ static void add_site(const struct builder *builder, struct sample *sample,
   if (site->truncated) add_frame(arena, sample, "(truncated)", NULL, 0);
   for (size_t i = site->frame_count; i--;) {
     const struct report_place *place = &builder->profile.process->frames[site->frames[i]];
-    const char *name = report_place_label(arena, place);
-    if (place->file && place->function)
-      name = place->python || builder->by_line
-                 ? arena_printf(arena, "%s (%s)", place->function, name)
-                 : place->function;
+    bool is_bare = place->function && !place->python && !builder->by_line;
+    const char *name = is_bare ? place->function : report_place_in_function(arena, place);
     add_frame(arena, sample, name, place->file, place->line);
   }
   sample->has_sampled_frames = site->estimated;

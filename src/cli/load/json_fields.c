@@ -199,9 +199,8 @@ static void read_member(const struct saved *object, const struct field *field, c
 static void read_keys(const struct saved *object, const struct field_table *table, void *owner) {
   for (const struct field *at = table->fields; at < table->fields + table->field_count; at++) {
     if (at->kind == KIND_SECTIONS) {
-      for (size_t i = 0; sections[i]; i++)
-        if (section_table(sections[i], at))
-          read_keys(object, section_table(sections[i], at), owner);
+      SECTIONS_EACH(section)
+        if (section_table(section, at)) read_keys(object, section_table(section, at), owner);
     } else if (at->kind == KIND_INLINE) {
       read_inline(object, at, (char *)owner + at->offset);
     } else if (!at->is_derived) {

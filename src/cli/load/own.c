@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/common/cli.h"
-#include "features/lines/report_own.h"
+#include "features/lines/analyse_own.h"
 #include "report/model/place.h"
 
 static struct arena arena;

@@ -1,9 +1,9 @@
 #include "cli/show/regrouped.h"
 
 #include "base/number.h"
-#include "features/lines/report_text.h"
+#include "features/lines/text.h"
 #include "features/roles/model.h"
-#include "features/roles/report.h"
+#include "features/roles/text.h"
 #include "report/render/text.h"
 
 const char by_line_none[] =
@@ -35,7 +35,7 @@ static void write_space(struct page *page, const struct view *view,
         (struct lines_layout){
             .sort = view->sort, .stacks = view->stacks, .folds_imports = !page->unfolded});
   } else if (view->by == BY_ROLE) {
-    roles_write_text(page, process, space);
+    roles_write_text(page, space);
   } else {
     struct report_space held = report_before_teardown(arena, space);
     view_write_ops(page, &held);

@@ -17,7 +17,7 @@ struct rows {
   size_t count;
 };
 
-/* The op's label without the helpers of a PyTorch operator, as the default table has it. */
+/* The op's label without the helpers of a framework's operator, as the default table has it. */
 const char *row_short_label(struct arena *arena, const struct report_op *op);
 
 struct row row_of(const char *label, const struct report_op *op);

@@ -12,10 +12,9 @@
 #include "cli/symbols/symbolise.h"
 #include "features/job/analyse.h"
 #include "features/job/text.h"
-#include "features/screen/report.h"
-#include "features/stacks/report_text.h"
+#include "features/screen/text.h"
+#include "features/stacks/model.h"
 #include "report/render/json.h"
-#include "report/render/text.h"
 
 /* Beyond this, one is shown in full and the others get a line. */
 enum { MAX_RANKS_IN_FULL = 4 };
@@ -52,7 +51,7 @@ static void write_process(struct page *page, struct report_process *process,
   if (choices->write_process) {
     choices->write_process(page, &prepared);
   } else if (choices->full) {
-    report_write_text(page, &prepared);
+    screen_write_with_details(page, &prepared);
   } else {
     screen_write(page, &prepared, choices->long_screen ? SIZE_MAX : max_lines);
   }

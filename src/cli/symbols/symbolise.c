@@ -2,6 +2,7 @@
 
 #include "cli/symbols/binary.h"
 #include "cli/symbols/runtimes.h"
+#include "report/model/engine.h"
 
 static struct binary *open_module(struct arena *arena, struct report_process *process,
                                   const struct report_module *of_frame) {
@@ -42,6 +43,8 @@ static void name_frames(struct arena *arena, struct report_process *process,
 
 void symbolise_stack(struct arena *arena, struct report_process *process,
                      struct report_stack *stack) {
+  if (stack->is_named) return;
+  stack->is_named = true;
   name_frames(arena, process, stack);
   runtimes_recognise(stack);
 }
@@ -52,6 +55,7 @@ void symbolise_process(struct arena *arena, struct report_process *process) {
   const struct report_space *heap = process->spaces;
   for (const struct report_op *op = heap->ops; op < heap->ops + heap->op_count; op++)
     for (size_t i = 0; op->stacks && i < op->stacks->count; i++)
-      name_frames(arena, process, &op->stacks->items[i]);
-  runtimes_explain(arena, process);
+      symbolise_stack(arena, process, &op->stacks->items[i]);
+  ENGINES_EACH(engine)
+    if (engine->explain_stacks) engine->explain_stacks(arena, process);
 }

@@ -9,7 +9,7 @@
 #include "cli/top/top.h"
 #include "features/growth/model.h"
 #include "features/job/text.h"
-#include "features/lines/report_text.h"
+#include "features/lines/text.h"
 #include "features/resident/model.h"
 
 enum { CELL_COLUMNS = 12, MIN_LABEL_COLUMNS = 32, HISTORY_COLUMNS = 24 };
@@ -310,7 +310,7 @@ static struct op_row *sorted_rows(struct layout *layout, const struct report_spa
   return rows;
 }
 
-/* Where room is short, a layer and its PyTorch operator say more than what that calls in turn. */
+/* Where room is short, a layer and its operator say more than what that calls in turn. */
 static const char *op_label(const struct layout *layout, const struct report_op *op) {
   const char *label = arena_printf(layout->arena, "  %s", report_op_label(layout->arena, op));
   struct report_path head = report_without_helpers(op->path);

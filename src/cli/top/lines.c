@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "cli/top/top.h"
-#include "features/lines/report_text.h"
+#include "features/lines/text.h"
 
 static int by_place(const void *a, const void *b) {
   const struct report_line *first = a, *second = b;

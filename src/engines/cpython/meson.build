@@ -1,2 +1,5 @@
 subdir('interpreter')
 subdir('keepers')
+report_sources += files(
+  'analyse.c',
+)

@@ -1,1 +1,11 @@
 subdir('watch')
+report_sources += files(
+  'analyse.c',
+  'analyse_cache.c',
+  'analyse_knobs.c',
+  'fields.c',
+  'read_cache.c',
+  'section.c',
+  'text_cache.c',
+)
+html_sources += files('page.js')

@@ -6,11 +6,12 @@ record_sources += files(
   'record_refusals.c',
 )
 report_sources += files(
-  'report.c',
-  'report_devices.c',
-  'report_fields.c',
-  'report_kernels.c',
-  'report_labels.c',
+  'analyse.c',
+  'fields.c',
+  'model_labels.c',
+  'read.c',
+  'section.c',
+  'text.c',
 )
 html_sources += files(
   'page.js',

@@ -1,6 +1,7 @@
 /* The report model's devices and kernels. A negative figure was not measured. */
 #pragma once
 
+#include "base/arena.h"
 #include "features/cuda/format.h"
 
 struct report_kernel {
@@ -38,3 +39,8 @@ struct report_gpu {
     int64_t blocks, bytes; /* totals, not what is live */
   } apart[APART_KINDS];
 };
+
+/* Sets each kernel's label from its name, so that no two are the same. */
+void labels_give(struct arena *arena, struct report_kernel *kernels, size_t count);
+/* The label in at most `columns`. It loses its namespaces first, and its arguments last. */
+const char *labels_fit(struct arena *arena, const char *label, size_t columns);

@@ -1,8 +1,16 @@
 /* A space's level at each call of a program's first steps. Only a capture has it. */
 #pragma once
 
+#include "features/fit/format.h"
 #include "features/roles/format.h"
 #include "report/model/model.h"
+
+/* As it was recorded, since only `memspy fit` needs it unpacked. */
+struct report_call_log {
+  struct call_word *words;
+  size_t word_count, op_count;
+  struct report_path *paths; /* by op id */
+};
 
 struct report_call {
   struct report_path path; /* empty for the start of a step, and for passes left out */

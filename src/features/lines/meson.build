@@ -1,11 +1,12 @@
 report_sources += files(
-  'report.c',
-  'report_fields.c',
-  'report_frames.c',
-  'report_imports.c',
-  'report_own.c',
-  'report_source.c',
-  'report_text.c',
+  'analyse.c',
+  'analyse_frames.c',
+  'analyse_own.c',
+  'analyse_source.c',
+  'fields.c',
+  'model.c',
+  'section.c',
+  'text.c',
 )
 html_sources += files(
   'page.js',

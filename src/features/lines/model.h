@@ -32,7 +32,29 @@ struct report_line {
   size_t stack_depth;
 };
 
-/* The user's own frame of a site, or NULL. Sections that are read after lines may call it. */
+/* The stack that a site is known by. Only a process that was read from a capture has these. */
+struct line_stack {
+  uint64_t key;
+  struct report_place own;
+  struct report_source source; /* of `own` */
+  bool truncated;
+  int64_t *frames; /* as in report_line_site */
+  size_t frame_count;
+};
+
+struct line_stacks {
+  struct line_stack *items; /* by key */
+  size_t count;
+};
+
+/* What is left of a site without its row, and without what lines do not use. 0 for no stack. */
+uint64_t lines_stack_key(uint64_t site);
+/* For arena_sort, of line_stack. */
+int lines_by_key(const void *a, const void *b);
+
+/* The stack of a site that a space counts, and the user's own frame in it. Each is NULL if there
+ * is none, and before lines are analysed. */
+const struct line_stack *lines_stack_of(const struct report_process *process, uint64_t site);
 const struct report_place *report_site_place(const struct report_process *process, uint64_t site);
 
 #define REPORT_IMPORTS "(imports)"
@@ -51,6 +73,10 @@ static inline int64_t report_site_figure(const struct report_site_figures *figur
          : figure == FIGURE_LIVE  ? figures->held_bytes
                                   : figures->total_bytes;
 }
+
+/* Whether `part`, which is estimated or inferred, is enough of `whole` to mark that as such. */
+bool report_is_notable_part(const struct report_site_figures *part,
+                            const struct report_site_figures *whole);
 
 /* For arena_sort, of items that start with their figures: most held at the peak first. */
 int report_by_site_figures(const void *a, const void *b);

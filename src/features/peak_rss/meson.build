@@ -2,5 +2,6 @@ record_sources += files(
   'record.c',
 )
 report_sources += files(
-  'report.c',
+  'read.c',
+  'section.c',
 )

@@ -6,11 +6,15 @@ record_sources += files(
   'record_pinning.c',
 )
 report_sources += files(
-  'report.c',
-  'report_fields.c',
-  'report_holes.c',
-  'report_owners.c',
-  'report_stranded.c',
+  'analyse.c',
+  'analyse_holes.c',
+  'analyse_owners.c',
+  'analyse_untouched.c',
+  'fields.c',
+  'model.c',
+  'read.c',
+  'section.c',
+  'text.c',
 )
 html_sources += files(
   'page.js',

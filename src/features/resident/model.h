@@ -1,7 +1,9 @@
 /* The report model's measured fragmentation. A negative figure was not measured. */
 #pragma once
 
+#include "features/resident/format.h"
 #include "report/model/model.h"
+#include "report/model/place.h"
 
 struct report_stranded {
   struct report_path path;
@@ -27,9 +29,16 @@ struct report_owner {
   uint32_t kind; /* an enum capture_owned */
   struct report_path path;
   const char *library;
-  const char *file, *function; /* NULL if unknown */
-  int64_t line;
+  uint64_t site;             /* if read from a capture */
+  struct report_place place; /* its file, line and function, where they are known */
   int64_t count, size_bytes, resident_bytes;
+};
+
+/* The owners with the most bytes that were not resident, when the most was allocated. */
+struct report_absent {
+  int64_t level_bytes; /* of the heap and the program's mappings together */
+  struct report_owner *owners;
+  size_t owner_count;
 };
 
 /* The parts are resident bytes, and add up to rss_bytes. */
@@ -45,7 +54,7 @@ struct report_resident {
   struct report_mapped_file *files; /* most resident first */
   size_t file_count;
   struct report_moment moment;
-  int64_t heap_live_bytes;  /* resident or not */
+  int64_t heap_live_bytes, mmap_live_bytes; /* resident or not */
   int64_t thread_top_bytes; /* the part of retained_bytes that malloc_trim may not reach */
   bool glibc_heap;
   int64_t measurements, total_pause_ns, longest_pause_ns; /* of the whole run */
@@ -66,3 +75,21 @@ struct report_holes {
 static inline double report_fragmentation(const struct report_holes *holes) {
   return report_ratio(holes->free_bytes - holes->largest_free_bytes, holes->free_bytes);
 }
+
+/* "12.0 MiB free of 64.0 MiB reserved, in one hole" */
+const char *holes_describe(struct arena *arena, const struct report_holes *holes);
+
+const char *stranded_label(struct arena *arena, const struct report_stranded *stranded);
+
+const char *owner_op_label(struct arena *arena, const struct report_owner *owner);
+/* "train.py:31", or the op where no line is known. */
+const char *owner_label(struct arena *arena, const struct report_owner *owner);
+
+/* A file's own name or, for a blob of the Hugging Face cache, its model's. */
+const char *owners_file_label(struct arena *arena, const char *path);
+
+/* The time from the measurement to the end, or to now; unmeasured if the end was not seen. */
+int64_t moment_age_ns(const struct report_process *process, struct report_moment moment);
+/* "at the end", "now" or "at 1.2 s (3.0 s ago)". */
+const char *moment_text(struct arena *arena, const struct report_process *process,
+                        struct report_moment moment);

@@ -5,13 +5,14 @@ record_sources += files(
 )
 # The first serves the recorder too.
 report_sources += files(
-  'rules.c',
+  'analyse.c',
+  'analyse_time.c',
+  'fields.c',
   'model.c',
-  'report.c',
-  'report_advice.c',
-  'report_fields.c',
-  'report_text.c',
-  'report_time.c',
+  'read.c',
+  'rules.c',
+  'section.c',
+  'text.c',
 )
 html_sources += files(
   'page.js', 'timeline.js',

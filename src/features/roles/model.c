@@ -37,3 +37,16 @@ bool report_holds_a_model(const struct report_space *space) {
   }
   return false;
 }
+
+/* A model on a GPU is short of that memory, however large the heap is. */
+const struct report_space *report_model_space(const struct report_process *process) {
+  const struct report_space *best = NULL;
+  for (size_t id = 0; id < process->space_count; id++) {
+    const struct report_space *space = &process->spaces[id];
+    if (!space->followed || !report_holds_a_model(space)) continue;
+    if (!best || best->kind == SPACE_HOST ||
+        (space->kind != SPACE_HOST && space->peak_bytes > best->peak_bytes))
+      best = space;
+  }
+  return best;
+}

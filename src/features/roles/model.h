@@ -45,6 +45,36 @@ struct report_role_timeline {
   size_t series_count;
 };
 
+struct role_bytes {
+  int64_t of[ROLE_COUNT];
+};
+
+/* What was recorded of a space whose blocks an engine gave roles. Only a capture has it. */
+struct report_followed {
+  struct capture_role_space record;
+  struct capture_phases now;
+  /* The peak as the recorder knew it, which names its moment. With several threads the space's own
+   * figure differs. */
+  int64_t recorded_peak_bytes;
+  struct report_role_cell {
+    struct report_op *op;
+    enum role role;
+    bool age_is_guessed;
+    const char *forward_layer; /* or NULL */
+    int64_t at_peak_bytes;
+  } * cells;
+  size_t cell_count;
+
+  /* The analysis adds the rest. */
+  struct role_bytes *ops; /* at the peak, in the order of the space's ops */
+  /* The highest point of each phase, made whole: its roles add up to its level. */
+  struct capture_role_point phases[PHASE_COUNT];
+  bool graph_was_unused; /* the peak held a graph that no backward pass came for */
+};
+
+/* The followed space whose peak advice should try to lower, or NULL. */
+const struct report_space *report_model_space(const struct report_process *process);
+
 /* "optimizer state", "KV cache" */
 const char *report_role_label(enum role role);
 

@@ -10,7 +10,7 @@ const PHASE_COLOURS = {
   other: "#e8ebf0",
 };
 const BAND = { height: 18, letterPixels: 6.5 };
-const UNSPLIT = { label: "before PyTorch was loaded", colour: "#d5dae2" };
+const UNSPLIT = { label: "before roles were followed", colour: "#d5dae2" };
 
 // Until the framework is loaded, only the space's level is known.
 function unsplitLayer(process, space, known) {

@@ -1,11 +1,9 @@
 report_sources += files(
-  'report.c',
-  'report_gpu.c',
-  'report_holders.c',
-  'report_page.c',
-  'report_roles.c',
-  'report_rss.c',
-  'report_spaces.c',
-  'report_table.c',
+  'text.c',
+  'text_holders.c',
+  'text_page.c',
+  'text_roles.c',
+  'text_spaces.c',
+  'text_table.c',
 )
 html_sources += files('page.js')

@@ -1,4 +1,4 @@
-// The answer, as the first screen gives it. Its data comes from report_page.c.
+// The answer, as the first screen gives it. Its data comes from text_page.c.
 "use strict";
 
 const SCREENS = JSON.parse(document.getElementById("screens").textContent);

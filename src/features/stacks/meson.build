@@ -3,9 +3,12 @@ record_sources += files(
   'record_modules.c',
 )
 report_sources += files(
-  'report.c',
-  'report_fields.c',
-  'report_text.c',
+  'analyse.c',
+  'fields.c',
+  'model.c',
+  'read.c',
+  'section.c',
+  'text.c',
 )
 html_sources += files(
   'page.js',

@@ -2,7 +2,8 @@
  * after the command line has symbolised the process (cli/symbols/symbolise.h). */
 #pragma once
 
-#include "base/arena.h"
+#include "report/model/model.h"
+#include "report/model/place.h"
 
 struct report_module {
   const char *path;
@@ -55,6 +56,8 @@ struct report_stack {
   bool truncated;          /* the outermost frames are missing */
   uint32_t id;             /* by which sites know it; 0 if none does */
   const char *purpose;     /* "KV cache", where the runtime is a known one; or NULL */
+  uint32_t role;           /* that goes with the purpose, as in struct stack_rule */
+  bool is_named;           /* its frames have been looked up */
 };
 
 /* The stacks and the two remainders add up to their row. */
@@ -68,8 +71,13 @@ struct report_stacks {
 /* The native stack of a site, or NULL. `modules` may be NULL. */
 struct report_stack *report_site_stack(const struct report_modules *modules, uint64_t site);
 
-/* "llama_kv_cache::llama_kv_cache", or "libllama.so+0x1a2b" without a name. */
-const char *report_frame_label(struct arena *arena, const struct report_frame *frame);
+struct report_place report_frame_place(const struct report_frame *frame);
+
+/* What the stacks with this very purpose, and not just an equal text, held at the peak. */
+int64_t report_purpose_bytes(const struct report_space *space, const char *purpose);
+
+/* Whether the space gets a table of stacks. It needs no names to tell. */
+bool stacks_are_notable(const struct report_space *space);
 
 void report_add_figures(struct report_stack_figures *sum, const struct report_stack_figures *part);
 /* For arena_sort, of items that start with their figures: most held at the peak first. */

@@ -2,12 +2,3 @@ record_sources += files(
   'record.c',
   'record_unmapped.c',
 )
-report_sources += files(
-  'report.c',
-  'report_fields.c',
-  'report_holes.c',
-  'report_text.c',
-)
-html_sources += files(
-  'page.js',
-)

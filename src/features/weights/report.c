@@ -1,10 +1,9 @@
 /* Points out the model files that were mapped. */
-#include "features/resident/report.h"
-
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/number.h"
+#include "features/resident/model.h"
 #include "features/stacks/model.h"
 #include "features/weights/format.h"
 #include "report/model/section.h"

@@ -60,7 +60,8 @@ struct report_space {
   struct report_line *lines;
   size_t line_count;
   struct report_site_figures *no_line;
-  struct report_role *roles; /* largest first */
+  struct report_followed *followed; /* if read from a capture */
+  struct report_role *roles;        /* largest first */
   size_t role_count;
   struct report_phase *phases; /* highest first */
   size_t phase_count;
@@ -120,6 +121,7 @@ struct report_process {
   /* Each is NULL where there is nothing to show. */
   struct report_timeline *timeline;
   struct report_resident *resident_now, *resident_near_peak;
+  struct report_absent *absent;   /* if read from a capture */
   struct report_gpu *gpu;         /* what was seen but not counted */
   struct report_modules *modules; /* that stacks refer to */
   struct report_place *frames;    /* that lines refer to */

@@ -23,6 +23,12 @@ const char *report_place_label(struct arena *arena, const struct report_place *p
   return arena_printf(arena, "%s+0x%llx", place->library, (unsigned long long)place->offset);
 }
 
+const char *report_place_in_function(struct arena *arena, const struct report_place *place) {
+  const char *label = report_place_label(arena, place);
+  return place->file && place->function ? arena_printf(arena, "%s (%s)", place->function, label)
+                                        : label;
+}
+
 const char *report_place_describe(struct arena *arena, const struct report_place *place) {
   const char *where = place->file ? with_line(arena, place->file, place->line) : place->library;
   if (!place->function) return place->file ? where : report_place_label(arena, place);

@@ -12,8 +12,20 @@ struct report_place {
   bool python;
 };
 
-/* "train.py:31". Without a file it is the function, or else "libllama.so+0x1a2b". */
+/* Where a frame's source can be read, and how to tell that it is the text that ran. */
+struct report_source {
+  const char *raw_path; /* NULL if there is none */
+  /* A script must still have this size and time. */
+  int64_t file_bytes, modified_ns;
+  const char *binary; /* other source must be no newer than this file, which was built from it */
+};
+
+/* The only way to name a place: "train.py:31". Without a file it is the function, or else
+ * "libmodel.so+0x1a2b". */
 const char *report_place_label(struct arena *arena, const struct report_place *place);
+
+/* The same with its function: "step (train.py:31)". */
+const char *report_place_in_function(struct arena *arena, const struct report_place *place);
 
 /* The same with all that is known: "step (src/train.py:31)". */
 const char *report_place_describe(struct arena *arena, const struct report_place *place);

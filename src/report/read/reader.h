@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/format.h"
-#include "report/model/analysis.h"
+#include "report/model/model.h"
 
 struct reader_op {
   uint32_t parent, depth;
@@ -13,7 +13,6 @@ struct reader_op {
 };
 
 struct reader {
-  struct report_choices choices;
   struct arena *arena;
   const struct capture_header *header;
   struct report_process *process;
@@ -24,8 +23,6 @@ struct reader {
   struct report_op **rows; /* by id, once the spaces are read; NULL for an empty row */
   uint32_t *row_ops; /* by id: each row's op, or 0 for a row that a forked child has not used */
   size_t row_count;
-  uint64_t *more_sites; /* that no space counts, but whose place a section will ask for */
-  size_t more_site_count;
 };
 
 /* The next record of `type` after `previous`, which is NULL at first. One that was written before

@@ -1,5 +1,5 @@
-/* The default table of ops. It shows a PyTorch operator together with the helpers that it calls,
- * and start-up apart from the running program. */
+/* The default table of ops. It shows a framework's operator together with the helpers that it
+ * calls, and start-up apart from the running program. */
 #include "report/render/holders.h"
 
 #include <string.h>

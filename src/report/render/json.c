@@ -94,8 +94,8 @@ static void write_keys(struct walk walk, const struct field_table *table, const 
       write_field(walk, at, owner);
       continue;
     }
-    for (size_t i = 0; sections[i]; i++)
-      if (section_table(sections[i], at)) write_keys(walk, section_table(sections[i], at), owner);
+    SECTIONS_EACH(section)
+      if (section_table(section, at)) write_keys(walk, section_table(section, at), owner);
   }
 }
 
@@ -111,9 +111,8 @@ void report_json_process(struct json_writer *json, const struct report_process *
 void report_json_begin(struct json_writer *json, const struct report *report) {
   put_open(json, NULL, '{');
   put_integer(json, "format", REPORT_FORMAT);
-  for (size_t i = 0; sections[i]; i++)
-    if (sections[i]->report_fields)
-      write_keys((struct walk){json}, sections[i]->report_fields, report);
+  SECTIONS_EACH(section)
+    if (section->report_fields) write_keys((struct walk){json}, section->report_fields, report);
   put_open(json, "processes", '[');
 }
 

@@ -9,9 +9,9 @@ static void each_key(const struct field_table *table, field_visitor *visit, void
       each_key(at->table, visit, context,
                optional || at->is_present || (at->is_pointer && !at->required));
     } else if (at->kind == KIND_SECTIONS) {
-      for (size_t i = 0; sections[i]; i++)
-        if (section_table(sections[i], at))
-          each_key(section_table(sections[i], at), visit, context, optional);
+      SECTIONS_EACH(section)
+        if (section_table(section, at))
+          each_key(section_table(section, at), visit, context, optional);
     } else {
       visit(context, at, optional);
     }

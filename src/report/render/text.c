@@ -24,8 +24,9 @@ void report_write_title(struct page *page, const struct report_process *process)
                 (long long)process->pid);
   if (process->rank >= 0) buffer_printf(&title, ", rank %lld", (long long)process->rank);
   const char *ending = NULL;
-  for (size_t i = 0; sections[i] && !ending; i++)
-    if (sections[i]->ending_phrase) ending = sections[i]->ending_phrase(title.arena, process);
+  SECTIONS_EACH(section) {
+    if (section->ending_phrase && !ending) ending = section->ending_phrase(title.arena, process);
+  }
   buffer_printf(&title, "), %s", ending ? ending : endings[process->state]);
   if (process->duration_ns >= 0)
     buffer_printf(&title, " %s %s", process->state == STATE_RUNNING ? "for" : "after",
@@ -97,9 +98,9 @@ static void write_sampled_space(struct page *page, const struct report_process *
 }
 
 static void write_space(struct page *page, const struct report_process *process,
-                        const struct report_space *space, bool after_screen) {
+                        const struct report_space *space) {
   if (space->kind == SPACE_SAMPLED) {
-    if (!after_screen) write_sampled_space(page, process, space);
+    write_sampled_space(page, process, space);
     return;
   }
   const char *error = "", *when = "";
@@ -115,13 +116,9 @@ static void write_space(struct page *page, const struct report_process *process,
     page_line(page,
               "Only %s of that peak was resident. The rest is address space that was not touched.",
               number_bytes(space->at_peak_bytes - space->untouched_bytes).text);
-  if (!after_screen) {
-    struct report_space held = report_before_teardown(page->out->arena, space);
-    (page->write_ops ? page->write_ops : holders_write)(page, &held);
-  }
-  for (const struct report_section *const *at = sections; *at; at++)
-    if ((*at)->space_text && !(after_screen && (*at)->is_on_screen))
-      (*at)->space_text(page, process, space);
+  struct report_space held = report_before_teardown(page->out->arena, space);
+  (page->write_ops ? page->write_ops : holders_write)(page, &held);
+  SECTIONS_CALL(space_text, page, process, space);
   bool has_mappings = space->source == SOURCE_MMAP || space->source == SOURCE_SHARED;
   if (!has_mappings) write_classes(page, space); /* no pool serves mappings */
 }
@@ -147,31 +144,10 @@ static void write_hooks(struct page *page, const struct report_process *process)
   if (attached.length) page_text(page, "Attached: %s", attached.text);
 }
 
-static void write_sections(struct page *page, const struct report_process *process,
-                           bool after_screen) {
-  for (size_t i = 0; i < process->space_count; i++)
-    if (i == 0 || process->spaces[i].op_count)
-      write_space(page, process, &process->spaces[i], after_screen);
-  SECTIONS_CALL(process_text, page, process);
-  write_timings(page, process);
-}
-
 void report_write_details(struct page *page, const struct report_process *process) {
   write_hooks(page, process);
-  write_sections(page, process, true);
-}
-
-void report_write_text(struct page *page, const struct report_process *process) {
-  report_write_title(page, process);
-  const char *rss = report_peak_rss_sentence(page->out->arena, process);
-  if (rss) page_line(page, "%s", rss);
-  report_write_conditions(page, process);
-  write_hooks(page, process);
-  write_sections(page, process, false);
-  if (process->advice_count) page_heading(page, "Advice");
-  for (size_t i = 0; i < process->advice_count; i++) page_line(page, "%s", process->advice[i].text);
-  if (process->note_count) page_heading(page, "Notes");
-  for (size_t i = 0; i < process->note_count; i++) page_line(page, "%s", process->notes[i].text);
-  if (process->warning_count) page_heading(page, "Warnings");
-  for (size_t i = 0; i < process->warning_count; i++) page_line(page, "%s", process->warnings[i]);
+  for (size_t i = 0; i < process->space_count; i++)
+    if (i == 0 || process->spaces[i].op_count) write_space(page, process, &process->spaces[i]);
+  SECTIONS_CALL(process_text, page, process);
+  write_timings(page, process);
 }

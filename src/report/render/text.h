@@ -1,15 +1,12 @@
-/* The full text report, and the parts of it that the first screen shares (features/screen). */
+/* The parts of the text report that are no feature's. features/screen puts them together. */
 #pragma once
 
 #include "report/render/page.h"
 
-/* Every section. It leaves out what is empty. */
-void report_write_text(struct page *page, const struct report_process *process);
-
 void report_write_title(struct page *page, const struct report_process *process);
 /* What a reader must know to take the figures rightly, such as a fork or a reset. */
 void report_write_conditions(struct page *page, const struct report_process *process);
-/* What follows the screen in the library's own report: size classes, fragmentation and timings. */
+/* What follows the first screen in the full report: every section that is not empty. */
 void report_write_details(struct page *page, const struct report_process *process);
 
 /* "Peak RSS 1.3 GiB.", or NULL if it was not measured. */

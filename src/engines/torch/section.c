@@ -1,0 +1,38 @@
+/* PyTorch's part of the report, and what features ask of it. */
+#include "engines/torch/section.h"
+
+#include <string.h>
+
+static const struct report_section section = {
+    .read = torch_read,
+    .analyse = torch_analyse,
+    .space_fields = &torch_space_table,
+    .space_summary = torch_sum_up_space,
+    .space_text = torch_write_space,
+};
+
+static const char *const allocators[] = {
+    "c10::alloc_cpu",         "c10::*Allocator::*",   "c10::StorageImpl::StorageImpl",
+    "c10::make_storage_impl", "at::detail::*empty_*", NULL};
+
+/* "Optimizer.step#AdamW.step" */
+static const char *shorten_tag(const char *name) {
+  static const char start[] = "Optimizer.step#";
+  return strncmp(name, start, strlen(start)) == 0 ? name + strlen(start) : name;
+}
+
+/* Under PyTorch, Triton's tuned kernels may have any name. */
+static bool has_tuned(const struct report_process *process, const char *kernel) {
+  return engine_ran(&torch_engine, process) || strstr(kernel, "_ZN2at");
+}
+
+const struct report_engine torch_engine = {
+    .attached = "torch ",
+    .section = &section,
+    .allocators = allocators,
+    .shorten_tag = shorten_tag,
+    .has_tuned = has_tuned,
+    .segments_remedy =
+        "A batch from a DataLoader worker keeps its whole segment: keep a .clone() of what you "
+        "need.",
+};

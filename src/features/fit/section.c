@@ -1,0 +1,3 @@
+#include "features/fit/section.h"
+
+const struct report_section fit_section = {.read = fit_read};

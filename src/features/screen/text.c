@@ -1,0 +1,161 @@
+/* Lays the screen out, with less and less in it until it fits. */
+#include "features/screen/text.h"
+
+#include <string.h>
+
+#include "base/number.h"
+#include "features/screen/text_parts.h"
+#include "report/model/section.h"
+#include "report/render/text.h"
+
+/* The most that is shown of each. */
+struct room {
+  size_t rows, tables, advice, warnings, notes;
+};
+
+/* A warning says that figures are missing, so it gives way after notes and long tables do. */
+static const struct room rooms[] = {
+    {SCREEN_ROWS, 3, 6, 6, 4}, {8, 3, 6, 6, 4}, {6, 3, 5, 6, 3}, {5, 3, 4, 6, 2}, {5, 2, 4, 6, 1},
+    {4, 2, 3, 6, 1},           {4, 2, 3, 4, 0}, {4, 1, 3, 4, 0}, {3, 1, 2, 3, 0}, {3, 1, 2, 1, 0},
+    {2, 1, 1, 1, 0},           {2, 1, 1, 0, 0}, {1, 1, 0, 0, 0},
+};
+
+struct screen {
+  const struct report_process *process;
+  struct screen_spaces spaces;
+  struct report_advice *advice; /* most urgent first */
+  struct report_advice *notes;
+  size_t note_count;
+  bool is_whole;     /* nothing has to give way */
+  bool is_last_word; /* there is no other report to point to */
+};
+
+/* What ended the program comes first, and then what holds most of it or will. */
+static size_t urgency(const struct report_advice *advice) {
+  static const char *const prefixes[] = {"oom_killed",    "allocation_failed", "failed_",
+                                         "cycle_garbage", "copy_on_write",     "retained_memory",
+                                         "growth"};
+  size_t at = 0;
+  while (at < COUNT_OF(prefixes) && strncmp(advice->id, prefixes[at], strlen(prefixes[at])) != 0)
+    at++;
+  return at;
+}
+
+static int by_urgency(const void *a, const void *b) { return COMPARE(urgency(a), urgency(b)); }
+
+static struct screen prepare(struct arena *arena, const struct report_process *process) {
+  struct screen screen = {process, screen_choose_spaces(arena, process),
+                          ARENA_NEW(arena, struct report_advice, process->advice_count)};
+  for (size_t i = 0; i < process->advice_count; i++) screen.advice[i] = process->advice[i];
+  arena_sort(arena, screen.advice, process->advice_count, sizeof *screen.advice, by_urgency);
+  /* The note on written pages has all that the one on mapped weights would add. */
+  bool has_written = false;
+  for (size_t i = 0; i < process->note_count; i++)
+    has_written |= strcmp(process->notes[i].id, "written_file_pages") == 0;
+  for (size_t i = 0; i < process->note_count; i++)
+    if (!has_written || strcmp(process->notes[i].id, "mapped_weights") != 0)
+      *ARENA_APPEND(arena, screen.notes, screen.note_count) = process->notes[i];
+  return screen;
+}
+
+static void write_headline(struct page *page, const struct screen *screen) {
+  struct arena *arena = page->out->arena;
+  const struct report_process *process = screen->process;
+  const char *rss = report_peak_rss_sentence(arena, process);
+  const char *peak = screen->spaces.count
+                         ? screen_peak_sentence(arena, process, screen->spaces.items->space)
+                         : NULL;
+  page_gap(page);
+  if (rss || peak)
+    page_text(page, "%s%s%s", rss ? rss : "", rss && peak ? " " : "", peak ? peak : "");
+  report_write_conditions(page, process);
+}
+
+static void write_spaces(struct page *page, const struct screen *screen, struct room room) {
+  const struct report_process *process = screen->process;
+  size_t tables = LESSER(screen->spaces.table_count, room.tables);
+  struct screen_marks marks = {0};
+  for (size_t i = 0; i < tables; i++) {
+    const struct screen_space *at = &screen->spaces.items[i];
+    if (i) {
+      page_gap(page);
+      page_text(page, "%s", screen_peak_sentence(page->out->arena, process, at->space));
+    }
+    if (!i || screen->is_whole) screen_write_roles(page, at->space);
+    size_t rows = LESSER(room.rows, page->top_rows);
+    if (i && !screen->is_whole) rows = (rows + 1) / 2;
+    screen_write_holders(page, process, at, "Held by",
+                         (struct screen_rows){rows, screen->is_whole && !screen->is_last_word},
+                         &marks);
+  }
+  if (marks.estimated || marks.inferred)
+    page_line(page, "%s%s%s", marks.estimated ? "~ estimated from samples" : "",
+              marks.estimated && marks.inferred ? "; " : "",
+              marks.inferred ? "? inferred: this line waited while another thread allocated" : "");
+  page_gap(page);
+  screen_write_other_spaces(page, &screen->spaces, tables);
+  for (size_t i = 0; i < tables; i++)
+    SECTIONS_CALL(space_summary, page, process, screen->spaces.items[i].space, i == 0);
+  SECTIONS_CALL(process_summary, page, process);
+}
+
+static void count_left_out(struct buffer *text, size_t count, size_t room, const char *one,
+                           const char *several) {
+  if (count <= room) return;
+  buffer_printf(text, "%s%s%s %s", text->length ? ", " : "",
+                number_count((int64_t)(count - room)).text, room ? " more" : "",
+                count - room == 1 ? one : several);
+}
+
+static void write_last_line(struct page *page, const struct screen *screen, struct room room) {
+  const struct report_process *process = screen->process;
+  struct buffer text = {.arena = page->out->arena};
+  count_left_out(&text, process->warning_count, room.warnings, "warning", "warnings");
+  count_left_out(&text, process->advice_count, room.advice, "piece of advice", "pieces of advice");
+  count_left_out(&text, screen->note_count, room.notes, "note", "notes");
+  if (text.length) {
+    page_text(page, "Not shown: %s. --full has everything.", text.text);
+  } else {
+    page_text(page, "--full has every section.");
+  }
+}
+
+static void write_in(struct page *page, const struct screen *screen, struct room room) {
+  const struct report_process *process = screen->process;
+  report_write_title(page, process);
+  write_headline(page, screen);
+  if (process->advice_count && room.advice) page_heading(page, "Advice");
+  for (size_t i = 0; i < LESSER(process->advice_count, room.advice); i++)
+    page_line(page, "%s", screen->advice[i].text);
+  write_spaces(page, screen, room);
+  for (size_t i = 0; i < LESSER(screen->note_count, room.notes); i++)
+    page_text(page, "Note: %s", screen->notes[i].text);
+  for (size_t i = 0; i < LESSER(process->warning_count, room.warnings); i++)
+    page_text(page, "Warning: %s", process->warnings[i]);
+  if (!screen->is_last_word) write_last_line(page, screen, room);
+}
+
+static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+
+void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
+  struct screen screen = prepare(page->out->arena, process);
+  screen.is_whole = max_lines == SIZE_MAX;
+  if (screen.is_whole) {
+    write_in(page, &screen, all_the_room);
+    return;
+  }
+  const struct room *room = rooms;
+  for (; room < rooms + COUNT_OF(rooms) - 1; room++) {
+    struct buffer draft = {.arena = page->out->arena};
+    write_in(&(struct page){.out = &draft, .top_rows = page->top_rows}, &screen, *room);
+    if (page_count_lines(&draft) <= max_lines) break;
+  }
+  write_in(page, &screen, *room);
+}
+
+void screen_write_with_details(struct page *page, const struct report_process *process) {
+  struct screen screen = prepare(page->out->arena, process);
+  screen.is_whole = screen.is_last_word = true;
+  write_in(page, &screen, all_the_room);
+  report_write_details(page, process);
+}
