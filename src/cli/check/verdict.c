@@ -96,6 +96,9 @@ static bool is_dismissed_worker(struct arena *arena, const struct report *run,
 }
 
 static const char *missing_end(const struct report *run, const struct report_process *process) {
+  if (process->state == STATE_DIED && job_was_oom_killed(process->ending))
+    return process->ending->oom_killed ? "ran out of memory, and would have used more"
+                                       : "most likely ran out of memory, and would have used more";
   if (process->state == STATE_DIED) return "died, and might have gone on to use more";
   if (process->state == STATE_RUNNING)
     return process->duration_ns >= 0 ? "is still running" : "left no mark of an end";

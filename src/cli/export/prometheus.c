@@ -24,6 +24,8 @@ enum metric {
   JOB_PEAK_PSS,
   JOB_CGROUP,
   JOB_LIMIT,
+  JOB_HIGH,
+  JOB_SWAP,
   JOB_KILLS,
   JOB_AGE,
   RESIDENT,
@@ -51,8 +53,11 @@ static const struct {
     [STEPS] = {"steps_total", "counter", "Iterations that ended."},
     [JOB_PSS] = {"job_pss_bytes", "gauge", "The sum of the PSS of the job's processes."},
     [JOB_PEAK_PSS] = {"job_peak_pss_bytes", "gauge", "The highest that sum has been."},
-    [JOB_CGROUP] = {"job_cgroup_bytes", "gauge", "What the job's cgroup holds besides page cache."},
+    [JOB_CGROUP] = {"job_cgroup_bytes", "gauge",
+                    "What the job's cgroup holds that the kernel cannot drop."},
     [JOB_LIMIT] = {"job_limit_bytes", "gauge", "The limit of the job's cgroup."},
+    [JOB_HIGH] = {"job_high_bytes", "gauge", "The level above which that cgroup is throttled."},
+    [JOB_SWAP] = {"job_swap_bytes", "gauge", "What that cgroup has in swap."},
     [JOB_KILLS] = {"job_oom_kills_total", "counter", "Out-of-memory kills in the job's cgroup."},
     [JOB_AGE] = {"job_age_seconds", "gauge", "How old the job's figures are."},
     [RESIDENT] = {"resident_bytes", "gauge",
@@ -193,7 +198,11 @@ static void add_process(struct exposition *all, const char *labels,
 static void add_job(struct exposition *all, const char *labels, const struct report_job *job) {
   add(all, JOB_PSS, labels, job->pss_bytes);
   add(all, JOB_PEAK_PSS, labels, job->peak_pss_bytes);
-  if (job->cgroup) add(all, JOB_CGROUP, labels, report_held_by_cgroup(&job->cgroup->last));
+  if (job->cgroup) {
+    add(all, JOB_CGROUP, labels, report_held_by_cgroup(&job->cgroup->last));
+    add(all, JOB_HIGH, labels, job->cgroup->high_bytes);
+    add(all, JOB_SWAP, labels, job->cgroup->last.swap_bytes);
+  }
   add(all, JOB_LIMIT, labels, job->limit_bytes);
   add(all, JOB_KILLS, labels, job->oom_kills);
   add(all, JOB_AGE, labels, job_age_ns(job->start_unix_ns + job->read_ns) / SECOND_NS);

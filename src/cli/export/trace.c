@@ -85,23 +85,31 @@ static void write_process(const struct track *track, const struct report_process
   }
 }
 
+static void write_limit(const struct track *track, const struct report_timeline *timeline,
+                        const char *name, int64_t bytes) {
+  if (bytes < 0) return;
+  int64_t *points = ARENA_NEW(track->json->out->arena, int64_t, timeline->point_count);
+  for (size_t i = 0; i < timeline->point_count; i++) points[i] = bytes;
+  write_series(track, timeline, &(struct report_series){.space = name, .bytes = points});
+}
+
 /* The job's counters join those of its first process. */
 static void write_job(const struct track *track, const struct report_job *job) {
-  struct arena *arena = track->json->out->arena;
   struct report_timeline timeline = {.interval_ns = job->interval_ns,
                                      .point_count = job->point_count};
   write_series(track, &timeline,
                &(struct report_series){.space = "job PSS", .bytes = job->pss_points});
-  if (job->limit_bytes < 0) return;
-  int64_t *limits = ARENA_NEW(arena, int64_t, job->point_count);
-  for (size_t i = 0; i < job->point_count; i++) limits[i] = job->limit_bytes;
+  if (job_first_limit(job) < 0) return;
   write_series(
       track, &timeline,
       &(struct report_series){.space = "cgroup, less page cache", .bytes = job->held_points});
-  write_series(track, &timeline, &(struct report_series){.space = "cgroup limit", .bytes = limits});
+  write_limit(track, &timeline, "cgroup limit", job->limit_bytes);
+  if (job->cgroup) write_limit(track, &timeline, "cgroup memory.high", job->cgroup->high_bytes);
   for (const struct report_member *at = job->members; at < job->members + job->member_count; at++) {
-    if (!at->ending || !at->ending->oom_killed) continue;
-    open_event(track, "i", "out-of-memory kill", at->ended_ns);
+    if (!job_was_oom_killed(at->ending)) continue;
+    open_event(track, "i",
+               at->ending->oom_killed ? "out-of-memory kill" : "likely out-of-memory kill",
+               at->ended_ns < 0 ? job->read_ns : at->ended_ns);
     PUT_FIELD(track->json, at, pid);
     close_event(track);
   }

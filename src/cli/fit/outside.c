@@ -20,7 +20,7 @@ static struct outside of_host(const struct sample *sample) {
   int64_t total = sample->process->peak_rss_bytes;
   struct outside outside = {.what = "code, files, other spaces and what the allocator keeps",
                             .whole = "RSS",
-                            .natural_limit = job ? job->limit_bytes : REPORT_UNMEASURED};
+                            .natural_limit = job ? job_first_limit(job) : REPORT_UNMEASURED};
   /* Each rank has a limit of its own in the user's mind, and grows like this one. */
   if (job && job->member_count > 1 && job->peak_pss_bytes > total && sample->process->rank < 0) {
     total = job->peak_pss_bytes;

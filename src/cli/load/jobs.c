@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/sys.h"
@@ -29,6 +30,9 @@ void jobs_note_capture(struct arena *arena, struct job_folders *folders, const c
 
 static struct report_job *read_job(struct arena *arena, const char *path) {
   int fd = open(path, O_RDONLY | O_NONBLOCK);
+  /* The lock is tested first: once it is free, what is read is final. */
+  struct flock lock = {.l_type = F_RDLCK};
+  bool is_locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
   void *file = fd < 0 ? NULL : malloc(MAX_FILE_BYTES);
   ssize_t bytes = file ? read(fd, file, MAX_FILE_BYTES) : -1;
   struct report_job *job = NULL;
@@ -37,6 +41,11 @@ static struct report_job *read_job(struct arena *arena, const char *path) {
                         : bytes   ? job_read(arena, file, (size_t)bytes, &job)
                                   : NULL;
   if (problem) cli_say("cannot read %s: %s", path, problem);
+  struct stat status;
+  if (job) job->file.is_locked = is_locked;
+  if (job && job->file.inode >= 0 && fstat(fd, &status) == 0 &&
+      (int64_t)(status.st_ino & INT64_MAX) != job->file.inode)
+    job->file.copied_unix_ns = status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
   free(file);
   if (fd >= 0) close(fd);
   return job;
@@ -54,7 +63,7 @@ static void read_folder(struct arena *arena, const struct job_folder *folder, st
   DIR *listing = opendir(folder->path);
   if (!listing) return;
   for (const struct dirent *entry; (entry = readdir(listing));) {
-    if (fnmatch(".*-*-*" JOB_EXTENSION, entry->d_name, 0) != 0) continue;
+    if (fnmatch(JOB_PATTERN, entry->d_name, 0) != 0) continue;
     struct report_job *job =
         read_job(arena, arena_printf(arena, "%s%s", folder->path, entry->d_name));
     if (job)
@@ -94,7 +103,26 @@ void jobs_attach(struct arena *arena, const struct job_folders *folders, jobs_wh
   }
   job_tie_signals(arena, report);
   job_mark_mains(arena, report);
+  for (size_t i = 0; i < jobs.count; i++) job_judge(arena, jobs.items[i].job, report);
   for (size_t i = 0; i < jobs.count; i++) advise(arena, jobs.items[i].job, whole, report);
+  for (size_t i = 0; i < report->process_count; i++)
+    if (!report->processes[i].outline_of) job_warn_of_unknown_end(arena, &report->processes[i]);
+}
+
+void jobs_tell_of_unrecorded(struct arena *arena, const char *folder, const char *path,
+                             bool has_earlier) {
+  struct report_job *job = read_job(arena, path);
+  const char *why = job && !job->member_count
+                        ? "its program did not start"
+                        : "its program could not be watched, or ended before it was";
+  if (job && job->member_count && *job->members->command)
+    why = arena_printf(arena, "%s (%s)", why, job->members->command);
+  cli_say("%s holds no captures%s: %s%s", folder, has_earlier ? " of its latest run" : "", why,
+          has_earlier ? ". --run N takes an earlier run" : "");
+  if (!job) return;
+  job_judge(arena, job, &(struct report){0});
+  job_advise(arena, job, NULL);
+  if (job->advice_count) cli_say("%s", job->advice->text);
 }
 
 void jobs_read_now(struct arena *arena, struct report_process *process, bool runs_here) {

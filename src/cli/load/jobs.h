@@ -20,5 +20,9 @@ typedef struct report_process *jobs_whole(struct arena *arena, struct report_pro
 void jobs_attach(struct arena *arena, const struct job_folders *folders, jobs_whole *whole,
                  struct report *report);
 
+/* Says on stderr what the job file at `path` tells of a run that left no capture in `folder`. */
+void jobs_tell_of_unrecorded(struct arena *arena, const char *folder, const char *path,
+                             bool has_earlier);
+
 /* Sets the latest reading of a running process: from /proc if it runs here, else its own last. */
 void jobs_read_now(struct arena *arena, struct report_process *process, bool runs_here);

@@ -18,6 +18,7 @@
 #include "cli/load/runs.h"
 #include "cli/symbols/symbolise.h"
 #include "features/job/analyse.h"
+#include "features/job/format.h"
 #include "report/report.h"
 
 enum { MAX_FOLDER_DEPTH = 3, CROWD = 32 };
@@ -33,8 +34,7 @@ static bool shares_our_clock(const struct capture_header *header) {
 
 /* A process that left no mark is running only if it can be found. Where we cannot look, it is not
  * called dead. */
-static void find_state(struct arena *arena, const struct capture_header *header,
-                       struct report_process *process) {
+static void find_state(const struct capture_header *header, struct report_process *process) {
   char host[sizeof header->host] = "", boot_id[SYS_BOOT_ID_BYTES];
   struct stat namespace = {0};
   gethostname(host, sizeof host - 1);
@@ -49,10 +49,7 @@ static void find_state(struct arena *arena, const struct capture_header *header,
                   : same_boot ? namespace.st_ino == header->pid_namespace
                               : before_boot;
   if (!same_host || !header->start_ticks || !can_look) {
-    report_warn(arena, process, "end_unknown",
-                "This process has not marked its end, and ran on another host or in another "
-                "container (%s): it may be running or may have died.",
-                process->host);
+    process->ties->is_out_of_sight = true;
   } else if (same_boot && sys_start_ticks(header->pid) == header->start_ticks) {
     process->duration_ns = sys_clock_ns(CLOCK_MONOTONIC) - header->start_clock_ns;
   } else {
@@ -104,7 +101,7 @@ static const char *read_capture(struct arena *arena, int fd, struct report_proce
                                (struct report_choices){symbolise_stack, own_packages()}, process);
   }
   free(capture);
-  if (!problem && process->state == STATE_RUNNING) find_state(arena, &header, process);
+  if (!problem && process->state == STATE_RUNNING) find_state(&header, process);
   if (!problem && process->state == STATE_RUNNING)
     jobs_read_now(arena, process, process->duration_ns >= 0);
   return problem;
@@ -180,6 +177,7 @@ struct report_process *load_whole(struct arena *arena, struct report_process *pr
   const char *problem = read_capture_at(arena, process->outline_of, whole);
   if (problem) cli_fail("cannot read %s: %s", process->outline_of, problem);
   job_restore(arena, process, whole);
+  job_warn_of_unknown_end(arena, whole);
   return whole;
 }
 
@@ -225,6 +223,25 @@ static void find_in_folder(struct arena *arena, const char *path, const char *pa
   fts_close(walk);
 }
 
+/* `memspy run` starts before its program, so a job that is younger than every family has none. The
+ * time is taken from the file's name, since on a full disk the file is empty. */
+bool load_tell_of_unrecorded(struct arena *arena, const char *path, const struct report *report) {
+  struct files jobs = {0};
+  struct stat status;
+  if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    find_in_folder(arena, path, JOB_PATTERN, MAX_FOLDER_DEPTH, &jobs);
+  int64_t latest_unix_ns = 0;
+  for (size_t i = 0; i < report->process_count; i++)
+    latest_unix_ns = GREATER(latest_unix_ns, report->processes[i].origin_unix_ns);
+  const char *latest = NULL;
+  for (const struct file *at = jobs.items; at < jobs.items + jobs.count; at++) {
+    int64_t start_unix_ns = strtoll(strrchr(at->path, '-') + 1, NULL, 16);
+    if (start_unix_ns > latest_unix_ns) latest = at->path, latest_unix_ns = start_unix_ns;
+  }
+  if (latest) jobs_tell_of_unrecorded(arena, path, latest, report->process_count > 0);
+  return latest;
+}
+
 static void find_files(struct arena *arena, const char *path, bool or_json, struct files *files) {
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
@@ -236,7 +253,8 @@ static void find_files(struct arena *arena, const char *path, bool or_json, stru
   if (!or_json || files->count + files->failures > before) return;
   find_in_folder(arena, path, "*.json", 1, files); /* the ranks' exit reports */
   if (files->count + files->failures > before) return;
-  cli_say("%s holds no captures", path);
+  if (!load_tell_of_unrecorded(arena, path, &(struct report){0}))
+    cli_say("%s holds no captures", path);
   files->failures++;
 }
 
@@ -321,6 +339,18 @@ static bool note_lost_captures(struct arena *arena, const struct load_request *r
   return is_latest;
 }
 
+/* A container that was killed is started again, and its new run would hide the one to look at. */
+static void tell_of_earlier_kill(struct arena *arena, struct report all, size_t run) {
+  runs_keep(arena, &all, (int64_t)run);
+  for (size_t i = 0; i < all.process_count; i++) {
+    const struct report_ending *ending = all.processes[i].ending;
+    if (!job_was_oom_killed(ending)) continue;
+    cli_say("run %zu, the one before it, %sran out of memory", run,
+            ending->oom_killed ? "" : "most likely ");
+    return;
+  }
+}
+
 size_t load_chosen(struct arena *arena, const struct load_request *request, struct report *report) {
   struct files files = {0};
   for (size_t i = 0; i < request->path_count; i++)
@@ -330,13 +360,23 @@ size_t load_chosen(struct arena *arena, const struct load_request *request, stru
   if (!report->process_count && !failures) cli_fail("%s holds no processes", name);
   if (!report->process_count) exit(EXIT_TROUBLE);
 
+  for (size_t i = 0; i < request->path_count && request->run <= RUN_LATEST; i++) {
+    if (!load_tell_of_unrecorded(arena, request->paths[i], report)) continue;
+    if (request->run == RUN_LATEST) exit(EXIT_TROUBLE);
+    failures++;
+  }
+  struct report all = {ARENA_NEW(arena, struct report_process, report->process_count),
+                       report->process_count};
+  memcpy(all.processes, report->processes, all.process_count * sizeof *all.processes);
   size_t runs = runs_keep(arena, report, request->run);
   if (!report->process_count)
     cli_fail("%s holds %zu run%s, so there is no run %lld", name, runs, runs == 1 ? "" : "s",
              (long long)request->run);
-  if (runs > 1 && request->run == RUN_LATEST)
+  if (runs > 1 && request->run == RUN_LATEST) {
     cli_say("%s holds %zu runs; this is the latest (memspy report --run N shows an earlier one)",
             name, runs);
+    tell_of_earlier_kill(arena, all, runs - 1);
+  }
   if (!note_lost_captures(arena, request, report) && request->run == RUN_LATEST) {
     cli_say("a later run could not write its captures to %s, as on a full disk", name);
     failures++;

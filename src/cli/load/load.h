@@ -16,9 +16,13 @@ struct load_request {
 };
 
 /* Loads the run that a user means by the paths, by default the latest, and says on stderr if there
- * are others. Ends the program with one line if no process can be read. Returns how many files
- * could not be read. */
+ * are others. Ends the program if no process can be read, or that run left no capture. Returns how
+ * many files could not be read. */
 size_t load_chosen(struct arena *arena, const struct load_request *request, struct report *report);
+
+/* If the folder `path` has a run that is later than all of `report` and left no capture, says so on
+ * stderr and returns true. */
+bool load_tell_of_unrecorded(struct arena *arena, const char *path, const struct report *report);
 
 /* `process` itself or, if it is an outline, all of it, read anew into `arena`. */
 struct report_process *load_whole(struct arena *arena, struct report_process *process);

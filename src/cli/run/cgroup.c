@@ -13,12 +13,17 @@
 /* A cgroup with more below it than this is the machine's, and a part shows that it is shared. */
 enum { MAX_FOLDERS_COUNTED = 32 };
 
+/* The parts of a charge can shift while its sum stands, as when files are locked. */
+static const int64_t max_parts_age_ns = 500000000;
+
 static const struct names {
-  const char *type, *used, *limit, *kills, *anonymous, *shared, *files;
-} names[] = {
-    [1] = {"cgroup", "memory.usage_in_bytes", "memory.limit_in_bytes", "memory.oom_control",
-           "total_rss ", "total_shmem ", "total_cache "},
-    [2] = {"cgroup2", "memory.current", "memory.max", "memory.events", "anon ", "shmem ", "file "}};
+  const char *type, *used, *limit, *events;
+  const char *anonymous, *shared, *active_files, *inactive_files, *locked; /* in memory.stat */
+} names[] = {[1] = {"cgroup", "memory.usage_in_bytes", "memory.limit_in_bytes",
+                    "memory.oom_control", "total_rss ", "total_shmem ", "total_active_file ",
+                    "total_inactive_file ", "total_unevictable "},
+             [2] = {"cgroup2", "memory.current", "memory.max", "memory.events", "anon ", "shmem ",
+                    "active_file ", "inactive_file ", "unevictable "}};
 
 static bool read_in(const char *folder, const char *name, char *text, size_t capacity) {
   char path[PATH_MAX];
@@ -100,25 +105,58 @@ static bool find_folder(struct cgroup *cgroup, int version, const char *path) {
   return found;
 }
 
-static void find_limit(struct cgroup *cgroup) {
-  char folder[PATH_MAX], text[4096];
-  memcpy(folder, cgroup->own, sizeof folder);
-  memcpy(cgroup->limiting, folder, sizeof folder);
-  int64_t lowest = NO_LIMIT_FROM - 1;
-  for (;; *strrchr(folder, '/') = 0) {
-    int64_t limit = read_number(folder, names[cgroup->version].limit);
-    if (limit >= 0 && limit <= lowest) {
-      lowest = limit;
-      memcpy(cgroup->limiting, folder, sizeof folder);
-    }
-    if (strlen(folder) <= cgroup->mount_length) break;
-  }
-  /* Version 1 also tells of a limit above what a container can see. */
-  if (cgroup->version == 1 && read_in(cgroup->own, "memory.stat", text, sizeof text)) {
-    int64_t above = proc_number(text, "hierarchical_memory_limit ");
-    if (above >= 0) lowest = LESSER(lowest, above);
-  }
-  cgroup->limit_bytes = lowest < NO_LIMIT_FROM - 1 ? lowest : -1;
+static int64_t read_event(const struct cgroup *cgroup, const char *folder, const char *key) {
+  char text[512];
+  return read_in(folder, names[cgroup->version].events, text, sizeof text) ? proc_number(text, key)
+                                                                           : -1;
+}
+
+/* Goes to the parent of `folder`, if that is in sight and is charged for it. */
+static bool go_up(const struct cgroup *cgroup, char *folder) {
+  if (strlen(folder) <= cgroup->mount_length) return false;
+  *strrchr(folder, '/') = 0;
+  return cgroup->version == 2 || read_number(folder, "memory.use_hierarchy") != 0;
+}
+
+/* Returns whether `limit` is one, and is the lowest so far. */
+static bool lower(int64_t *lowest, int64_t limit) {
+  if (limit < 0 || limit >= NO_LIMIT_FROM || (*lowest >= 0 && limit > *lowest)) return false;
+  *lowest = limit;
+  return true;
+}
+
+/* Version 1 also tells of limits above what a container can see. Its second limit is on memory and
+ * swap together. */
+static void add_limits_of_version_1(struct cgroup *cgroup) {
+  char text[4096];
+  if (!read_in(cgroup->own, "memory.stat", text, sizeof text)) return;
+  lower(&cgroup->limit_bytes, proc_number(text, "hierarchical_memory_limit "));
+  if (lower(&cgroup->swap_limit_bytes, proc_number(text, "hierarchical_memsw_limit ")))
+    cgroup->swap_limit_bytes = not_below_zero(cgroup->swap_limit_bytes - cgroup->limit_bytes);
+}
+
+static void find_limits(struct cgroup *cgroup) {
+  struct cgroup found = *cgroup;
+  char folder[PATH_MAX];
+  memcpy(folder, found.own, sizeof folder);
+  memcpy(found.throttling, folder, sizeof folder);
+  found.limit_bytes = found.high_bytes = found.swap_limit_bytes = -1;
+  found.kills_whole_group = false;
+  do {
+    if (lower(&found.limit_bytes, read_number(folder, names[found.version].limit)))
+      memcpy(found.limiting, folder, sizeof folder);
+    if (found.version == 1) continue;
+    if (lower(&found.high_bytes, read_number(folder, "memory.high")))
+      memcpy(found.throttling, folder, sizeof folder);
+    lower(&found.swap_limit_bytes, read_number(folder, "memory.swap.max"));
+    found.kills_whole_group |= read_number(folder, "memory.oom.group") > 0;
+  } while (go_up(&found, folder));
+  if (found.limit_bytes < 0) memcpy(found.limiting, found.throttling, sizeof folder);
+  if (found.version == 1) add_limits_of_version_1(&found);
+  if (strcmp(found.throttling, cgroup->throttling) != 0)
+    found.throttles_before = read_event(&found, found.throttling, "high ");
+  /* A cgroup that has been removed keeps the limits that it had. */
+  if (read_number(found.own, names[found.version].used) >= 0) *cgroup = found;
 }
 
 bool cgroup_follow(struct cgroup *cgroup, pid_t pid) {
@@ -131,44 +169,80 @@ bool cgroup_follow(struct cgroup *cgroup, pid_t pid) {
 
   bool moved = false;
   if (strcmp(listing, cgroup->listing) != 0) {
-    struct cgroup found = {0};
+    struct cgroup found = {
+        .limit_bytes = -1, .high_bytes = -1, .swap_limit_bytes = -1, .kills_above = -1};
     memcpy(cgroup->listing, listing, sizeof listing);
     memcpy(found.listing, listing, sizeof listing);
     const char *path = "";
     found.version = parse_listing(listing, &path);
-    /* A process that is ending is listed in the root. */
-    bool is_ending = cgroup->version && strcmp(path, "/") == 0;
+    /* A process that is ending is listed in the root, or in a cgroup that has been removed. */
+    bool is_ending = cgroup->version && (strcmp(path, "/") == 0 || strstr(path, " (deleted)"));
     moved = found.version && !is_ending && find_folder(&found, found.version, path) &&
             strcmp(found.own, cgroup->own) != 0;
     if (moved) *cgroup = found;
   }
-  if (cgroup->version) find_limit(cgroup);
+  if (cgroup->version) find_limits(cgroup);
   return moved;
 }
 
-bool cgroup_read_charge(const struct cgroup *cgroup, struct job_charge *charge) {
-  const struct names *of = &names[cgroup->version];
-  char text[4096];
-  int64_t used = cgroup->version ? read_number(cgroup->limiting, of->used) : -1;
-  if (used < 0) return false;
-  /* The parts cost the kernel far more to give. At the limit they shift while the sum stands. */
-  bool is_full = cgroup->limit_bytes >= 0 && used > cgroup->limit_bytes / 10 * 9;
-  if (!is_full && llabs(used - charge->used_bytes) < used / 200) return true;
-  *charge = (struct job_charge){used, -1, -1, -1};
-  if (!read_in(cgroup->limiting, "memory.stat", text, sizeof text)) return true;
-  charge->anonymous_bytes = proc_number(text, of->anonymous);
-  charge->shared_bytes = proc_number(text, of->shared);
-  /* The kernel counts shared memory among files, though it cannot drop it. */
-  int64_t files = proc_number(text, of->files);
-  if (files >= 0) charge->cache_bytes = GREATER(files - GREATER(charge->shared_bytes, 0), 0);
-  return true;
+/* The kernel can drop the pages on its two lists of files. Shared memory is on the anonymous lists
+ * and locked pages are on a list of their own, though it counts both among files. */
+static struct report_charge parse_charge(const struct names *of, int64_t used, const char *stat) {
+  int64_t active = proc_number(stat, of->active_files),
+          inactive = proc_number(stat, of->inactive_files);
+  return (struct report_charge){
+      .used_bytes = used,
+      .anonymous_bytes = proc_number(stat, of->anonymous),
+      .shared_memory_bytes = proc_number(stat, of->shared),
+      .page_cache_bytes = active < 0 || inactive < 0 ? -1 : active + inactive,
+      .reclaimable_slab_bytes = proc_number(stat, "slab_reclaimable "), /* only version 2 */
+      .locked_bytes = proc_number(stat, of->locked),
+      .swap_bytes = proc_number(stat, "total_swap ")}; /* only version 1 */
 }
 
-int64_t cgroup_read_kills(const struct cgroup *cgroup) {
-  char text[512];
-  return cgroup->version && read_in(cgroup->own, names[cgroup->version].kills, text, sizeof text)
-             ? proc_number(text, "oom_kill ")
-             : -1;
+void cgroup_read_charge(struct cgroup *cgroup, struct report_charge *charge) {
+  const struct names *of = &names[cgroup->version];
+  int64_t used = cgroup->version ? read_number(cgroup->limiting, of->used) : -1;
+  if (used < 0) return;
+  /* The parts cost the kernel far more to give. At the limit they shift while the sum stands. */
+  int64_t clock_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  bool is_full = cgroup->limit_bytes >= 0 && used > cgroup->limit_bytes / 10 * 9;
+  if (!is_full && llabs(used - charge->used_bytes) < used / 200 &&
+      clock_ns - cgroup->parts_clock_ns < max_parts_age_ns)
+    return;
+  char stat[8192] = "";
+  /* If the parts were there before, the cgroup is being removed. */
+  if (!read_in(cgroup->limiting, "memory.stat", stat, sizeof stat) && charge->anonymous_bytes >= 0)
+    return;
+  cgroup->parts_clock_ns = clock_ns;
+  *charge = parse_charge(of, used, stat);
+  if (cgroup->version == 2)
+    charge->swap_bytes = read_number(cgroup->limiting, "memory.swap.current");
+}
+
+/* systemd removes a scope as soon as it is empty. In version 2 the parent has counted its kills
+ * too. A parent's count that stands still proves nothing: under memory_localevents it always does.
+ */
+int64_t cgroup_read_kills(struct cgroup *cgroup) {
+  if (!cgroup->version) return -1;
+  char parent[PATH_MAX];
+  memcpy(parent, cgroup->own, sizeof parent);
+  int64_t kills = read_event(cgroup, cgroup->own, "oom_kill ");
+  int64_t above =
+      cgroup->version == 2 && go_up(cgroup, parent) ? read_event(cgroup, parent, "oom_kill ") : -1;
+  if (kills < 0)
+    return cgroup->kills_above >= 0 && above > cgroup->kills_above
+               ? cgroup->kills + above - cgroup->kills_above
+               : -1;
+  cgroup->kills = kills;
+  cgroup->kills_above = above;
+  return kills;
+}
+
+int64_t cgroup_read_throttles(const struct cgroup *cgroup) {
+  bool is_counted = cgroup->version == 2 && cgroup->high_bytes >= 0;
+  int64_t count = is_counted ? read_event(cgroup, cgroup->throttling, "high ") : -1;
+  return count < 0 ? -1 : count - not_below_zero(cgroup->throttles_before);
 }
 
 int64_t cgroup_count(const struct cgroup *cgroup, bool (*is_other)(pid_t pid, const void *context),

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ static const int64_t min_interval_ns = 20 * MS, urgent_interval_ns = 10 * MS;
 /* A large process takes this long to end once it is killed. */
 static const int64_t kill_window_ns = 10 * SECOND;
 static const int64_t shared_step_bytes = 16 * MIB;
+static const int64_t save_interval_ns = 250 * MS, flush_interval_ns = 2 * SECOND;
+static const struct report_charge unknown_charge = {-1, -1, -1, -1, -1, -1, -1};
 
 static struct {
   struct job_header job;
@@ -39,6 +42,8 @@ static struct {
   struct tree tree;
   struct pss pss;
   struct cgroup cgroup;
+  struct report_charge at_start, now, at_kill, fullest;
+  char path[PATH_MAX];
   pthread_t thread;
   bool has_thread;
   int fd, stop_fd;
@@ -46,7 +51,7 @@ static struct {
   int64_t reading_cost_ns; /* a running mean */
   double walk_ns_per_byte;
   int64_t walk_cost_ns; /* expected, of the whole job */
-  int64_t walked_ns, searched_ns, saved_ns, next_follow_ns, next_count_ns;
+  int64_t walked_ns, searched_ns, saved_ns, flushed_ns, next_follow_ns, next_count_ns;
   int64_t kills_before, unclaimed_kills, last_kill_ns;
   int64_t shared_level_bytes; /* at the last search for shared files */
   bool is_urgent;             /* at its present rate the cgroup will soon be full */
@@ -54,27 +59,81 @@ static struct {
 
 static int64_t job_clock_ns(void) { return sys_clock_ns(CLOCK_MONOTONIC) - monitor.start_clock_ns; }
 
-static int64_t held_bytes(const struct job_charge *charge) {
-  return charge->used_bytes - GREATER(charge->cache_bytes, 0);
+static void take_limits(void) {
+  struct job_header *job = &file.job;
+  job->limit_bytes = monitor.cgroup.limit_bytes;
+  job->high_bytes = monitor.cgroup.high_bytes;
+  job->swap_limit_bytes = monitor.cgroup.swap_limit_bytes;
+  job->kills_whole_group = monitor.cgroup.kills_whole_group;
 }
 
 static void enter_cgroup(void) {
   struct job_header *job = &file.job;
   job->cgroup_version = monitor.cgroup.version;
-  job->limit_bytes = monitor.cgroup.limit_bytes;
-  job->other_processes = -1;
-  job->at_start.used_bytes = -1;
-  cgroup_read_charge(&monitor.cgroup, &job->at_start);
-  job->now = job->fullest = job->at_start;
+  take_limits();
+  job->other_processes = job->throttles = -1;
+  monitor.at_start = unknown_charge;
+  cgroup_read_charge(&monitor.cgroup, &monitor.at_start);
+  monitor.now = monitor.fullest = monitor.at_start;
+  job->peak_swap_bytes = monitor.now.swap_bytes;
   monitor.kills_before = cgroup_read_kills(&monitor.cgroup);
   job->oom_kills = monitor.kills_before < 0 ? -1 : 0;
   monitor.next_count_ns = 0;
   memset(job->held_points, -1, sizeof job->held_points);
 }
 
+/* The time between readings, unless the cgroup is about to fill. */
+static int64_t usual_wait_ns(void) {
+  int64_t wait_ns = (int64_t)((double)monitor.reading_cost_ns / totals_share);
+  return GREATER(LESSER(wait_ns, job_clock_ns()), min_interval_ns);
+}
+
+static void put_charge(const struct report_charge *from, struct job_charge *to,
+                       struct job_charge_rest *rest) {
+  *to = (struct job_charge){from->used_bytes, from->anonymous_bytes, from->shared_memory_bytes,
+                            from->page_cache_bytes};
+  *rest =
+      (struct job_charge_rest){from->reclaimable_slab_bytes, from->locked_bytes, from->swap_bytes};
+}
+
+static void save(int64_t now_ns) {
+  struct job_header *job = &file.job;
+  put_charge(&monitor.at_start, &job->at_start, &job->rest_at_start);
+  put_charge(&monitor.now, &job->now, &job->rest_now);
+  put_charge(&monitor.at_kill, &job->at_kill, &job->rest_at_kill);
+  put_charge(&monitor.fullest, &job->fullest, &job->rest_fullest);
+  job->due_unix_ns = sys_clock_ns(CLOCK_REALTIME) + usual_wait_ns() + flush_interval_ns;
+  monitor.saved_ns = now_ns;
+  if (lseek(monitor.fd, 0, SEEK_SET) == 0)
+    sys_write_all(monitor.fd, &file, sizeof *job + job->member_count * sizeof *file.members);
+  if (now_ns - monitor.flushed_ns < flush_interval_ns) return;
+  /* A network file system shows other hosts what was written once a descriptor is closed. */
+  close(dup(monitor.fd));
+  monitor.flushed_ns = now_ns;
+}
+
+/* The descriptor would not survive the start of the job, so monitor_start opens the file again. */
+static void create_file(const char *folder) {
+  struct job_header *job = &file.job;
+  char host[sizeof job->host];
+  memcpy(host, job->host, sizeof host);
+  for (char *slash; (slash = strchr(host, '/'));) *slash = '_';
+  (void)snprintf(monitor.path, sizeof monitor.path, "%s/.%s-%d-%" PRIx64 JOB_EXTENSION, folder,
+                 host, getpid(), job->start_unix_ns);
+  monitor.fd = open(monitor.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (monitor.fd < 0) {
+    *monitor.path = 0;
+    return;
+  }
+  struct stat status;
+  job->inode = fstat(monitor.fd, &status) == 0 ? (int64_t)(status.st_ino & INT64_MAX) : -1;
+  save(0);
+  close(monitor.fd);
+}
+
 void monitor_prepare(const char *folder, int64_t start_unix_ns) {
   struct job_header *job = &file.job;
-  static const struct job_charge unknown = {-1, -1, -1, -1};
+  monitor.at_start = monitor.now = monitor.at_kill = monitor.fullest = unknown_charge;
   *job = (struct job_header){.header_bytes = sizeof *job,
                              .member_bytes = sizeof *file.members,
                              .start_unix_ns = start_unix_ns,
@@ -85,10 +144,7 @@ void monitor_prepare(const char *folder, int64_t start_unix_ns) {
                              .other_processes = -1,
                              .oom_kills = -1,
                              .kill_ns = -1,
-                             .at_start = unknown,
-                             .now = unknown,
-                             .at_kill = unknown,
-                             .fullest = unknown,
+
                              .interval_ns = min_interval_ns};
   memcpy(job->magic, JOB_MAGIC, sizeof job->magic);
   memset(job->pss_points, -1, sizeof job->pss_points);
@@ -103,14 +159,8 @@ void monitor_prepare(const char *folder, int64_t start_unix_ns) {
   monitor.tree.folder = folder;
   tree_prepare(&monitor.tree);
   if (monitor.tree.has_proc && cgroup_follow(&monitor.cgroup, getpid())) enter_cgroup();
-  monitor.shared_level_bytes = shared_files_level() + GREATER(job->now.shared_bytes, 0);
-}
-
-static void save(int64_t now_ns) {
-  monitor.saved_ns = now_ns;
-  if (lseek(monitor.fd, 0, SEEK_SET) == 0)
-    sys_write_all(monitor.fd, &file,
-                  sizeof file.job + file.job.member_count * sizeof *file.members);
+  monitor.shared_level_bytes = shared_files_level() + GREATER(monitor.now.shared_memory_bytes, 0);
+  create_file(folder);
 }
 
 static bool is_stranger(pid_t pid, const void *context) {
@@ -125,7 +175,7 @@ static void follow_cgroup(int64_t now_ns) {
   if (now_ns >= monitor.next_follow_ns && !monitor.tree.members->is_gone) {
     monitor.next_follow_ns = now_ns + LESSER(now_ns, 2 * SECOND);
     if (cgroup_follow(&monitor.cgroup, job->first_pid)) enter_cgroup();
-    if (job->cgroup_version) job->limit_bytes = monitor.cgroup.limit_bytes;
+    if (job->cgroup_version) take_limits();
   }
   if (now_ns >= monitor.next_count_ns && job->cgroup_version) {
     monitor.next_count_ns = now_ns + 5 * SECOND;
@@ -136,18 +186,20 @@ static void follow_cgroup(int64_t now_ns) {
 
 /* The victim's memory is gone by now, so the figures are those of the reading before. Only shared
  * memory outlives it, and is read now. */
-static void note_first_kill(const struct job_charge *after) {
+static void note_first_kill(const struct report_charge *after) {
   struct job_header *job = &file.job;
   job->kill_ns = job->read_ns;
-  job->at_kill = job->now;
-  int64_t rise = after->shared_bytes - job->now.shared_bytes;
-  int64_t cache = GREATER(LESSER(job->now.cache_bytes, after->cache_bytes), 0);
+  monitor.at_kill = monitor.now;
+  int64_t held = report_held_by_cgroup(&monitor.now);
+  int64_t rise = after->shared_memory_bytes - monitor.now.shared_memory_bytes;
+  int64_t cache = GREATER(LESSER(monitor.now.page_cache_bytes, after->page_cache_bytes), 0);
   /* The others went on writing into the room that the kill made. */
-  if (job->limit_bytes > 0) rise = LESSER(rise, job->limit_bytes - held_bytes(&job->now) - cache);
+  if (job->limit_bytes > 0) rise = LESSER(rise, job->limit_bytes - held - cache);
   if (rise > 0) {
-    job->at_kill.shared_bytes += rise;
-    job->at_kill.cache_bytes = cache;
-    job->at_kill.used_bytes = held_bytes(&job->now) + rise + cache;
+    monitor.at_kill.shared_memory_bytes += rise;
+    monitor.at_kill.page_cache_bytes = cache;
+    monitor.at_kill.used_bytes =
+        held + rise + cache + not_below_zero(monitor.now.reclaimable_slab_bytes);
   }
   TREE_EACH(&monitor.tree, member) {
     if (member->record->ended_ns < 0) member->record->pss_at_kill_bytes = member->record->pss_bytes;
@@ -157,9 +209,10 @@ static void note_first_kill(const struct job_charge *after) {
 
 static void read_cgroup(int64_t now_ns) {
   struct job_header *job = &file.job;
-  struct job_charge charge = job->now;
+  struct report_charge charge = monitor.now;
   cgroup_read_charge(&monitor.cgroup, &charge);
-  int64_t kills = cgroup_read_kills(&monitor.cgroup) - monitor.kills_before;
+  int64_t count = cgroup_read_kills(&monitor.cgroup), kills = count - monitor.kills_before;
+  job->lost_kill_count = count < 0;
   if (job->oom_kills >= 0 && kills > job->oom_kills) {
     /* In a shared cgroup, an earlier kill may have struck other work. */
     bool struck_job = monitor.unclaimed_kills > 0;
@@ -170,10 +223,15 @@ static void read_cgroup(int64_t now_ns) {
     job->oom_kills = kills;
   }
   if (now_ns - monitor.last_kill_ns > kill_window_ns) monitor.unclaimed_kills = 0;
-  int64_t rise = held_bytes(&charge) - held_bytes(&job->now);
-  monitor.is_urgent = job->limit_bytes > 0 && held_bytes(&charge) + 4 * rise > job->limit_bytes;
-  job->now = charge;
-  if (held_bytes(&charge) > held_bytes(&job->fullest)) job->fullest = charge;
+  int64_t held = report_held_by_cgroup(&charge);
+  job->rise_bytes = held - report_held_by_cgroup(&monitor.now);
+  monitor.is_urgent =
+      job->limit_bytes > 0 && held + JOB_READINGS_AHEAD * job->rise_bytes > job->limit_bytes;
+  monitor.now = charge;
+  if (held > report_held_by_cgroup(&monitor.fullest)) monitor.fullest = charge;
+  job->peak_swap_bytes = GREATER(job->peak_swap_bytes, charge.swap_bytes);
+  int64_t throttles = cgroup_read_throttles(&monitor.cgroup);
+  job->throttles = GREATER(job->throttles, throttles);
 }
 
 /* The kernel counts a kill before it sends the signal, so the count was read in time. */
@@ -199,7 +257,7 @@ static void add_point(int64_t now_ns) {
   int64_t at = now_ns / job->interval_ns;
   job->point_count = at + 1;
   job->pss_points[at] = GREATER(job->pss_points[at], monitor.pss.highest_bytes);
-  job->held_points[at] = GREATER(job->held_points[at], held_bytes(&job->now));
+  job->held_points[at] = GREATER(job->held_points[at], report_held_by_cgroup(&monitor.now));
 }
 
 /* Returns whether a member came or went. */
@@ -216,7 +274,7 @@ static bool read_totals(int64_t now_ns) {
 /* The level is the machine's, where another program's fall can hide the job's rise. So a search
  * also comes now and then without one. */
 static void look_for_shared_files(int64_t now_ns, bool is_last) {
-  int64_t level = shared_files_level() + GREATER(file.job.now.shared_bytes, 0);
+  int64_t level = shared_files_level() + GREATER(monitor.now.shared_memory_bytes, 0);
   int64_t rise = level - monitor.shared_level_bytes;
   monitor.shared_level_bytes = LESSER(monitor.shared_level_bytes, level);
   bool is_due = is_last || (now_ns - monitor.searched_ns > 2 * SECOND && monitor.credit_ns > 0);
@@ -265,9 +323,8 @@ static void walk_if_worthwhile(int64_t now_ns) {
 /* A member's end cuts the wait short, to catch its status before its parent collects it. Returns
  * false when it is time to stop. */
 static bool wait_for_next_reading(void) {
-  int64_t wait_ns = (int64_t)((double)monitor.reading_cost_ns / totals_share);
-  wait_ns = GREATER(LESSER(wait_ns, job_clock_ns()), min_interval_ns);
-  if (monitor.is_urgent && monitor.credit_ns > 0) wait_ns = urgent_interval_ns;
+  int64_t wait_ns =
+      monitor.is_urgent && monitor.credit_ns > 0 ? urgent_interval_ns : usual_wait_ns();
   static struct pollfd events[JOB_MAX_MEMBERS + 1];
   nfds_t count = 0;
   events[count++] = (struct pollfd){.fd = monitor.stop_fd, .events = POLLIN};
@@ -287,22 +344,19 @@ static void *follow(void *unused) {
     follow_cgroup(now_ns);
     look_for_shared_files(now_ns, false);
     add_point(now_ns);
+    /* Under memory.oom.group the kill takes this process too, and may come during a walk. */
+    if (monitor.is_urgent) save(now_ns);
     pay();
     walk_if_worthwhile(now_ns);
-    /* Under memory.oom.group the kill takes this process too. */
-    if (changed || monitor.is_urgent || now_ns - monitor.saved_ns > 250 * MS) save(now_ns);
+    if (changed || now_ns - monitor.saved_ns > save_interval_ns) save(now_ns);
   }
   return unused;
 }
 
 void monitor_start(pid_t first_pid) {
   struct job_header *job = &file.job;
-  char path[PATH_MAX], host[sizeof job->host];
-  memcpy(host, job->host, sizeof host);
-  for (char *slash; (slash = strchr(host, '/'));) *slash = '_';
-  (void)snprintf(path, sizeof path, "%s/.%s-%d-%" PRIx64 JOB_EXTENSION, monitor.tree.folder, host,
-                 first_pid, job->start_unix_ns);
-  monitor.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  monitor.fd = open(monitor.path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+  fcntl(monitor.fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
   monitor.stop_fd = eventfd(0, EFD_CLOEXEC);
   struct rlimit descriptors; /* each member takes one; the program has its own limit by now */
   getrlimit(RLIMIT_NOFILE, &descriptors);

@@ -5,7 +5,7 @@
 #include "cli/run/child.h"
 #include "features/job/model.h"
 
-/* Before the job starts. Its captures will go to `folder`. */
+/* Makes the file, before the job starts. Its captures will go to `folder` too. */
 void monitor_prepare(const char *folder, int64_t start_unix_ns);
 void monitor_start(pid_t first_pid);
 /* Takes a last reading, and completes the file, and returns what that holds. */

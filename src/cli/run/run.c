@@ -111,6 +111,7 @@ static void keep_run(struct report *report, pid_t child, int64_t start_unix_ns) 
 
 /* A program that could not be watched still has what was seen from outside. */
 static void show_job_alone(struct arena *arena, struct report_job *job) {
+  job_judge(arena, job, &(struct report){0});
   job_advise(arena, job, NULL);
   if (job->peak_pss_bytes >= 0 || job->advice_count)
     show_on_stderr(arena, &(struct report){.job = job}, false);

@@ -150,6 +150,7 @@ static void add_processes(struct layout *layout, const struct report *report,
     const char *ending =
         process->state == STATE_DIED ? job_ending_label(arena, process->ending) : NULL;
     if (ending && process->ending->oom_killed) ending = "OOM kill"; /* it must fit a cell */
+    if (ending && process->ending->oom_likely) ending = "likely OOM";
     const char *name =
         arena_printf(arena, "%c %s ", i == chosen ? '>' : ' ', identity(arena, process));
     int room = GREATER(label_columns(layout->view) - (int)strlen(name), 4);

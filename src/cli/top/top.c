@@ -77,6 +77,7 @@ static void take_snapshot(struct top *top) {
   struct report all = {0};
   cli_divert(&messages);
   load_captures(&next.arena, top->path, &all);
+  if (all.process_count) load_tell_of_unrecorded(&next.arena, top->path, &all);
   cli_divert(NULL);
   next.report = worth_watching(&next.arena, &all);
   const struct report *old = &top->now.report;

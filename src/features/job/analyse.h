@@ -13,12 +13,24 @@ void job_tie(struct arena *arena, struct report_job *job, struct report *report)
 void job_tie_saved(struct report_job *job, struct report *report);
 /* Gives a process that died the signal that its parent saw. */
 void job_tie_signals(struct arena *arena, struct report *report);
+/* Warns if nothing tells whether the process still runs. */
+void job_warn_of_unknown_end(struct arena *arena, struct report_process *process);
 /* Copies the ties and the ending of `whole` into `arena`, for its outline. */
 void job_outline(struct arena *arena, const struct report_process *whole,
                  struct report_process *outline);
 /* The reverse: gives `whole`, which was read anew, what has been found out about its outline. */
 void job_restore(struct arena *arena, const struct report_process *outline,
                  struct report_process *whole);
+
+/* analyse_cgroup.c */
+
+/* Concludes whether the cgroup is shared, and whether and why the job was cut off. Call it once
+ * the processes of `report` are tied and have their endings. */
+void job_judge(struct arena *arena, struct report_job *job, struct report *report);
+/* Advice on a kill, on a job that was cut off, and on throttling. */
+void job_advise_on_cgroup(struct arena *arena, struct report_job *job);
+/* Whether there is enough to say of a job with a single process. */
+bool job_is_notable(const struct report_job *job);
 
 /* analyse_main.c */
 
@@ -46,8 +58,6 @@ void job_advise(struct arena *arena, struct report_job *job, const struct report
 void job_share_advice(struct arena *arena, const struct report_job *job,
                       struct report_process *process);
 void job_drop_advice(struct arena *arena, struct report_process *process);
-/* Whether there is enough to say of a job with a single process. */
-bool job_is_notable(const struct report_job *job);
 
 /* analyse_rows.c */
 

@@ -5,94 +5,10 @@
 #include "features/job/analyse.h"
 #include "features/lines/model.h"
 
-enum { NAMED_MEMBERS = 3 };
 /* A fork of an interpreter copies some tens of MiB whatever it does. */
 static const int64_t min_copied_bytes = 32 * MIB;
+/* Libraries keep small files of their own in shared memory. */
 static const int64_t min_shared_bytes = 32 * MIB;
-
-static void add(struct arena *arena, struct report_job *job, const char *id, const char *text) {
-  *ARENA_APPEND(arena, job->advice, job->advice_count) = (struct report_advice){id, text};
-}
-
-static void put_victims(struct buffer *text, const struct report_job *job, size_t count) {
-  size_t named = 0;
-  buffer_printf(text, "Out of memory: the kernel killed pid%s", count > 1 ? "s" : "");
-  for (size_t i = 0; i < job->member_count && named < NAMED_MEMBERS; i++)
-    if (job_was_oom_killed(job->members[i].ending))
-      buffer_printf(text, "%s %lld", named++ ? "," : "", (long long)job->members[i].pid);
-  if (count > named) buffer_printf(text, " and %zu more", count - named);
-}
-
-static void put_limit(struct buffer *text, const struct report_job *job) {
-  if (job->limit_bytes < 0) {
-    buffer_puts(text, ". No limit is in sight, so the machine or a cgroup further up ran out.");
-  } else {
-    buffer_printf(text, ", under the cgroup's limit of %s.", number_bytes(job->limit_bytes).text);
-  }
-}
-
-static void put_charge(struct buffer *text, const struct report_charge *charge, int64_t read_ns) {
-  if (charge->used_bytes < 0) return;
-  buffer_printf(text, " At the last reading before, at %s, the cgroup held %s",
-                number_time(read_ns).text, number_bytes(charge->used_bytes).text);
-  const struct {
-    const char *name;
-    int64_t bytes;
-  } parts[] = {{"anonymous", charge->anonymous_bytes},
-               {"shared memory", charge->shared_memory_bytes},
-               {"page cache", charge->page_cache_bytes}};
-  for (size_t i = 0, shown = 0; i < COUNT_OF(parts); i++)
-    if (parts[i].bytes >= 0)
-      buffer_printf(text, "%s %s %s", shown++ ? "," : ":", number_bytes(parts[i].bytes).text,
-                    parts[i].name);
-  buffer_puts(text, ".");
-}
-
-static int by_pss_at_kill(const void *a, const void *b) {
-  return COMPARE(((const struct report_member *)b)->pss_at_kill_bytes,
-                 ((const struct report_member *)a)->pss_at_kill_bytes);
-}
-
-static void put_holders(struct buffer *text, const struct report_job *job) {
-  struct report_member *holders = NULL;
-  size_t count = 0;
-  int64_t total = 0;
-  for (size_t i = 0; i < job->member_count; i++) {
-    if (job->members[i].pss_at_kill_bytes < 0) continue;
-    *ARENA_APPEND(text->arena, holders, count) = job->members[i];
-    total += job->members[i].pss_at_kill_bytes;
-  }
-  if (!count) return;
-  arena_sort(text->arena, holders, count, sizeof *holders, by_pss_at_kill);
-  buffer_printf(text, " The job's processes had a PSS of %s", number_bytes(total).text);
-  for (size_t i = 0; i < LESSER(count, NAMED_MEMBERS) && count > 1; i++)
-    buffer_printf(text, "%s pid %lld %s", i ? "," : ":", (long long)holders[i].pid,
-                  number_bytes(holders[i].pss_at_kill_bytes).text);
-  if (count > NAMED_MEMBERS) buffer_printf(text, ", and %zu more", count - NAMED_MEMBERS);
-  buffer_puts(text, ".");
-}
-
-static void advise_on_kill(struct arena *arena, struct report_job *job) {
-  size_t victims = 0;
-  for (size_t i = 0; i < job->member_count; i++)
-    victims += job_was_oom_killed(job->members[i].ending);
-  const struct report_cgroup *cgroup = job->cgroup;
-  if (!cgroup || !cgroup->at_kill || (!victims && cgroup->shared)) return;
-  struct buffer text = {.arena = arena};
-  if (victims) {
-    put_victims(&text, job, victims);
-  } else {
-    buffer_puts(&text, "Out of memory: the kernel killed a process that no reading had seen");
-  }
-  put_limit(&text, job);
-  put_charge(&text, cgroup->at_kill, cgroup->kill_ns);
-  put_holders(&text, job);
-  int64_t rest = job->limit_bytes - report_held_by_cgroup(cgroup->at_kill);
-  if (job->limit_bytes > 0 && rest > job->limit_bytes / 10)
-    buffer_printf(&text, " Either the last %s went after that reading, or the machine ran out.",
-                  number_bytes(rest).text);
-  add(arena, job, "oom_killed", text.text);
-}
 
 /* Files that no member was seen to have open may be another program's, unless the cgroup's figure
  * bears them out. */
@@ -130,7 +46,7 @@ static void advise_on_shared_files(struct arena *arena, struct report_job *job) 
   buffer_puts(&text,
               " Files in /dev/shm or another tmpfs count against the limit until they are deleted, "
               "and are in no heap. Write them to a disk, or delete them sooner.");
-  add(arena, job, "shared_memory", text.text);
+  job_add_advice(arena, job, "shared_memory", text.text);
 }
 
 static bool copied_much(const struct report_member *member) {
@@ -203,11 +119,11 @@ static void advise_on_copies(struct arena *arena, struct report_job *job,
           ? " The interpreter writes a reference count whenever it reads an object, so keep large "
             "data in an array, a tensor or a columnar table, not in lists or dicts."
           : " Leave inherited data unchanged, or put what all must write in a shared mapping.");
-  add(arena, job, "copy_on_write", text.text);
+  job_add_advice(arena, job, "copy_on_write", text.text);
 }
 
 void job_advise(struct arena *arena, struct report_job *job, const struct report_process *copier) {
-  advise_on_kill(arena, job);
+  job_advise_on_cgroup(arena, job);
   advise_on_shared_files(arena, job);
   advise_on_copies(arena, job, copier);
 }
@@ -216,12 +132,6 @@ void job_share_advice(struct arena *arena, const struct report_job *job,
                       struct report_process *process) {
   for (size_t i = 0; i < job->advice_count; i++)
     report_advise(arena, process, job->advice[i].id, "%s", job->advice[i].text);
-}
-
-bool job_is_notable(const struct report_job *job) {
-  return job->advice_count || job->oom_kills > 0 ||
-         (job->cgroup && job->limit_bytes > 0 &&
-          report_held_by_cgroup(&job->cgroup->fullest) > job->limit_bytes / 2);
 }
 
 void job_drop_advice(struct arena *arena, struct report_process *process) {

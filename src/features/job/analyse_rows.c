@@ -7,7 +7,7 @@ static const int64_t minor_bytes = 16 * MIB;
 
 /* By how much its heap's peak passed what it inherited. */
 static int64_t own_heap_bytes(const struct report_process *process) {
-  const struct report_space *heap = job_heap_of(process);
+  const struct report_space *heap = report_heap(process);
   if (!heap || !process->forked) return heap ? heap->peak_bytes : REPORT_UNMEASURED;
   int64_t inherited = process->ties->inherited_heap_bytes;
   return inherited < 0 ? REPORT_UNMEASURED : GREATER(heap->peak_bytes - inherited, 0);
@@ -84,7 +84,7 @@ static int64_t interest_in(const struct job_row *row, int64_t main_bytes) {
   if (!process || row->main || row->is_tool) return 0;
   int64_t own = process->forked ? row->own_heap_bytes : report_peak_bytes(process);
   if (own < 0) own = row->size_bytes;
-  const struct report_space *heap = job_heap_of(process);
+  const struct report_space *heap = report_heap(process);
   /* What a worker still holds matters more than a peak that has passed. */
   int64_t kept =
       heap ? report_held_bytes(heap) - GREATER(process->ties->inherited_heap_bytes, 0) : 0;

@@ -108,7 +108,7 @@ void job_tie_signals(struct arena *arena, struct report *report) {
     const struct report_job *job = at->ties->job;
     bool by_sigkill = seen->signal == SIGKILL;
     bool oom_killed = by_sigkill && at->ending && at->ending->oom_killed;
-    bool ruled_out = job && (job->oom_kills == 0 || (job->oom_kills > 0 && at->ties->member));
+    bool ruled_out = job && job->counts_kills && (job->oom_kills == 0 || at->ties->member);
     at->state = STATE_DIED;
     at->ties->latest = NULL;
     at->ending = ARENA_NEW(arena, struct report_ending, 1);
@@ -116,6 +116,14 @@ void job_tie_signals(struct arena *arena, struct report *report) {
                                          by_sigkill && !oom_killed && !ruled_out};
     if (at->ties->member) at->ties->member->ending = at->ending;
   }
+}
+
+void job_warn_of_unknown_end(struct arena *arena, struct report_process *process) {
+  if (process->ties->is_out_of_sight && process->state == STATE_RUNNING)
+    report_warn(arena, process, "end_unknown",
+                "This process has not marked its end, and ran on another host or in another "
+                "container (%s): it may be running or may have died.",
+                process->host);
 }
 
 static void *copy_of(struct arena *arena, const void *from, size_t bytes) {
@@ -137,9 +145,7 @@ void job_restore(struct arena *arena, const struct report_process *outline,
   whole->main = outline->main;
   whole->ties = outline->ties;
   whole->peak_rss_bytes = GREATER(whole->peak_rss_bytes, outline->peak_rss_bytes);
-  if (outline->ending) {
-    whole->ending = outline->ending;
-    whole->state = outline->state;
-  }
+  if (outline->ending) whole->ending = outline->ending;
+  if (outline->state != STATE_RUNNING) whole->state = outline->state;
   if (whole->main && whole->ties->job) job_share_advice(arena, whole->ties->job, whole);
 }

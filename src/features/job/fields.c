@@ -11,8 +11,11 @@ static const struct field ending_fields[] = {
     FIELD(report_ending, oom_killed, "Whether the kernel killed it for lack of memory.",
           .is_present = has_known_cause),
     FIELD(report_ending, cause_unknown,
-          "Whether it got a SIGKILL where no count of the kernel's kills could be read. "
+          "Whether it got a SIGKILL, or was cut off with `memspy run`, where no count of the "
+          "kernel's kills could be read. "
           "`oom_killed` is then null."),
+    FIELD(report_ending, oom_likely,
+          "Whether it was cut off with `memspy run` while the cgroup was at its limit."),
 };
 static const struct field_table ending_table =
     FIELD_TABLE(report_ending, "ending", "How a process ended.", ending_fields);
@@ -75,12 +78,24 @@ static const struct field_table member_table =
                 "start another.",
                 member_fields);
 
+static int64_t held_bytes(const void *owner, const struct report_process *process) {
+  (void)process;
+  return report_held_by_cgroup(owner);
+}
+
 static const struct field charge_fields[] = {
     FIELD(report_charge, used_bytes, "All of it, with the kernel's own memory."),
     FIELD(report_charge, anonymous_bytes, "Heaps, stacks and written private pages."),
     FIELD(report_charge, shared_memory_bytes,
           "tmpfs, memfd, System V and shared anonymous memory."),
-    FIELD(report_charge, page_cache_bytes, "Other files, which the kernel can drop."),
+    FIELD(report_charge, page_cache_bytes, "Other files, as far as the kernel can drop them."),
+    FIELD(report_charge, reclaimable_slab_bytes,
+          "The kernel's caches, as of names and inodes, which it can drop too. Null in version 1."),
+    FIELD(report_charge, locked_bytes, "Pages of any kind that are locked, as by `mlock`."),
+    FIELD_DERIVED("held_bytes", KIND_COUNT,
+                  "`used_bytes` less what the kernel can drop. This counts against the limit.",
+                  .count_of = held_bytes),
+    FIELD(report_charge, swap_bytes, "What it had in swap, which is no part of `used_bytes`."),
 };
 static const struct field_table charge_table =
     FIELD_TABLE(report_charge, "charge", "What a cgroup held at one reading.", charge_fields);
@@ -92,11 +107,16 @@ static const struct field cgroup_fields[] = {
           "The most that were in it besides the job, `memspy run` and its ancestors."),
     FIELD_PART("at_start", report_cgroup, at_start, charge_table, "Before the job began."),
     FIELD_PART("last", report_cgroup, last, charge_table, "At the last reading."),
-    FIELD_PART("fullest", report_cgroup, fullest, charge_table,
-               "When it held the most besides page cache."),
+    FIELD_PART("fullest", report_cgroup, fullest, charge_table, "When `held_bytes` was highest."),
     FIELD_OBJECT("at_kill", report_cgroup, at_kill, charge_table,
-                 "At the last reading before the first kill. Null without one."),
+                 "At the last reading before the first kill, certain or likely. Null without one."),
     FIELD(report_cgroup, kill_ns, "When that reading was taken."),
+    FIELD(report_cgroup, high_bytes,
+          "The lowest `memory.high` at or above it, where the kernel throttles. Null for none."),
+    FIELD(report_cgroup, throttles, "How often that was passed while the job ran."),
+    FIELD(report_cgroup, peak_swap_bytes, "The most that it had in swap."),
+    FIELD(report_cgroup, swap_limit_bytes, "The most that it may have there. Null for no limit."),
+    FIELD(report_cgroup, kills_whole_group, "Whether `memory.oom.group` is set at or above it."),
 };
 static const struct field_table cgroup_table = FIELD_TABLE(
     report_cgroup, "cgroup",
@@ -114,13 +134,16 @@ static const struct field_table shared_file_table = FIELD_TABLE(
 static const struct field job_fields[] = {
     FIELD(report_job, peak_pss_bytes, "The highest sum of its processes' PSS."),
     FIELD(report_job, limit_bytes, "The cgroup's limit. Null if it has none."),
-    FIELD(report_job, oom_kills, "The cgroup's out-of-memory kills while the job ran."),
+    FIELD(report_job, oom_kills,
+          "The cgroup's out-of-memory kills while the job ran. Null if none was seen, but the "
+          "count could not be read to the end."),
     FIELD(report_job, peak_ns, "When the PSS peaked."),
     FIELD(report_job, peak_estimated,
           "Whether the peak is more than 2% from the last exact reading before it."),
     FIELD(report_job, pss_bytes, "The PSS at the last reading. Null once no process is left."),
     FIELD(report_job, read_ns, "When the last reading was taken.", .zero_if_missing = true),
     FIELD(report_job, finished, "Whether `memspy run` saw the first process end."),
+    FIELD(report_job, cut_off, "Whether `memspy run` was killed before that."),
     FIELD(report_job, host, "The name of its machine."),
     FIELD(report_job, first_pid, "The process that `memspy run` started."),
     FIELD(report_job, start_unix_ns,
@@ -139,7 +162,7 @@ static const struct field job_fields[] = {
     FIELD_COUNTS("pss_points", report_job, pss_points, point_count,
                  "The highest PSS in each interval."),
     FIELD_COUNTS("held_points", report_job, held_points, point_count,
-                 "The most that the cgroup held besides page cache.", .is_parallel = true),
+                 "The cgroup's highest `held_bytes` in each.", .is_parallel = true),
     FIELD_LIST("advice", report_job, advice, advice_count, report_sentence_table,
                "What to do. The main process's `advice` has it too."),
 };

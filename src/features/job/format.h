@@ -6,7 +6,10 @@
  * It lies beside the captures as .HOST-PID-TIME.job. The name is hidden, so that whatever takes
  * every file in the folder for a capture passes it by. It is a header and then `member_count`
  * members, rewritten in place while the job runs. Both may grow at their ends, and the header gives
- * their sizes. A negative figure was not measured. Times count from the start of the job. */
+ * their sizes. A negative figure was not measured. Times count from the start of the job.
+ *
+ * The file is made before the program starts, so it also marks a run that leaves no capture.
+ * `memspy run` holds a write lock on it for as long as it lives. */
 #pragma once
 
 #include "capture/format.h"
@@ -29,12 +32,18 @@ struct capture_child_signal {
 
 #define JOB_MAGIC "MEMSPYJ\n"
 #define JOB_EXTENSION ".job"
+#define JOB_PATTERN ".*-*-*" JOB_EXTENSION
 
 enum { JOB_POINTS = 256, JOB_SHARED_FILES = 4, JOB_MAX_MEMBERS = 1024 };
 
 /* What a cgroup was charged for. The kernel's own memory makes up the rest of used_bytes. */
 struct job_charge {
   int64_t used_bytes, anonymous_bytes, shared_bytes, cache_bytes;
+};
+
+/* The parts that job_charge has no room for. */
+struct job_charge_rest {
+  int64_t reclaimable_slab_bytes, locked_bytes, swap_bytes;
 };
 
 /* A file in memory: under /dev/shm, or a memfd. */
@@ -64,14 +73,24 @@ struct job_header {
   int64_t oom_kills;       /* since the start */
   int64_t kill_ns;         /* the reading before the first of them */
   struct job_charge at_start, now, at_kill;
-  struct job_charge fullest; /* when it had the most that is not page cache */
+  struct job_charge fullest; /* when it had the most that the kernel cannot drop */
 
   int64_t shared_files_bytes; /* of all that members had open, at their largest */
   struct job_shared_file shared_files[JOB_SHARED_FILES];
 
-  /* Point i is the highest level between i and i + 1 intervals. held is used less page cache. */
+  /* Point i is the highest level between i and i + 1 intervals. held is what cannot be dropped. */
   int64_t interval_ns, point_count;
   int64_t pss_points[JOB_POINTS], held_points[JOB_POINTS];
+
+  /* The first files ended here. */
+  struct job_charge_rest rest_at_start, rest_now, rest_at_kill, rest_fullest;
+  int64_t high_bytes, throttles; /* memory.high, and how often it was passed since the start */
+  int64_t swap_limit_bytes, peak_swap_bytes;
+  int64_t kills_whole_group; /* memory.oom.group */
+  int64_t lost_kill_count;   /* it could not be read the last time, so oom_kills may be too low */
+  int64_t rise_bytes;        /* of what the cgroup held, between the last two readings */
+  int64_t due_unix_ns;       /* by when the file is to be written again */
+  int64_t inode;             /* of the file, which a copy does not share */
 };
 
 enum {

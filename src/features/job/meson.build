@@ -1,6 +1,7 @@
 record_sources += files('record.c')
 report_sources += files(
   'analyse_advice.c',
+  'analyse_cgroup.c',
   'analyse_main.c',
   'analyse_rows.c',
   'analyse_ties.c',

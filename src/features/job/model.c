@@ -10,6 +10,7 @@
 const char *job_ending_label(struct arena *arena, const struct report_ending *ending) {
   if (!ending) return NULL;
   if (ending->oom_killed) return "out of memory";
+  if (ending->oom_likely) return "likely out of memory";
   if (ending->exit_code >= 0) return arena_printf(arena, "exit %lld", (long long)ending->exit_code);
   const char *name = ending->signal < NSIG ? sigabbrev_np((int)ending->signal) : NULL;
   if (name) return arena_printf(arena, "SIG%s", name);
@@ -33,10 +34,6 @@ bool job_same_command(const char *a, const char *b) {
     while (isdigit((unsigned char)*b)) b++;
     if (*a != *b || !*a) return *a == *b;
   }
-}
-
-const struct report_space *job_heap_of(const struct report_process *process) {
-  return report_find_space(process, "heap");
 }
 
 bool job_same_kind(const struct job_row *a, const struct job_row *b) {

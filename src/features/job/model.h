@@ -7,7 +7,8 @@
 struct report_ending {
   int64_t exit_code, signal; /* at most one is known */
   bool oom_killed;
-  bool cause_unknown; /* a SIGKILL, where no cgroup counted kills */
+  bool cause_unknown; /* a SIGKILL, or an end that nobody saw, where no kills were counted */
+  bool oom_likely;    /* then: the job was cut off at its limit */
 };
 
 /* A process as `memspy run` saw it from outside, watched or not. */
@@ -26,6 +27,8 @@ struct report_member {
 
 struct report_charge {
   int64_t used_bytes, anonymous_bytes, shared_memory_bytes, page_cache_bytes;
+  int64_t reclaimable_slab_bytes, locked_bytes;
+  int64_t swap_bytes; /* no part of used_bytes */
 };
 
 struct report_cgroup {
@@ -34,6 +37,9 @@ struct report_cgroup {
   struct report_charge at_start, last, fullest;
   struct report_charge *at_kill; /* NULL without one */
   int64_t kill_ns;
+  int64_t high_bytes, throttles, swap_limit_bytes, peak_swap_bytes;
+  bool kills_whole_group;
+  int64_t rise_bytes; /* between the last two readings; not in the JSON */
 };
 
 struct report_shared_file {
@@ -45,6 +51,7 @@ struct report_job {
   const char *host;
   int64_t first_pid, start_unix_ns, read_ns;
   bool finished;
+  bool cut_off; /* `memspy run` died before it had finished */
   int64_t pss_bytes, peak_pss_bytes, peak_ns;
   bool peak_estimated;
   int64_t limit_bytes, oom_kills;
@@ -59,6 +66,13 @@ struct report_job {
   size_t point_count;
   struct report_advice *advice; /* the main process has it too */
   size_t advice_count;
+  /* The rest is not in its JSON. */
+  bool counts_kills; /* oom_kills was read to the end */
+  struct job_file {
+    int64_t due_unix_ns, inode; /* as it says of itself */
+    bool is_locked;
+    int64_t copied_unix_ns; /* negative if it is the file that `memspy run` wrote */
+  } file;
 };
 
 struct report_child_signal {
@@ -76,19 +90,36 @@ struct report_ties {
   struct report_reading *latest; /* NULL once it has ended */
   /* The rest is not in its JSON. */
   bool has_tags;
+  bool is_out_of_sight; /* it marked no end, and ran where we cannot look for it */
   struct report_child_signal *child_signals;
   size_t child_signal_count;
   struct report_job *job;       /* NULL unless `memspy run` started it */
   struct report_member *member; /* NULL also if it lived only between two readings */
 };
 
-/* What the kernel cannot drop. */
+/* What the kernel cannot drop, and so what counts against the limit. */
 static inline int64_t report_held_by_cgroup(const struct report_charge *charge) {
-  return charge->used_bytes - GREATER(charge->page_cache_bytes, 0);
+  if (charge->used_bytes < 0) return REPORT_UNMEASURED;
+  return not_below_zero(charge->used_bytes - not_below_zero(charge->page_cache_bytes) -
+                        not_below_zero(charge->reclaimable_slab_bytes));
 }
 
+/* Readings to allow for when asking whether a rise will reach the limit. */
+enum { JOB_READINGS_AHEAD = 4 };
+
+static inline bool job_is_running(const struct report_job *job) {
+  return !job->finished && !job->cut_off;
+}
+
+/* The limit that the job meets first: memory.high or the hard one. Negative for none. */
+static inline int64_t job_first_limit(const struct report_job *job) {
+  int64_t high = job->cgroup ? job->cgroup->high_bytes : REPORT_UNMEASURED;
+  return high >= 0 && (job->limit_bytes < 0 || high < job->limit_bytes) ? high : job->limit_bytes;
+}
+
+/* For certain, or most likely. */
 static inline bool job_was_oom_killed(const struct report_ending *ending) {
-  return ending && ending->oom_killed;
+  return ending && (ending->oom_killed || ending->oom_likely);
 }
 
 /* A line of the table of processes. It joins what a process recorded with what `memspy run` saw of
@@ -109,10 +140,13 @@ struct job_rows {
   size_t count, minor_count;
 };
 
+static inline void job_add_advice(struct arena *arena, struct report_job *job, const char *id,
+                                  const char *text) {
+  *ARENA_APPEND(arena, job->advice, job->advice_count) = (struct report_advice){id, text};
+}
+
 /* The job of all these processes. NULL if they have none, or several. */
 struct report_job *job_of(const struct report *report);
-/* NULL if it has none. */
-const struct report_space *job_heap_of(const struct report_process *process);
 /* "exit 0", "SIGTERM" or "out of memory". NULL if it is not known. */
 const char *job_ending_label(struct arena *arena, const struct report_ending *ending);
 /* Whether two commands differ only in numbers, as those of like workers do. */

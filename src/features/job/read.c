@@ -77,9 +77,12 @@ static struct report_member read_member(struct arena *arena, const struct job_me
                                 .copied_bytes = figure(from->copied_bytes)};
 }
 
-static struct report_charge read_charge(const struct job_charge *from) {
-  return (struct report_charge){figure(from->used_bytes), figure(from->anonymous_bytes),
-                                figure(from->shared_bytes), figure(from->cache_bytes)};
+static struct report_charge read_charge(const struct job_charge *from,
+                                        const struct job_charge_rest *rest) {
+  return (struct report_charge){
+      figure(from->used_bytes),  figure(from->anonymous_bytes),        figure(from->shared_bytes),
+      figure(from->cache_bytes), figure(rest->reclaimable_slab_bytes), figure(rest->locked_bytes),
+      figure(rest->swap_bytes)};
 }
 
 static struct report_cgroup *read_cgroup(struct arena *arena, const struct job_header *from) {
@@ -87,16 +90,19 @@ static struct report_cgroup *read_cgroup(struct arena *arena, const struct job_h
   struct report_cgroup *cgroup = ARENA_NEW(arena, struct report_cgroup, 1);
   *cgroup = (struct report_cgroup){.version = from->cgroup_version,
                                    .other_processes = figure(from->other_processes),
-                                   .at_start = read_charge(&from->at_start),
-                                   .last = read_charge(&from->now),
-                                   .fullest = read_charge(&from->fullest),
-                                   .kill_ns = figure(from->kill_ns)};
-  /* The shell above us is not counted as a process, but it may be a notebook that holds much. */
-  int64_t before = cgroup->at_start.anonymous_bytes + cgroup->at_start.shared_memory_bytes;
-  cgroup->shared = from->other_processes > 0 ||
-                   before > GREATER(32 * MIB, report_held_by_cgroup(&cgroup->fullest) / 20);
+                                   .at_start = read_charge(&from->at_start, &from->rest_at_start),
+                                   .last = read_charge(&from->now, &from->rest_now),
+                                   .fullest = read_charge(&from->fullest, &from->rest_fullest),
+                                   .kill_ns = figure(from->kill_ns),
+                                   .high_bytes = figure(from->high_bytes),
+                                   .throttles = figure(from->throttles),
+                                   .swap_limit_bytes = figure(from->swap_limit_bytes),
+                                   .peak_swap_bytes = figure(from->peak_swap_bytes),
+                                   .kills_whole_group = from->kills_whole_group > 0,
+                                   .rise_bytes = not_below_zero(from->rise_bytes)};
   if (from->kill_ns >= 0)
-    *(cgroup->at_kill = ARENA_NEW(arena, struct report_charge, 1)) = read_charge(&from->at_kill);
+    *(cgroup->at_kill = ARENA_NEW(arena, struct report_charge, 1)) =
+        read_charge(&from->at_kill, &from->rest_at_kill);
   return cgroup;
 }
 
@@ -118,13 +124,17 @@ static void read_points(struct arena *arena, const struct job_header *from,
 }
 
 const char *job_read(struct arena *arena, const void *file, size_t bytes, struct report_job **job) {
+  const size_t first_bytes = offsetof(struct job_header, rest_at_start);
   const struct job_header *from = file;
-  if (bytes < sizeof *from) return "it is truncated";
+  if (bytes < first_bytes) return "it is truncated";
   if (memcmp(from->magic, JOB_MAGIC, sizeof from->magic) != 0) return "it is not a job file";
-  if (from->header_bytes < sizeof *from || from->member_bytes < sizeof(struct job_member) ||
+  if (from->header_bytes < first_bytes || from->member_bytes < sizeof(struct job_member) ||
       (from->header_bytes | from->member_bytes) % sizeof(int64_t) || from->header_bytes > bytes ||
       from->point_count < 0 || from->point_count > JOB_POINTS || from->interval_ns <= 0)
     return "it is damaged";
+  /* What an older header lacks was not measured. */
+  from = memcpy(memset(ARENA_NEW(arena, struct job_header, 1), -1, sizeof *from), file,
+                LESSER(from->header_bytes, sizeof *from));
   struct report_job *to = *job = ARENA_NEW(arena, struct report_job, 1);
   *to = (struct report_job){.host = text_of(arena, from->host, sizeof from->host),
                             .first_pid = figure(from->first_pid),
@@ -137,6 +147,10 @@ const char *job_read(struct arena *arena, const void *file, size_t bytes, struct
                             .peak_estimated = from->peak_estimated,
                             .limit_bytes = figure(from->limit_bytes),
                             .oom_kills = figure(from->oom_kills),
+                            .counts_kills = from->oom_kills >= 0 && from->lost_kill_count <= 0,
+                            .file = {.due_unix_ns = from->due_unix_ns,
+                                     .inode = from->inode,
+                                     .copied_unix_ns = REPORT_UNMEASURED},
                             .cgroup = read_cgroup(arena, from),
                             .forgotten_members = not_below_zero(from->forgotten_members),
                             .monitor_cpu_ns = figure(from->cpu_ns),
@@ -146,7 +160,7 @@ const char *job_read(struct arena *arena, const void *file, size_t bytes, struct
   for (size_t i = 0; i < LESSER(count, JOB_MAX_MEMBERS); i++) {
     const void *member = (const char *)file + from->header_bytes + i * from->member_bytes;
     *ARENA_APPEND(arena, to->members, to->member_count) =
-        read_member(arena, member, to->oom_kills >= 0);
+        read_member(arena, member, to->counts_kills);
   }
   for (const struct job_shared_file *at = from->shared_files;
        at < from->shared_files + JOB_SHARED_FILES && at->bytes > 0; at++)

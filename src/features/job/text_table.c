@@ -14,7 +14,7 @@ static const int64_t alike_bytes = 16 * MIB;
 static const char *ending_text(struct arena *arena, const struct job_row *row) {
   const char *label = job_ending_label(arena, row->ending);
   if (label) return label;
-  if (!row->process) return row->member->ended_ns < 0 ? "running" : "ended";
+  if (!row->process) return row->member->ended_ns < 0 && !row->ending ? "running" : "ended";
   bool unknown = row->process->state == STATE_RUNNING && row->process->duration_ns < 0;
   return unknown ? "unknown" : report_state_names[row->process->state];
 }
@@ -83,7 +83,7 @@ static const char *cell(struct arena *arena, int64_t bytes) {
 
 void job_write_rows(struct page *page, const struct job_rows *rows, const struct report_job *job) {
   struct arena *arena = page->out->arena;
-  bool is_running = job && !job->finished, has_folds = false;
+  bool is_running = job && job_is_running(job), has_folds = false;
   size_t room = GREATER(page->top_rows, MAX_UNFOLDED), count = 0;
   struct line *lines = NULL, rest = {NULL, 0, -1, -1, -1};
   for (const struct job_row *row = rows->items; row < rows->items + rows->count; row++) {

@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from cgroups import Imitation
 from jobs import PROGRAMS, advice, kernel_bytes, program, report, running, wait_for
 from scripted import flowed, table
 
@@ -49,56 +50,6 @@ def test_after_a_kill_peak_rss_has_pages_that_no_hook_saw():
         os.kill(job.pids[0], signal.SIGKILL)
         job.finish()
     assert report()["processes"][0]["peak_rss_bytes"] == pytest.approx(peak, rel=0.01)
-
-
-class Imitation:
-    """A job in /slurm/job/step, under a limit on /slurm/job, as a container sees it."""
-
-    def __init__(self, version, others=""):
-        self.version = version
-        self.job = Path("c group/job").absolute()
-        (self.job / "step").mkdir(parents=True)
-        point = str(self.job.parent).replace(" ", "\\040")
-        kind = "cgroup cgroup rw,cpu,memory" if version == 1 else "cgroup2 cgroup2 rw"
-        Path("mountinfo").write_text(
-            "20 1 0:5 / /nowhere rw - cgroup cgroup rw,cpuset\n"
-            f"21 1 0:6 /slurm {point} rw shared:9 - {kind}\n"
-        )
-        listing = "4:cpu,memory:/slurm/job/step\n0::/\n" if version == 1 else "0::/slurm/job/step\n"
-        Path("cgroup").write_text(listing)
-        name, unlimited = ("limit_in_bytes", 2**63 - 4096) if version == 1 else ("max", "max")
-        self.write(f"memory.{name}", 300 * MIB)
-        self.write(f"step/memory.{name}", unlimited)
-        self.write("step/cgroup.procs", others)
-        self.hold(1, 0, 2)
-        self.count_kills(7)
-        self.env = {
-            "LD_PRELOAD": build_library(PROGRAMS / "other_proc.c"),
-            "OTHER_PROC": Path.cwd(),
-        }
-
-    def write(self, name, value):
-        Path("draft").write_text(f"{value}\n")
-        Path("draft").replace(self.job / name)
-
-    def hold(self, anonymous, shared, cache):
-        keys = (
-            ("total_rss", "total_shmem", "total_cache")
-            if self.version == 1
-            else ("anon", "shmem", "file")
-        )
-        sizes = (anonymous, shared, shared + cache)
-        lines = [
-            f"{key}_other 1\n{key} {size * MIB}" for key, size in zip(keys, sizes, strict=True)
-        ]
-        self.write("memory.stat", "\n".join(lines))
-        name = "memory.usage_in_bytes" if self.version == 1 else "memory.current"
-        self.write(name, (anonymous + shared + cache) * MIB)
-        self.write(f"step/{name}", MIB)
-
-    def count_kills(self, count):
-        name = "memory.oom_control" if self.version == 1 else "memory.events"
-        self.write(f"step/{name}", f"oom_kill_disable 0\noom_kill {count}")
 
 
 @pytest.mark.parametrize("version", [1, 2])
