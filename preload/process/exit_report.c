@@ -108,13 +108,23 @@ static void finish(void) {
     say_plainly("memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n");
 }
 
+static void finish_on_own_stack(void) {
+  STORE(exiting, true);
+  static struct own_stack stack;
+  own_stack_call(&stack, finish);
+}
+
+void exit_report_before_signal(int signal) {
+  exit_report_end_work();
+  job_note_own_signal(signal);
+  finish_on_own_stack();
+}
+
 /* An on_exit handler that a constructor registers runs after every library's destructors. */
 static void at_exit(int status, void *unused) {
   (void)unused;
   job_note_exit(status);
-  STORE(exiting, true);
-  static struct own_stack stack;
-  own_stack_call(&stack, finish);
+  finish_on_own_stack();
 }
 
 static void at_quick_exit_only(void) {

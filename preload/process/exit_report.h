@@ -10,6 +10,9 @@ void exit_report_arrange(void);
  * signal handler may have left. */
 void exit_report_end_work(void);
 
+/* Ends the work and reports, for a program that has shut down and is about to raise `signal`. */
+void exit_report_before_signal(int signal);
+
 /* Whether exit is known to be running: from its start on the main thread, else only at its end. */
 bool exit_report_has_begun(void);
 

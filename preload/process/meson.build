@@ -7,5 +7,6 @@ preload_sources += files(
   'sandbox.c',
   'sanitizer.c',
   'self_report.c',
+  'shutdown.c',
   'wait.c',
 )

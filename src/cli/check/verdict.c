@@ -90,7 +90,7 @@ static bool is_dismissed_worker(struct arena *arena, const struct report *run,
        at++)
     if (at->pid == process->parent_pid && at->state != STATE_REPLACED &&
         strcmp(at->host, process->host) == 0)
-      return (!at->ending || at->ending->exit_code == 0) &&
+      return (!at->ending || job_ended_well(at->ending)) &&
              (process->forked || run_same_program(arena, at->command, process->command));
   return false;
 }

@@ -117,6 +117,13 @@ static void show_job_alone(struct arena *arena, struct report_job *job) {
     show_on_stderr(arena, &(struct report){.job = job}, false);
 }
 
+static bool has_shut_down(const struct report *report, pid_t pid) {
+  for (const struct report_process *at = report->processes;
+       at < report->processes + report->process_count; at++)
+    if (at->pid == pid && at->ending && at->ending->shut_down) return true;
+  return false;
+}
+
 static void say_how_it_ended(const char *command, int status, const struct report_job *job) {
   if (!WIFSIGNALED(status)) return;
   int number = WTERMSIG(status);
@@ -174,14 +181,16 @@ static int run(struct arena *arena, int argc, char **argv) {
   int error = child_run(command, folder_fd, monitor_start, &child);
   struct report_job *job = error ? NULL : monitor_finish(arena, &child);
   struct report report = {0};
-  if (!error && !quiet) load_folder(arena, folder, folder_fd, &report);
+  /* Only its capture tells whether a program shut down on SIGTERM or was killed by it. */
+  if (!error && (!quiet || job->members->ending->signal == SIGTERM))
+    load_folder(arena, folder, folder_fd, &report);
   scratch_remove();
   if (error) {
     cli_say("cannot run %s: %s", *command, strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
   }
   keep_run(&report, child.pid, start_unix_ns);
-  say_how_it_ended(*command, child.wait_status, job);
+  if (!has_shut_down(&report, child.pid)) say_how_it_ended(*command, child.wait_status, job);
   if (quiet) child_end_alike(child.wait_status);
   if (report.process_count) {
     show_on_stderr(arena, &report, full);

@@ -36,7 +36,10 @@ static bool belongs_to(const struct report_job *job, const struct report_process
 static void take_ending(struct report_process *process, struct report_member *member) {
   const struct report_ending *seen = member->ending;
   bool has_status = seen && (seen->exit_code >= 0 || seen->signal >= 0);
-  if (process->state == STATE_EXITED && !has_status) member->ending = process->ending;
+  bool shut_down = has_status && process->ending && process->ending->shut_down &&
+                   process->ending->signal == seen->signal;
+  if (process->state == STATE_EXITED && (!has_status || shut_down))
+    member->ending = process->ending;
   if (member->ending) process->ending = member->ending;
   /* Go programs end by a bare system call, which leaves no mark in the capture. */
   if (has_status && seen->exit_code >= 0) {
@@ -112,8 +115,8 @@ void job_tie_signals(struct arena *arena, struct report *report) {
     at->state = STATE_DIED;
     at->ties->latest = NULL;
     at->ending = ARENA_NEW(arena, struct report_ending, 1);
-    *at->ending = (struct report_ending){REPORT_UNMEASURED, seen->signal, oom_killed,
-                                         by_sigkill && !oom_killed && !ruled_out};
+    *at->ending = (struct report_ending){REPORT_UNMEASURED, seen->signal, .oom_killed = oom_killed,
+                                         .cause_unknown = by_sigkill && !oom_killed && !ruled_out};
     if (at->ties->member) at->ties->member->ending = at->ending;
   }
 }

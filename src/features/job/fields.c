@@ -8,6 +8,9 @@ static bool has_known_cause(const void *owner) {
 static const struct field ending_fields[] = {
     FIELD(report_ending, exit_code, "Its exit status. Null if a signal ended it."),
     FIELD(report_ending, signal, "The number of the signal that ended it."),
+    FIELD(report_ending, shut_down,
+          "Whether it caught SIGTERM, left its handler, and later raised the signal itself. Its "
+          "`state` is then `exited`."),
     FIELD(report_ending, oom_killed, "Whether the kernel killed it for lack of memory.",
           .is_present = has_known_cause),
     FIELD(report_ending, cause_unknown,

@@ -21,6 +21,7 @@ struct capture_life {
   struct capture_record record;
   int64_t inherited_heap_bytes; /* what a fork began with */
   int64_t exit_code;            /* -1 until it exits */
+  int64_t own_signal;           /* the signal that it raised to end, once it had shut down; or 0 */
 };
 
 /* A child that this process collected, and that a signal had ended. */

@@ -6,6 +6,7 @@
 
 struct report_ending {
   int64_t exit_code, signal; /* at most one is known */
+  bool shut_down;            /* it raised that signal itself, when its work was done */
   bool oom_killed;
   bool cause_unknown; /* a SIGKILL, or an end that nobody saw, where no kills were counted */
   bool oom_likely;    /* then: the job was cut off at its limit */
@@ -115,6 +116,10 @@ static inline bool job_is_running(const struct report_job *job) {
 static inline int64_t job_first_limit(const struct report_job *job) {
   int64_t high = job->cgroup ? job->cgroup->high_bytes : REPORT_UNMEASURED;
   return high >= 0 && (job->limit_bytes < 0 || high < job->limit_bytes) ? high : job->limit_bytes;
+}
+
+static inline bool job_ended_well(const struct report_ending *ending) {
+  return ending->exit_code == 0 || ending->shut_down;
 }
 
 /* For certain, or most likely. */

@@ -7,6 +7,7 @@ const SIGNAL_NAMES = { 1: "HUP", 2: "INT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15:
 function endingLabel(ending) {
   if (ending?.oom_killed) return "out of memory";
   if (ending?.oom_likely) return "likely out of memory";
+  if (ending?.shut_down) return "shut down";
   if (ending?.exit_code) return `exit ${ending.exit_code}`;
   if (ending?.signal == null) return null;
   const name = SIGNAL_NAMES[ending.signal];

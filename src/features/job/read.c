@@ -24,6 +24,10 @@ void job_read_process(struct reader *reader) {
     ties->inherited_heap_bytes = not_below_zero(life->inherited_heap_bytes);
     if (process->state == STATE_EXITED && life->exit_code >= 0)
       process->ending = new_ending(reader->arena, life->exit_code, REPORT_UNMEASURED);
+    if (process->state == STATE_EXITED && !process->ending && life->own_signal > 0) {
+      process->ending = new_ending(reader->arena, REPORT_UNMEASURED, life->own_signal);
+      process->ending->shut_down = true;
+    }
   }
   const struct capture_child_signal *child;
   READER_EACH(reader, RECORD_CHILD_SIGNAL, child) {

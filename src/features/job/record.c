@@ -28,6 +28,10 @@ void job_note_exit(int status) {
   if (recorder_is_ours() && life) STORE(life->exit_code, status & 0xFF);
 }
 
+void job_note_own_signal(int signal) {
+  if (recorder_is_ours() && life) STORE(life->own_signal, signal);
+}
+
 void job_note_child_signal(pid_t pid, int signal) {
   bool interrupts_recorder = local.inside || (local.thread && !local.open);
   if (interrupts_recorder || !recorder_is_ours() || !capture_is_file()) return;

@@ -4,4 +4,5 @@
 #include <sys/types.h>
 
 void job_note_exit(int status);
+void job_note_own_signal(int signal);
 void job_note_child_signal(pid_t pid, int signal);

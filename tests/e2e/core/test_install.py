@@ -10,7 +10,7 @@ def test_the_library_exports_its_api_and_its_hooks_alone():
     header = (ROOT / "include/memspy.h").read_text()
     api = set(re.findall(r"^MEMSPY_(?:PROCEDURE_\(|FUNCTION_\([^,]+, )(\w+)", header, re.M))
     lists = (ROOT / "tests/exports").glob("*.txt")
-    hooks = {name for path in lists for name in re.findall(r"^\w+", path.read_text(), re.M)}
+    hooks = {name for path in lists for name in re.findall(r"^[\w@.]+", path.read_text(), re.M)}
     listing = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
     assert set(listing.split()) == api | hooks
 
