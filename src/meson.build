@@ -10,6 +10,8 @@ report_sources = files(
   'base/buffer.c',
   'base/number.c',
   'base/options.c',
+  'base/secret_names.c',
+  'base/secrets.c',
   'base/sys.c',
   'base/utf8.c',
   'report/analyse/advice.c',

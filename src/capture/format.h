@@ -79,7 +79,8 @@ struct capture_header {
   uint32_t disabled; /* a bit for each enum feature */
   uint32_t unused;
   int64_t work_end_clock_ns; /* 0 until the cells have saved before_teardown_bytes */
-  uint64_t reserved[6];
+  uint64_t reserved[5];
+  uint64_t keys_are_checked; /* chains of references show only keys that the source has */
   uint64_t losses[24];
   char boot_id[40];
   char host[88];

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/secrets.h"
 #include "base/sys.h"
-#include "base/utf8.h"
 #include "capture/writer.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
@@ -22,19 +22,6 @@
 
 static struct capture_header identity;
 static bool started, program_marks_steps, has_inferred_step;
-
-static void describe_command(char *const *arguments) {
-  char *at = identity.command, *end = at + sizeof identity.command - sizeof " ...";
-  for (; arguments && *arguments; arguments++) {
-    if (at > identity.command) *at++ = ' ';
-    size_t length = at < end ? utf8_cut(*arguments, (size_t)(end - at)) : 0;
-    at = mempcpy(at, *arguments, length);
-    if ((*arguments)[length] || (at >= end && arguments[1])) {
-      memcpy(at, "...", sizeof "...");
-      break;
-    }
-  }
-}
 
 /* The file that was run may be a script, so the kernel's name for the program comes first. */
 static void name_program(void) {
@@ -61,7 +48,8 @@ static bool read_settings(void) {
   guard_start();
   name_program();
 
-  describe_command(recorder.host.arguments);
+  secrets_mask_arguments(identity.command, sizeof identity.command, recorder.host.arguments);
+  identity.keys_are_checked = true;
   gethostname(identity.host, sizeof identity.host - 1);
   (void)snprintf(identity.job, sizeof identity.job, "%s", recorder.origin.job);
   identity.rank = recorder.origin.rank;

@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/secrets.h"
 #include "report/model/section.h"
 
 struct document {
   struct arena *arena;
   const char *problem;
+  bool keys_are_checked;
 };
 
 /* A value and the way to it. */
@@ -73,10 +75,22 @@ static double as_real(const struct saved *at) {
   return json_number_value(at->value);
 }
 
+/* What an older memspy saved is masked as it would be today. Advice repeats a leak's chain. */
+static const char *masked(const struct saved *at, const char *text) {
+  const char *key = at->key ? at->key : "";
+  bool may_hold_chain = strcmp(key, "kept_by") == 0 || strcmp(key, "text") == 0;
+  if (may_hold_chain && !at->document->keys_are_checked)
+    text = secrets_mask(at->document->arena, text, SECRETS_IN_OLD_CHAIN);
+  return secrets_mask(at->document->arena, text,
+                      strcmp(key, "command") == 0  ? SECRETS_IN_COMMAND
+                      : strcmp(key, "source") == 0 ? SECRETS_IN_SOURCE
+                                                   : SECRETS_IN_NAME);
+}
+
 static const char *as_text(const struct saved *at) {
   if (!json_is_string(at->value)) fault(at, "a string");
   const char *text = json_string_value(at->value);
-  return text ? arena_printf(at->document->arena, "%s", text) : "";
+  return text ? masked(at, arena_printf(at->document->arena, "%s", text)) : "";
 }
 
 /* Gives word_count for an unknown word, which a newer memspy may have written. */
@@ -214,7 +228,7 @@ static void read_keys(const struct saved *object, const struct field_table *tabl
 
 const char *json_fields_read(struct arena *arena, const json_t *object,
                              const struct field_table *table, void *owner) {
-  struct document document = {arena};
+  struct document document = {arena, .keys_are_checked = json_object_get(object, "masking")};
   read_keys(&(struct saved){&document, object}, table, owner);
   return document.problem;
 }

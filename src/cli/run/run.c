@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/secrets.h"
 #include "base/sys.h"
 #include "capture/format.h"
 #include "cli/common/cli.h"
@@ -186,7 +187,8 @@ static int run(struct arena *arena, int argc, char **argv) {
     load_folder(arena, folder, folder_fd, &report);
   scratch_remove();
   if (error) {
-    cli_say("cannot run %s: %s", *command, strerror(error));
+    cli_say("cannot run %s: %s", secrets_mask(arena, *command, SECRETS_IN_COMMAND),
+            strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
   }
   keep_run(&report, child.pid, start_unix_ns);

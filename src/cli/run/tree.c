@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/secrets.h"
 #include "base/sys.h"
 #include "capture/format.h"
 
@@ -164,13 +165,15 @@ static void find_new_members(struct tree *tree, int64_t now_ns) {
 }
 
 static void read_command(struct job_member *record) {
-  char name[64], text[sizeof record->command];
+  /* A secret's name, or its end, may lie beyond what the record keeps. */
+  char name[64], text[4096], *arguments[sizeof record->command] = {0};
   (void)snprintf(name, sizeof name, "/proc/%d/cmdline", record->pid);
   ssize_t length = sys_read_file(name, text, sizeof text);
   while (length > 0 && !text[length - 1]) length--;
-  for (ssize_t i = 0; i < length; i++)
-    if (!text[i]) text[i] = ' ';
-  if (length > 0) memcpy(record->command, text, (size_t)length + 1);
+  size_t count = 0;
+  for (char *at = text; at < text + length && count + 1 < COUNT_OF(arguments); at += strlen(at) + 1)
+    arguments[count++] = at;
+  if (count) secrets_mask_arguments(record->command, sizeof record->command, arguments);
 }
 
 static void ask_for_ending(struct followed *member, int64_t now_ns) {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/buffer.h"
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "features/job/format.h"
 #include "report/read/reader.h"
@@ -61,24 +62,26 @@ static struct report_ending *member_ending(struct arena *arena, const struct job
 
 static struct report_member read_member(struct arena *arena, const struct job_member *from,
                                         bool kills_are_counted) {
-  return (struct report_member){.pid = not_below_zero(from->pid),
-                                .parent_pid = figure(from->parent_pid),
-                                .command = text_of(arena, from->command, sizeof from->command),
-                                .forked = from->flags & MEMBER_FORKED,
-                                .first_ns = figure(from->first_ns),
-                                .last_ns = figure(from->last_ns),
-                                .ended_ns = figure(from->ended_ns),
-                                .ending = member_ending(arena, from, kills_are_counted),
-                                .rss_bytes = figure(from->rss_bytes),
-                                .pss_bytes = figure(from->pss_bytes),
-                                .private_bytes = figure(from->private_bytes),
-                                .peak_rss_bytes = figure(from->peak_rss_bytes),
-                                .peak_pss_bytes = figure(from->peak_pss_bytes),
-                                .peak_private_bytes = figure(from->peak_private_bytes),
-                                .pss_at_peak_bytes = figure(from->pss_at_peak_bytes),
-                                .pss_at_kill_bytes = figure(from->pss_at_kill_bytes),
-                                .inherited_bytes = figure(from->inherited_bytes),
-                                .copied_bytes = figure(from->copied_bytes)};
+  return (struct report_member){
+      .pid = not_below_zero(from->pid),
+      .parent_pid = figure(from->parent_pid),
+      .command = secrets_mask(arena, text_of(arena, from->command, sizeof from->command),
+                              SECRETS_IN_COMMAND),
+      .forked = from->flags & MEMBER_FORKED,
+      .first_ns = figure(from->first_ns),
+      .last_ns = figure(from->last_ns),
+      .ended_ns = figure(from->ended_ns),
+      .ending = member_ending(arena, from, kills_are_counted),
+      .rss_bytes = figure(from->rss_bytes),
+      .pss_bytes = figure(from->pss_bytes),
+      .private_bytes = figure(from->private_bytes),
+      .peak_rss_bytes = figure(from->peak_rss_bytes),
+      .peak_pss_bytes = figure(from->peak_pss_bytes),
+      .peak_private_bytes = figure(from->peak_private_bytes),
+      .pss_at_peak_bytes = figure(from->pss_at_peak_bytes),
+      .pss_at_kill_bytes = figure(from->pss_at_kill_bytes),
+      .inherited_bytes = figure(from->inherited_bytes),
+      .copied_bytes = figure(from->copied_bytes)};
 }
 
 static struct report_charge read_charge(const struct job_charge *from,

@@ -27,7 +27,7 @@ static struct vote *read_answers(struct reader *reader, size_t *count) {
   const struct capture_keeper *record;
   READER_EACH(reader, RECORD_KEEPER, record) {
     struct vote vote = {record->site, all_count, record->kind < KEEPER_KINDS ? record->kind : 0,
-                        reader_tail_text(reader, record, record->chain)};
+                        reader_chain_text(reader, record, record->chain)};
     *ARENA_APPEND(reader->arena, all, all_count) = vote;
   }
   arena_sort(reader->arena, all, all_count, sizeof *all, by_site_then_latest);

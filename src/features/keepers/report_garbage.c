@@ -33,7 +33,7 @@ static void advise(struct reader *reader, const struct capture_garbage *record) 
   const struct garbage_count *count = &record->count;
   const struct report_space *space = &reader->process->spaces[count->space];
   const struct report_place *place = report_site_place(reader->process, count->site);
-  const char *cycle = reader_tail_text(reader, record, record->cycle);
+  const char *cycle = reader_chain_text(reader, record, record->cycle);
   struct buffer text = {.arena = reader->arena};
   buffer_printf(&text, "%s%s of the %s in %s was garbage that waited for the cycle collector",
                 space->kind == SPACE_SAMPLED ? "About " : "", number_bytes(count->bytes).text,

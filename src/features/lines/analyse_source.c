@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/secrets.h"
 #include "base/sys.h"
 #include "base/utf8.h"
 
@@ -58,6 +59,6 @@ const char *lines_read_source(struct arena *arena, const struct report_source *s
   if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
   length = utf8_cut(text, MAX_TEXT_BYTES);
   if (!length) return NULL;
-  return utf8_valid(arena,
-                    arena_printf(arena, "%.*s%s", (int)length, text, text[length] ? "..." : ""));
+  const char *shown = arena_printf(arena, "%.*s%s", (int)length, text, text[length] ? "..." : "");
+  return utf8_valid(arena, secrets_mask(arena, shown, SECRETS_IN_SOURCE));
 }

@@ -6,7 +6,7 @@
 #include "report/model/fields.h"
 #include "report/model/path.h"
 
-enum { REPORT_FORMAT = 1 };
+enum { REPORT_FORMAT = 1, REPORT_MASKING = 1 };
 #define REPORT_PATH_JOINER " > "
 
 struct report_op {

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "report/model/kinds.h"
 #include "report/read/reader.h"
@@ -44,13 +45,19 @@ const void *reader_next(struct reader *reader, const void *previous, uint32_t ty
 
 const char *reader_text(struct reader *reader, const char *field, size_t capacity) {
   size_t length = strnlen(field, capacity);
-  return utf8_valid(reader->arena,
-                    memcpy(arena_alloc(reader->arena, length + 1, 1), field, length));
+  const char *text = memcpy(arena_alloc(reader->arena, length + 1, 1), field, length);
+  return utf8_valid(reader->arena, secrets_mask(reader->arena, text, SECRETS_IN_NAME));
 }
 
 const char *reader_tail_text(struct reader *reader, const void *record, const char *field) {
   size_t bytes = ((const struct capture_record *)record)->bytes;
   return reader_text(reader, field, bytes - (size_t)(field - (const char *)record));
+}
+
+const char *reader_chain_text(struct reader *reader, const void *record, const char *field) {
+  const char *text = reader_tail_text(reader, record, field);
+  if (reader->header->keys_are_checked) return text;
+  return secrets_mask(reader->arena, text, SECRETS_IN_OLD_CHAIN);
 }
 
 struct report_path reader_path(struct reader *reader, uint32_t id) {
@@ -78,7 +85,9 @@ static void read_identity(struct reader *reader) {
       .pid = header->pid,
       .parent_pid = header->parent_pid,
       .rank = GREATER(header->rank, REPORT_UNMEASURED),
-      .command = reader_text(reader, header->command, sizeof header->command),
+      .command =
+          secrets_mask(reader->arena, reader_text(reader, header->command, sizeof header->command),
+                       SECRETS_IN_COMMAND),
       .host = reader_text(reader, header->host, sizeof header->host),
       .job = reader_text(reader, header->job, sizeof header->job),
       .state = header->state == CAPTURE_EXITED     ? STATE_EXITED

@@ -43,10 +43,12 @@ static inline bool reader_expect(struct reader *reader, bool holds) {
   return holds;
 }
 
-/* A valid copy of the text in a field of `capacity` bytes. */
+/* A valid copy of the text in a field of `capacity` bytes, without any URL's password. */
 const char *reader_text(struct reader *reader, const char *field, size_t capacity);
 /* The same for the text that ends a record. */
 const char *reader_tail_text(struct reader *reader, const void *record, const char *field);
+/* The same for a chain of references, whose keys an older recorder may not have checked. */
+const char *reader_chain_text(struct reader *reader, const void *record, const char *field);
 
 static inline bool reader_has_op(const struct reader *reader, uint64_t op) {
   return op < reader->op_count && reader->ops[op].name;

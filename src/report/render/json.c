@@ -111,6 +111,7 @@ void report_json_process(struct json_writer *json, const struct report_process *
 void report_json_begin(struct json_writer *json, const struct report *report) {
   put_open(json, NULL, '{');
   put_integer(json, "format", REPORT_FORMAT);
+  put_integer(json, "masking", REPORT_MASKING);
   SECTIONS_EACH(section)
     if (section->report_fields) write_keys((struct walk){json}, section->report_fields, report);
   put_open(json, "processes", '[');

@@ -252,8 +252,16 @@ static int64_t format_number(const void *owner, const struct report_process *pro
   return REPORT_FORMAT;
 }
 
+static int64_t masking_number(const void *owner, const struct report_process *process) {
+  (void)owner, (void)process;
+  return REPORT_MASKING;
+}
+
 static const struct field report_fields[] = {
     FIELD_DERIVED("format", KIND_COUNT, "Always 1.", .count_of = format_number, .required = true),
+    FIELD_DERIVED("masking", KIND_COUNT,
+                  "Always 1: secrets were masked. A report without it is masked when it is read.",
+                  .count_of = masking_number, .required = true),
     FIELD_SECTIONS(report_fields),
     FIELD_LIST("processes", report, processes, process_count, report_process_table,
                "In the order in which they started."),
