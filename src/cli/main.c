@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 
 static const struct command *const commands[] = {
     &run_command,   &report_command, &top_command,    &diff_command,
@@ -41,7 +42,7 @@ int main(int argc, char **argv) {
   }
   if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
     if (argc > 2) {
-      (void)fputs(find_command(argv[2])->help, stdout);
+      command_print_help(find_command(argv[2]));
     } else {
       print_help(stdout);
     }

@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,6 +5,7 @@
 #include "cli/check/budgets.h"
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/load/selection.h"
 
@@ -63,35 +63,40 @@ static void read_growth(struct arena *arena, struct request *request, const char
   if (!bytes && !*end && *other < 0) *other = 0;
 }
 
+static const struct command_option options[] = {
+    {"max-peak", 'P', "SIZE", "the peak",
+     .heading = "Budgets, for the heap unless --space or --op is given:"},
+    {"max-at-peak", 'A', "SIZE", "what an op held when its space peaked"},
+    {"max-held", 'H', "SIZE", "what was live when the work ended, before teardown"},
+    {"max-live", 'L', "SIZE", "what was left after teardown"},
+    {"max-rss", 'M', "SIZE", "the kernel's peak RSS, whatever allocator or file caused it",
+     .heading = "A budget for the whole process:"},
+    {"max-growth", 'g', "SIZE", "steady growth per step, or per second as SIZE/s; 0 for none",
+     .heading = "Budgets for every space:"},
+    {"baseline", 'b', "RUN", "the peaks of another run, plus the tolerance"},
+    {"tolerance", 't', "5%|SIZE", "how far a peak may pass the baseline (default: 5%)"},
+    SELECTION_OPTIONS,
+    {"op", 'O', "NAME", "only this op, layer or library, with all that is under it"},
+    {"main", 'm', NULL, "only the main process of each rank: no worker, compiler or launcher"},
+    {0},
+};
+
 /* A second value would silently replace the first, and leave a budget unchecked. */
-static void refuse_repeat(const struct option *options, int option, bool *seen) {
-  for (; options->name; options++)
-    if (options->val == option && option != 'g' && seen[option])
-      cli_fail("--%s was given twice; run one check for each", options->name);
+static void refuse_repeat(int option, bool *seen) {
+  if (option != 'g' && seen[option])
+    cli_fail("--%s was given twice; run one check for each",
+             command_option(&check_command, option)->name);
   seen[option] = true;
 }
 
 static struct request read_request(struct arena *arena, int argc, char **argv) {
-  static const struct option options[] = {{"max-peak", required_argument, NULL, 'P'},
-                                          {"max-at-peak", required_argument, NULL, 'A'},
-                                          {"max-live", required_argument, NULL, 'L'},
-                                          {"max-held", required_argument, NULL, 'H'},
-                                          {"max-rss", required_argument, NULL, 'M'},
-                                          {"max-growth", required_argument, NULL, 'g'},
-                                          {"baseline", required_argument, NULL, 'b'},
-                                          {"tolerance", required_argument, NULL, 't'},
-                                          SELECTION_OPTIONS,
-                                          {"op", required_argument, NULL, 'O'},
-                                          {"main", no_argument, NULL, 'm'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
   struct request request = {
       .budgets = {NULL, NULL, -1, -1, -1, -1, -1, -1, -1, NULL, default_tolerance},
       .selection = SELECTION_OF_ALL};
   struct budgets *budgets = &request.budgets;
   bool seen[UINT8_MAX + 1] = {0};
-  for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-    refuse_repeat(options, option, seen);
+  for (int option; (option = command_next_option(&check_command, argc, argv)) != -1;) {
+    refuse_repeat(option, seen);
     switch (option) {
       case 'P':
         budgets->peak_bytes = choice_size("--max-peak", optarg);
@@ -124,8 +129,7 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
         budgets->op = optarg;
         break;
       default:
-        if (!selection_take_option(&request.selection, option))
-          cli_other_option(&check_command, option, argv);
+        selection_take_option(&request.selection, option);
     }
   }
   if (seen['t'] && !seen['b']) cli_fail("--tolerance needs a --baseline");
@@ -173,33 +177,17 @@ static int check(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command check_command = {
-    "check", "hold a run to a budget or a baseline, for CI",
-    "Usage: memspy check BUDGET... [OPTIONS] RUN...\n"
-    "\n"
-    "Exits with 0 within budget, 1 over it, and 2 when it cannot tell. Each process is held to\n"
-    "the budget by itself. K, M, G and T are powers of 1024.\n"
-    "\n"
-    "Budgets, for the heap unless --space or --op is given:\n"
-    "  --max-peak SIZE        the peak\n"
-    "  --max-at-peak SIZE     what an op held when its space peaked\n"
-    "  --max-held SIZE        what was live when the work ended, before teardown\n"
-    "  --max-live SIZE        what was left after teardown\n"
-    "A budget for the whole process:\n"
-    "  --max-rss SIZE         the kernel's peak RSS, whatever allocator or file caused it\n"
-    "Budgets for every space:\n"
-    "  --max-growth SIZE      steady growth per step, or per second as SIZE/s; 0 for none\n"
-    "  --baseline RUN         the peaks of another run, plus the tolerance\n"
-    "  --tolerance 5%|SIZE    (default: 5%)\n"
-    "\n"
-    "  --space NAME           only this space; 'cuda:*' matches several\n"
-    "  --op NAME              only this op, layer or library, with all that is under it\n"
-    "  --main                 only the main process of each rank: no worker, compiler or launcher\n"
-    "  --rank N, --pid N      only this rank or process\n"
-    "  --run N|all            the Nth run in the folder, oldest first (default: the latest)\n"
-    "\n"
-    "Examples:\n"
-    "  memspy check --max-peak 2G out\n"
-    "  memspy check --baseline main.json --tolerance 5% out\n"
-    "  memspy check --space 'cuda:*' --op 'forward > conv1' --max-peak 512M out\n"
-    "  memspy check --max-growth 0 out\n",
-    check};
+    .name = "check",
+    .summary = "hold a run to a budget or a baseline, for CI",
+    .run = check,
+    .options = options,
+    .usage = "BUDGET... [OPTIONS] RUN...",
+    .about =
+        "Exits with 0 within budget, 1 over it, and 2 when it cannot tell. Each process is "
+        "held to the budget by itself. K, M, G and T are powers of 1024.",
+    .examples =
+        "memspy check --max-peak 2G out\n"
+        "memspy check --baseline main.json --tolerance 5% out\n"
+        "memspy check --space 'cuda:*' --op 'forward > conv1' --max-peak 512M out\n"
+        "memspy check --max-growth 0 out",
+};

@@ -1,10 +1,7 @@
 #include "cli/common/cli.h"
 
-#include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
@@ -58,17 +55,4 @@ void cli_fail(const char *format, ...) {
   say(format, arguments);
   va_end(arguments);
   exit(EXIT_TROUBLE);
-}
-
-void cli_other_option(const struct command *command, int option, char **argv) {
-  if (option == 'h') {
-    if (fputs(command->help, stdout) < 0 || fflush(stdout) != 0)
-      cli_fail("cannot write the output: %s", strerror(errno));
-    exit(EXIT_SUCCESS);
-  }
-  /* Inside a word such as -top, getopt has not moved on to the next argument yet. */
-  char letter[] = {'-', (char)optopt, 0};
-  bool is_letter = option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0;
-  cli_fail("%s: %s; see memspy %s --help", is_letter ? letter : argv[optind - 1],
-           option == ':' ? "this option needs a value" : "unknown option", command->name);
 }

@@ -1,6 +1,7 @@
 cli_sources += files(
   'choices.c',
   'cli.c',
+  'command.c',
   'output.c',
   'proc.c',
   'scratch.c',

@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,12 +5,14 @@
 #include "base/utf8.h"
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/diff/lines.h"
 #include "cli/diff/pairs.h"
 #include "cli/diff/roles.h"
 #include "cli/load/load.h"
 #include "cli/load/own.h"
+#include "cli/load/selection.h"
 #include "cli/show/ranks.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
@@ -339,16 +340,23 @@ static void write_json(struct buffer *out, const struct request *request,
   buffer_puts(out, "\n");
 }
 
+static const struct command_option options[] = {
+    SPACE_OPTION,
+    RANK_OPTION,
+    {"pid", 'p', "N", "only this process of either run, and its counterpart"},
+    {"by", 'b', "KIND", "compare by line, role, op, layer or library (default: roles, ops, lines)"},
+    {"unfold", 'u', NULL, "a row for each repeated layer and each import"},
+    OWN_OPTION,
+    {"sort", 'S', "KEY", "the change to lead with: at-peak (default), live, allocated or allocs"},
+    {"top", 'n', "N|all", "rows per table (default: MEMSPY_TOP, or 10)", .is_short = true},
+    {"json", 'j', NULL, "JSON, with every process and every op that changed"},
+    {"output", 'o', "FILE", "replace FILE instead of printing", .is_short = true},
+    {0},
+};
+
 static struct request read_request(int argc, char **argv) {
-  static const struct option options[] = {
-      {"json", no_argument, NULL, 'j'},       {"output", required_argument, NULL, 'o'},
-      {"rank", required_argument, NULL, 'r'}, {"space", required_argument, NULL, 's'},
-      {"top", required_argument, NULL, 'n'},  {"sort", required_argument, NULL, 'S'},
-      {"pid", required_argument, NULL, 'p'},  {"by", required_argument, NULL, 'b'},
-      {"unfold", no_argument, NULL, 'u'},     {"own", required_argument, NULL, 'w'},
-      {"help", no_argument, NULL, 'h'},       {0}};
   struct request request = {.rank = -1, .pid = -1};
-  for (int option; (option = getopt_long(argc, argv, ":o:n:h", options, NULL)) != -1;) {
+  for (int option; (option = command_next_option(&diff_command, argc, argv)) != -1;) {
     switch (option) {
       case 'j':
         request.json = true;
@@ -381,7 +389,7 @@ static struct request read_request(int argc, char **argv) {
         own_add(optarg);
         break;
       default:
-        cli_other_option(&diff_command, option, argv);
+        break;
     }
   }
   if (request.by == BY_LINE && request.sort > FIGURE_ALLOCATED)
@@ -433,26 +441,16 @@ static int diff(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command diff_command = {
-    "diff", "show what changed between two runs, largest first",
-    "Usage: memspy diff [OPTIONS] OLD NEW\n"
-    "\n"
-    "Each side is a folder of captures, a capture or a JSON report. Processes are matched by pid\n"
-    "within a run, and across runs by role: rank, main process or kind of worker.\n"
-    "\n"
-    "      --space NAME    only this space; 'cuda:*' matches several\n"
-    "      --rank N        only this rank\n"
-    "      --pid N         only this process of either run, and its counterpart\n"
-    "      --by KIND       compare by line, role, op, layer or library (default: roles, ops, "
-    "lines)\n"
-    "      --unfold        a row for each repeated layer and each import\n"
-    "      --own PACKAGES  count these installed packages or libraries as your own code\n"
-    "      --sort KEY      the change to lead with: at-peak (default), live, allocated or allocs\n"
-    "  -n, --top N|all     rows per table (default: MEMSPY_TOP, or 10)\n"
-    "      --json          JSON, with every process and every op that changed\n"
-    "  -o, --output FILE   replace FILE instead of printing\n"
-    "\n"
-    "Examples:\n"
-    "  memspy diff before after\n"
-    "  memspy diff --by line before after\n"
-    "  memspy diff --space heap --sort allocs main.json out\n",
-    diff};
+    .name = "diff",
+    .summary = "show what changed between two runs, largest first",
+    .run = diff,
+    .options = options,
+    .usage = "[OPTIONS] OLD NEW",
+    .about =
+        "Each side is a folder of captures, a capture or a JSON report. Processes are matched"
+        " by pid within a run, and across runs by role: rank, main process or kind of worker.",
+    .examples =
+        "memspy diff before after\n"
+        "memspy diff --by line before after\n"
+        "memspy diff --space heap --sort allocs main.json out",
+};

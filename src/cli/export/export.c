@@ -1,12 +1,12 @@
 #include "cli/export/export.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/load/own.h"
 #include "cli/load/selection.h"
@@ -26,17 +26,25 @@ struct request {
   struct selection selection;
 };
 
+static const struct command_option options[] = {
+    {"format", 'f', "FORMAT",
+     "one of pprof for go tool pprof, folded for flame graph tools, trace for Perfetto, and "
+     "prometheus for node_exporter's textfile collector",
+     .is_short = true},
+    {"output", 'o', "FILE", "replace FILE, whole or not at all (default: stdout)",
+     .is_short = true},
+    {"value", 'v', "VALUE",
+     "what folded counts and pprof shows first: at-peak (the default), live, blocks, "
+     "allocated or allocs"},
+    {"by", 'b', "op|line", "what comes first in a stack: the op (default), or your own code"},
+    OWN_OPTION,
+    SELECTION_OPTIONS,
+    {0},
+};
+
 static struct request read_request(int argc, char **argv) {
-  static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          SELECTION_OPTIONS,
-                                          {"value", required_argument, NULL, 'v'},
-                                          {"by", required_argument, NULL, 'b'},
-                                          {"own", required_argument, NULL, 'w'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
   struct request request = {.format = -1, .value = -1, .selection = SELECTION_OF_ALL};
-  for (int option; (option = getopt_long(argc, argv, ":f:o:h", options, NULL)) != -1;) {
+  for (int option; (option = command_next_option(&export_command, argc, argv)) != -1;) {
     switch (option) {
       case 'f':
         request.format = choice_word("--format", optarg, format_names, FORMAT_COUNT);
@@ -54,8 +62,7 @@ static struct request read_request(int argc, char **argv) {
         own_add(optarg);
         break;
       default:
-        if (!selection_take_option(&request.selection, option))
-          cli_other_option(&export_command, option, argv);
+        selection_take_option(&request.selection, option);
     }
   }
   if (optind == argc) cli_fail("export needs a run; see memspy export --help");
@@ -129,27 +136,19 @@ static int export(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command export_command = {
-    "export", "write a run for pprof, a flame graph tool, Perfetto or Prometheus",
-    "Usage: memspy export --format FORMAT [-o FILE] [OPTIONS] RUN...\n"
-    "\n"
-    "RUN is a folder of captures, one capture or a JSON report.\n"
-    "\n"
-    "  -f, --format FORMAT  pprof, folded, trace or prometheus\n"
-    "  -o, --output FILE    replace FILE, whole or not at all (default: stdout)\n"
-    "      --space NAME     only this space; 'cuda:*' matches several\n"
-    "      --run N|all      the Nth run in the folder, oldest first (default: the latest)\n"
-    "      --rank N         only this rank\n"
-    "      --pid N          only this process\n"
-    "      --value VALUE    what folded counts and pprof shows first: at-peak (the default),\n"
-    "                       live, blocks, allocated or allocs\n"
-    "      --by op|line     what comes first in a stack: the op (default), or your own code\n"
-    "      --own PACKAGES   count these installed packages or libraries as your own code\n"
-    "\n"
-    "pprof and folded hold one space of one process, by default the heap of the main one.\n"
-    "\n"
-    "Examples:\n"
-    "  memspy export --format pprof -o heap.pb.gz out && go tool pprof -top heap.pb.gz\n"
-    "  memspy export --format folded --rank 1 out | flamegraph.pl --countname bytes > peak.svg\n"
-    "  memspy export --format trace -o trace.json out\n"
-    "  memspy export --format prometheus -o /var/lib/prometheus/node-exporter/memspy.prom out\n",
-    export};
+    .name = "export",
+    .summary = "write a run for pprof, a flame graph tool, Perfetto or Prometheus",
+    .run = export,
+    .options = options,
+    .usage = "--format FORMAT [-o FILE] [OPTIONS] RUN...",
+    .about = "RUN is a folder of captures, one capture or a JSON report.",
+    .notes =
+        "Formats pprof and folded hold one space of one process, by default the heap of the "
+        "main one.",
+    .examples =
+        "memspy export --format pprof -o heap.pb.gz out && go tool pprof -top heap.pb.gz\n"
+        "memspy export --format folded --rank 1 out | flamegraph.pl --countname bytes > peak.svg\n"
+        "memspy export --format trace -o trace.json out\n"
+        "memspy export --format prometheus -o /var/lib/prometheus/node-exporter/memspy.prom "
+        "out",
+};

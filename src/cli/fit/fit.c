@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +6,7 @@
 #include "base/number.h"
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/fit/answer.h"
 #include "cli/fit/trial.h"
@@ -59,32 +59,39 @@ static void take_command(struct request *request, char **command) {
   if (!*command) cli_fail("the command has no {}, which --try would replace with each size");
 }
 
+static const struct command_option options[] = {
+    {"limit", 'l', "BYTES",
+     "find the largest size that fits; the limit is on the RSS, or on the whole device. "
+     "Without --at, the default is the device's or the cgroup's"},
+    {"at", 'a', "SIZES", "predict the peak at these sizes, as in 32 or 32,64"},
+    {"try", 't', "SIZES",
+     "run COMMAND with each size in place of {}, and kill it after 3 steps, or once its KV"
+     " cache has stopped growing"},
+    {"steps", 'n', "N|all", "let it run for at least N steps, or to its end"},
+    {"output", 'o', "DIR", "keep the captures of --try, in DIR/SIZE", .is_short = true},
+    {"curve", 'c', "CURVE", "line, quadratic or cubic; by default the runs decide"},
+    {"space", 's', "NAME", "by default the GPU's tensors if there are any, or else the heap"},
+    {"rank", 'r', "N", "by default the process that the report leads with"},
+    {"json", 'j', NULL, "write JSON"},
+    {0},
+};
+
 static void read_request(struct arena *arena, int argc, char **argv, struct request *request) {
   static const char *const curves[] = {"line", "quadratic", "cubic"};
-  static const struct option options[] = {{"limit", required_argument, NULL, 'l'},
-                                          {"at", required_argument, NULL, 'a'},
-                                          {"try", required_argument, NULL, 't'},
-                                          {"steps", required_argument, NULL, 'n'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"curve", required_argument, NULL, 'c'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"rank", required_argument, NULL, 'r'},
-                                          {"space", required_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
   struct question *question = &request->question;
   int64_t *tried = NULL;
   size_t tried_count = 0;
   /* Options may follow a run, but those after a command's first word are its own. */
-  for (int option; (option = getopt_long(argc, argv, "-:o:h", options, NULL)) != -1;) {
-    if (option == 1 && tried_count && isdigit((unsigned char)*optarg) && !strchr(optarg, '=')) {
+  for (int option; (option = command_next_option(&fit_command, argc, argv)) != -1;) {
+    if (option == COMMAND_OPERAND && tried_count && isdigit((unsigned char)*optarg) &&
+        !strchr(optarg, '=')) {
       option = 't'; /* as in --try 1, 2 */
-    } else if (option == 1 && tried_count) {
+    } else if (option == COMMAND_OPERAND && tried_count) {
       optind--;
       break;
     }
     switch (option) {
-      case 1:
+      case COMMAND_OPERAND:
         read_run(arena, &request->samples, optarg);
         break;
       case 'l':
@@ -113,8 +120,7 @@ static void read_request(struct arena *arena, int argc, char **argv, struct requ
         request->json = true;
         break;
       default:
-        if (!selection_take_option(&request->selection, option))
-          cli_other_option(&fit_command, option, argv);
+        selection_take_option(&request->selection, option);
     }
   }
   request->tries = tried_count;
@@ -165,26 +171,19 @@ static int fit(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command fit_command = {
-    "fit", "foretell the peak at a larger size, and the largest size that fits",
-    "Usage: memspy fit [OPTIONS] SIZE=DIR SIZE=DIR...\n"
-    "       memspy fit [OPTIONS] --try SIZES [--] COMMAND [ARGUMENT...]\n"
-    "\n"
-    "Takes runs of one model at two or more small sizes, such as batch sizes. A sequence length\n"
-    "may need three. Exits with 1 if no size fits, and with 2 if the runs allow no answer.\n"
-    "\n"
-    "  --limit BYTES      find the largest size that fits; the limit is on the RSS, or on the\n"
-    "                     whole device. Without --at, the default is the device's or the cgroup's\n"
-    "  --at SIZES         foretell the peak at these sizes, as in 32 or 32,64\n"
-    "  --try SIZES        run COMMAND with each size in place of {}, and kill it after 3 steps,\n"
-    "                     or once its KV cache has stopped growing\n"
-    "  --steps N|all      let it run for at least N steps, or to its end\n"
-    "  -o, --output DIR   keep the captures of --try, in DIR/SIZE\n"
-    "  --curve CURVE      line, quadratic or cubic; by default the runs decide\n"
-    "  --space NAME       by default the GPU's tensors if there are any, or else the heap\n"
-    "  --rank N           by default the process that the report leads with\n"
-    "  --json             write JSON\n"
-    "\n"
-    "Examples:\n"
-    "  memspy fit --limit 24G --try 1,2 -- python train.py --batch {}\n"
-    "  memspy fit --at 2048 64=out64 128=out128 192=out192\n",
-    fit};
+    .name = "fit",
+    .summary = "predict the peak at a larger size, and the largest size that fits",
+    .run = fit,
+    .options = options,
+    .operands = OPERANDS_IN_TURN,
+    .usage =
+        "[OPTIONS] SIZE=DIR SIZE=DIR...\n"
+        "[OPTIONS] --try SIZES [--] COMMAND [ARGUMENT...]",
+    .about =
+        "Takes runs of one model at two or more small sizes, such as batch sizes. A sequence "
+        "length may need three. Exits with 1 if no size fits, and with 2 if the runs allow no"
+        " answer.",
+    .examples =
+        "memspy fit --limit 24G --try 1,2 -- python train.py --batch {}\n"
+        "memspy fit --at 2048 64=out64 128=out128 192=out192",
+};

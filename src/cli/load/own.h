@@ -3,6 +3,10 @@
 
 #include "report/model/model.h"
 
+/* The entry for a command's table of options. */
+#define OWN_OPTION \
+  { "own", 'w', "PACKAGES", "count these installed packages or libraries as your own code" }
+
 /* Takes one --own, with commas between names. Call it before anything is loaded. */
 void own_add(const char *packages);
 

@@ -12,22 +12,22 @@ static int64_t read_run(const char *text) {
   return strcasecmp(text, "latest") == 0 ? RUN_LATEST : choice_number("--run", text, 1);
 }
 
-bool selection_take_option(struct selection *selection, int option) {
+void selection_take_option(struct selection *selection, int option) {
   switch (option) {
     case 'p':
       selection->pid = choice_number("--pid", optarg, 1);
-      return true;
+      break;
     case 'r':
       selection->rank = choice_number("--rank", optarg, 0);
-      return true;
+      break;
     case 'R':
       selection->load.run = read_run(optarg);
-      return true;
+      break;
     case 's':
       selection->space = optarg;
-      return true;
+      break;
     default:
-      return false;
+      break;
   }
 }
 

@@ -1,8 +1,7 @@
 /* --pid, --rank, --run and --space, and the paths of the run that they choose from. */
 #pragma once
 
-#include <getopt.h>
-
+#include "cli/common/command.h"
 #include "cli/load/load.h"
 
 struct selection {
@@ -13,15 +12,18 @@ struct selection {
 #define SELECTION_OF_ALL \
   { .pid = -1, .rank = -1 }
 
-/* Entries for a command's table of long options. */
+/* Entries for a command's table of options. */
 /* clang-format off */
+#define RANK_OPTION {"rank", 'r', "N", "only this rank"}
+#define SPACE_OPTION {"space", 's', "NAME", "only this space; 'cuda:*' matches several"}
 #define SELECTION_OPTIONS \
-  {"pid", required_argument, NULL, 'p'}, {"rank", required_argument, NULL, 'r'}, \
-  {"run", required_argument, NULL, 'R'}, {"space", required_argument, NULL, 's'}
+  {"run", 'R', "N|all", "the Nth run in the folder, oldest first (default: the latest)", \
+   .heading = ""}, \
+  RANK_OPTION, {"pid", 'p', "N", "only this process"}, SPACE_OPTION
 /* clang-format on */
 
-/* Takes what getopt_long returned, if it is one of those. */
-bool selection_take_option(struct selection *selection, int option);
+/* Takes what command_next_option returned for one of those. */
+void selection_take_option(struct selection *selection, int option);
 /* Takes the arguments that getopt_long left, of which there is at least one. */
 void selection_take_paths(struct selection *selection, int argc, char **argv);
 

@@ -1,10 +1,10 @@
 #include <fnmatch.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/load/own.h"
 #include "cli/load/runs.h"
@@ -52,25 +52,29 @@ static void refuse_conflicts(const struct request *request) {
     cli_fail("ops peak at different moments, so own peaks cannot be summed; sort by at-peak");
 }
 
+static const struct command_option options[] = {
+    {"full", 'f', NULL, "every section, not just the first screen"},
+    {"json", 'j', NULL, "JSON, with every process and every op"},
+    {"html", 'H', NULL, "one web page that needs no network"},
+    {"output", 'o', "FILE", "replace FILE instead of printing; .json and .html choose the form",
+     .is_short = true},
+    SELECTION_OPTIONS,
+    {"all", 'a', NULL, "every process, even small helpers and many ranks"},
+    {"top", 'n', "N|all", "rows per table (default: MEMSPY_TOP, or 10; three times that in a tree)",
+     .is_short = true, .heading = ""},
+    {"sort", 'S', "KEY", "at-peak (default), live, allocated, allocs or own-peak"},
+    {"tree", 't', NULL, "nest the ops; each line includes what is under it"},
+    {"by", 'b', "KIND", "sum the rows by line, role, op, layer or library"},
+    {"stacks", 'k', NULL, "by line, and then the whole stack of each"},
+    OWN_OPTION,
+    {"unfold", 'u', NULL, "a row for each repeated layer and each import"},
+    {"depth", 'd', "N", "sum what lies deeper than N levels"},
+    {0},
+};
+
 static struct request read_request(int argc, char **argv) {
-  static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                          {"html", no_argument, NULL, 'H'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"full", no_argument, NULL, 'f'},
-                                          {"unfold", no_argument, NULL, 'u'},
-                                          {"all", no_argument, NULL, 'a'},
-                                          SELECTION_OPTIONS,
-                                          {"top", required_argument, NULL, 'n'},
-                                          {"sort", required_argument, NULL, 'S'},
-                                          {"by", required_argument, NULL, 'b'},
-                                          {"depth", required_argument, NULL, 'd'},
-                                          {"tree", no_argument, NULL, 't'},
-                                          {"stacks", no_argument, NULL, 'k'},
-                                          {"own", required_argument, NULL, 'w'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
   struct request request = {.selection = SELECTION_OF_ALL};
-  for (int option; (option = getopt_long(argc, argv, ":o:n:h", options, NULL)) != -1;) {
+  for (int option; (option = command_next_option(&report_command, argc, argv)) != -1;) {
     switch (option) {
       case 'j':
         request.json = true;
@@ -112,8 +116,7 @@ static struct request read_request(int argc, char **argv) {
         own_add(optarg);
         break;
       default:
-        if (!selection_take_option(&request.selection, option))
-          cli_other_option(&report_command, option, argv);
+        selection_take_option(&request.selection, option);
     }
   }
   if (optind == argc)
@@ -189,37 +192,17 @@ static int report(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command report_command = {
-    "report", "print the report of finished, dead or running processes",
-    "Usage: memspy report [OPTIONS] RUN...\n"
-    "\n"
-    "RUN is a folder of captures, a capture or a JSON report (- for stdin).\n"
-    "\n"
-    "      --full          every section, not just the first screen\n"
-    "      --json          JSON, with every process and every op\n"
-    "      --html          one web page that needs no network\n"
-    "  -o, --output FILE   replace FILE instead of printing; .json and .html choose the form\n"
-    "\n"
-    "      --run N|all     the Nth run in the folder, oldest first (default: the latest)\n"
-    "      --rank N        only this rank\n"
-    "      --pid N         only this process\n"
-    "      --all           every process, even small helpers and many ranks\n"
-    "      --space NAME    only this space; 'cuda:*' matches several\n"
-    "\n"
-    "  -n, --top N|all     rows per table (default: MEMSPY_TOP, or 10; three times that in a "
-    "tree)\n"
-    "      --sort KEY      at-peak (default), live, allocated, allocs or own-peak\n"
-    "      --tree          nest the ops; each line includes what is under it\n"
-    "      --by KIND       sum the rows by line, role, op, layer or library\n"
-    "      --stacks        by line, and then the whole stack of each\n"
-    "      --own PACKAGES  count these installed packages or libraries as your own code\n"
-    "      --unfold        a row for each repeated layer and each import\n"
-    "      --depth N       sum what lies deeper than N levels\n"
-    "\n"
-    "Examples:\n"
-    "  memspy report out\n"
-    "  memspy report --full out\n"
-    "  memspy report --space heap --by layer --depth 2 out\n"
-    "  memspy report --stacks --own transformers out\n"
-    "  memspy report --rank 3 --tree out\n"
-    "  memspy report -o report.html out\n",
-    report};
+    .name = "report",
+    .summary = "print the report of finished, dead or running processes",
+    .run = report,
+    .options = options,
+    .usage = "[OPTIONS] RUN...",
+    .about = "RUN is a folder of captures, a capture or a JSON report (- for stdin).",
+    .examples =
+        "memspy report out\n"
+        "memspy report --full out\n"
+        "memspy report --space heap --by layer --depth 2 out\n"
+        "memspy report --stacks --own transformers out\n"
+        "memspy report --rank 3 --tree out\n"
+        "memspy report -o report.html out",
+};

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include "base/sys.h"
 #include "capture/format.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/scratch.h"
 #include "cli/load/load.h"
 #include "cli/run/child.h"
@@ -139,24 +139,24 @@ static void say_how_it_ended(const char *command, int status, const struct repor
   cli_say("%s was killed by signal %d (SIG%s)%s", command, number, name ? name : "RT", cause);
 }
 
+static const struct command_option options[] = {
+    {"output", 'o', "DIR", "keep the captures in DIR, for the other commands", .is_short = true},
+    {"full", 'f', NULL, "every section of the report, not just its first screen"},
+    {"quiet", 'q', NULL, "print no report", .is_short = true},
+    {0},
+};
+
 static int run(struct arena *arena, int argc, char **argv) {
-  static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                          {"full", no_argument, NULL, 'f'},
-                                          {"quiet", no_argument, NULL, 'q'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
   const struct options *variables = cli_variables();
   const char *folder = variables->capture;
   bool full = false, quiet = false;
-  for (int option; (option = getopt_long(argc, argv, "+:o:qh", options, NULL)) != -1;) {
+  for (int option; (option = command_next_option(&run_command, argc, argv)) != -1;) {
     if (option == 'o') {
       folder = optarg;
     } else if (option == 'f') {
       full = true;
     } else if (option == 'q') {
       quiet = true;
-    } else {
-      cli_other_option(&run_command, option, argv);
     }
   }
   char **command = argv + optind;
@@ -204,16 +204,16 @@ static int run(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command run_command = {
-    "run", "watch a program, and print the report however it ends",
-    "Usage: memspy run [-o DIR] [--full] [--] COMMAND [ARGUMENT...]\n"
-    "\n"
-    "Prints the report on stderr, even after SIGKILL, and ends as COMMAND did.\n"
-    "\n"
-    "  -o, --output DIR   keep the captures in DIR, for the other commands\n"
-    "      --full         every section of the report, not just its first screen\n"
-    "  -q, --quiet        print no report\n"
-    "\n"
-    "Examples:\n"
-    "  memspy run -- ./model\n"
-    "  memspy run -o out -- python train.py\n",
-    run};
+    .name = "run",
+    .summary = "watch a program, and print the report however it ends",
+    .run = run,
+    .options = options,
+    .operands = OPERANDS_LAST,
+    .usage = "[OPTIONS] [--] COMMAND [ARGUMENT...]",
+    .about =
+        "Prints the report on stderr, even after SIGKILL, and ends as COMMAND did. Meanwhile "
+        "it follows the PSS of all the processes, how each ends, and the memory cgroup.",
+    .examples =
+        "memspy run -- ./model\n"
+        "memspy run -o out -- python train.py",
+};

@@ -3,7 +3,6 @@
 
 #include <curses.h>
 #include <errno.h>
-#include <getopt.h>
 #include <langinfo.h>
 #include <limits.h>
 #include <locale.h>
@@ -16,6 +15,7 @@
 #include "base/utf8.h"
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
+#include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/load/load.h"
 #include "cli/load/own.h"
@@ -264,14 +264,19 @@ static void read_target(struct top *top, const char *target) {
   if (!top->path) cli_fail("%s", problem);
 }
 
+static const struct command_option options[] = {
+    {"interval", 'd', "SECONDS", "time between readings, from 0.05 to 3600 (default: 1)",
+     .is_short = true},
+    {"once", '1', NULL, "print one screen and end; the default without a terminal"},
+    {"by", 'b', "op|line", "list ops and then lines (default), or only lines"},
+    OWN_OPTION,
+    {0},
+};
+
 static int run_top(struct arena *arena, int argc, char **argv) {
-  static const struct option options[] = {
-      {"interval", required_argument, NULL, 'd'}, {"once", no_argument, NULL, '1'},
-      {"by", required_argument, NULL, 'b'},       {"own", required_argument, NULL, 'w'},
-      {"help", no_argument, NULL, 'h'},           {0}};
   struct top top = {arena, .interval_ns = 1000 * (int64_t)MILLISECOND_NS};
   bool once = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
-  for (int option; (option = getopt_long(argc, argv, ":d:h", options, NULL)) != -1;) {
+  for (int option; (option = command_next_option(&top_command, argc, argv)) != -1;) {
     if (option == 'd') {
       top.interval_ns = read_interval(optarg);
     } else if (option == '1') {
@@ -280,8 +285,6 @@ static int run_top(struct arena *arena, int argc, char **argv) {
       top.view.only_lines = choice_word("--by", optarg, (const char *[]){"op", "line"}, 2);
     } else if (option == 'w') {
       own_add(optarg);
-    } else {
-      cli_other_option(&top_command, option, argv);
     }
   }
   if (argc - optind != 1) cli_fail("top takes one folder or pid; see memspy top --help");
@@ -294,21 +297,19 @@ static int run_top(struct arena *arena, int argc, char **argv) {
 }
 
 const struct command top_command = {
-    "top", "watch a running program's memory in the terminal",
-    "Usage: memspy top [-d SECONDS] [--once] [--by line] [--own PACKAGES] DIR|PID\n"
-    "\n"
-    "Reads the captures of a program started with memspy run or MEMSPY_CAPTURE. The program does\n"
-    "not notice.\n"
-    "\n"
-    "  -d, --interval SECONDS  time between readings (default: 1)\n"
-    "      --once              print one screen and end; the default without a terminal\n"
-    "      --by op|line        list ops and then lines (default), or only lines\n"
-    "      --own PACKAGES      count these installed packages or libraries as your own code\n"
-    "\n"
-    "Keys: q quit, Tab next space, n and p next and previous process, s sort by the next column,\n"
-    "l only lines, / search, Esc clear the search, arrows and page keys scroll, Space pause.\n"
-    "\n"
-    "Examples:\n"
-    "  memspy top out         while memspy run -o out is at work in another terminal\n"
-    "  memspy top --once 4121\n",
-    run_top};
+    .name = "top",
+    .summary = "watch a running program's memory in the terminal",
+    .run = run_top,
+    .options = options,
+    .usage = "[OPTIONS] DIR|PID",
+    .about =
+        "Reads the captures of a program started with memspy run or MEMSPY_CAPTURE. The "
+        "program does not notice.",
+    .notes =
+        "Keys: q quit, Tab next space, n and p next and previous process, s sort by the next "
+        "column, l only lines, / search, Esc clear the search, arrows and page keys scroll, "
+        "Space pause.",
+    .examples =
+        "memspy top out         while memspy run -o out is at work in another terminal\n"
+        "memspy top --once 4121",
+};

@@ -52,6 +52,24 @@ def test_the_help_and_the_manual_give_the_same_variables_and_defaults():
     assert in_manual["MEMSPY_TOP"] == "10"
 
 
+def test_the_manual_is_current():
+    page = run([ROOT / "scripts/manual-page", BUILD / "memspy"]).stdout
+    assert page == MANUAL.read_text(), "run: ninja -C build manual-page"
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("--tokn=MADEUP", "--tokn: unknown option"),
+        ("--full=yes", "--full: this option takes no value"),
+        ("--output", "--output: this option needs a value"),
+        ("-xyz", "-x: unknown option"),
+    ],
+)
+def test_a_wrong_option_is_named(word, message):
+    assert memspy("report", word, status=2).stderr == f"memspy: {message}; see memspy report --help\n"
+
+
 def test_the_manual_is_well_formed():
     result = run([installed("mandoc", "mandoc"), "-Tlint", "-Wwarning", MANUAL], status=None)
     assert [line for line in result.stdout.splitlines() if "date in the future" not in line] == []
