@@ -80,9 +80,9 @@ static void take_site(struct builder *builder, struct remainder *rest,
   const int64_t values[SAMPLE_VALUE_COUNT] = {
       [SAMPLE_AT_PEAK] = figures->at_peak_bytes,
       [SAMPLE_LIVE] = builder->by_line ? figures->held_bytes : figures->live_bytes,
-      [SAMPLE_LIVE_BLOCKS] = site->allocs - site->frees,
+      [SAMPLE_LIVE_BLOCKS] = figures->allocs - figures->frees,
       [SAMPLE_ALLOCATED] = figures->total_bytes,
-      [SAMPLE_ALLOCS] = site->allocs};
+      [SAMPLE_ALLOCS] = figures->allocs};
   struct sample *sample = take(builder, site->op, rest, values);
   sample->line = utf8_printable(arena, report_place_label(arena, &line->place));
   sample->estimated = site->estimated;
@@ -107,7 +107,7 @@ static struct remainder whole_op(const struct builder *builder, const struct rep
   if (!op->stacks || builder->by_line) return rest;
   rest.of_stacks = ARENA_NEW(builder->arena, struct remainder, op->stacks->count);
   for (size_t i = 0; i < op->stacks->count; i++) {
-    const struct report_stack_figures *figures = &op->stacks->items[i].figures;
+    const struct report_site_figures *figures = &op->stacks->items[i].figures;
     rest.of_stacks[i] = (struct remainder){{[SAMPLE_AT_PEAK] = figures->at_peak_bytes,
                                             [SAMPLE_LIVE] = figures->live_bytes,
                                             [SAMPLE_LIVE_BLOCKS] = figures->allocs - figures->frees,

@@ -19,7 +19,8 @@ static const struct field library_fields[] = {
     FIELD(report_device_library, at_peak_bytes, "What it held when the space peaked.",
           .required = true),
     FIELD(report_device_library, peak_bytes, "Its own highest level.", .required = true),
-    FIELD(report_device_library, live_bytes, "What it holds.", .required = true),
+    FIELD(report_device_library, live_bytes,
+          "What it held at the last reading, which is after any teardown.", .required = true),
 };
 static const struct field_table library_table =
     FIELD_TABLE(report_device_library, NULL, NULL, library_fields);

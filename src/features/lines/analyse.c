@@ -49,8 +49,7 @@ static struct report_line make_line(struct arena *arena, const struct report_spa
                                     .stack = at->op_stack};
     struct report_line_site *part = &line.sites[line.site_count - 1];
     report_add_site_figures(&part->figures, &site->figures);
-    part->allocs = part->estimated ? REPORT_UNMEASURED : saturated_sum(part->allocs, site->allocs);
-    part->frees = part->estimated ? REPORT_UNMEASURED : saturated_sum(part->frees, site->frees);
+    if (part->estimated) part->figures.allocs = part->figures.frees = REPORT_UNMEASURED;
     report_add_site_figures(&line.figures, &site->figures);
     if (site_is_sampled(site->key)) report_add_site_figures(&sampled, &site->figures);
     if (site->key & SITE_INFERRED) report_add_site_figures(&inferred, &site->figures);

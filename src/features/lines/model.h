@@ -8,15 +8,14 @@
 
 /* The part of a line that went to one op through one stack. */
 struct report_line_site {
-  struct report_site_figures figures;
+  struct report_site_figures figures; /* its counts are REPORT_UNMEASURED if it is estimated */
   bool estimated, inferred;
   bool truncated; /* the outermost frames are missing */
   const struct report_op *op;
   int64_t row;     /* of that op */
   int64_t *frames; /* indexes into the process's frames, innermost first; at least one */
   size_t frame_count;
-  int64_t allocs, frees; /* REPORT_UNMEASURED if it is estimated */
-  int64_t stack;         /* which of the op's native stacks it is a part of, or REPORT_UNMEASURED */
+  int64_t stack; /* which of the op's native stacks it is a part of, or REPORT_UNMEASURED */
 };
 
 struct report_line {

@@ -14,29 +14,29 @@ static void add_sites(struct arena *arena, const struct report_modules *modules,
   } *uses = ARENA_NEW(arena, struct last_use, modules->site_stack_count);
   for (const struct report_site *site = sites->items; site < sites->items + sites->count; site++) {
     struct report_stacks *stacks = site->op->stacks;
-    struct report_stack_figures figures = {site->allocs, site->frees, site->figures.total_bytes,
-                                           site->figures.live_bytes, site->figures.at_peak_bytes};
+    struct report_site_figures figures = site->figures;
     if (!stacks || site_is_sampled(site->key)) continue;
     const struct report_stack *stack = report_site_stack(modules, site->key);
     if (!stack) {
-      report_add_figures(&stacks->skipped, &figures);
+      report_add_site_figures(&stacks->skipped, &figures);
     } else if (figures.allocs || figures.frees || figures.live_bytes) {
       struct last_use *use = &uses[site_native(site->key)];
       if (use->op != site->op) {
         *use = (struct last_use){site->op, stacks->count};
         *ARENA_APPEND(arena, stacks->items, stacks->count) = *stack;
       }
-      report_add_figures(&stacks->items[use->index].figures, &figures);
+      report_add_site_figures(&stacks->items[use->index].figures, &figures);
     }
   }
 }
 
 static void finish_op(struct arena *arena, const struct report_op *op) {
   struct report_stacks *stacks = op->stacks;
-  arena_sort(arena, stacks->items, stacks->count, sizeof *stacks->items, report_by_figures);
-  struct report_stack_figures large = stacks->skipped;
-  for (size_t i = 0; i < stacks->count; i++) report_add_figures(&large, &stacks->items[i].figures);
-  stacks->small = (struct report_stack_figures){
+  arena_sort(arena, stacks->items, stacks->count, sizeof *stacks->items, report_by_stack_figures);
+  struct report_site_figures large = stacks->skipped;
+  for (size_t i = 0; i < stacks->count; i++)
+    report_add_site_figures(&large, &stacks->items[i].figures);
+  stacks->small = (struct report_site_figures){
       .allocs = not_below_zero(op->allocs - large.allocs),
       .frees = not_below_zero(op->frees - large.frees),
       .total_bytes = not_below_zero(op->total_bytes - large.total_bytes),

@@ -25,15 +25,16 @@ static const struct field_table frame_table =
     FIELD_TABLE(report_frame, "frame", "One call in a stack.", frame_fields);
 
 static const struct field figures_fields[] = {
-    FIELD(report_stack_figures, at_peak_bytes, "What it held when the space peaked.",
+    FIELD(report_site_figures, at_peak_bytes, "What it held when the space peaked.",
           .required = true),
-    FIELD(report_stack_figures, live_bytes, "What it holds.", .required = true),
-    FIELD(report_stack_figures, total_bytes, "All that it ever asked for.", .required = true),
-    FIELD(report_stack_figures, allocs, "Its allocations.", .required = true),
-    FIELD(report_stack_figures, frees, "Frees of its blocks.", .required = true),
+    FIELD(report_site_figures, live_bytes,
+          "What it held at the last reading, which is after any teardown.", .required = true),
+    FIELD(report_site_figures, total_bytes, "All that it ever asked for.", .required = true),
+    FIELD(report_site_figures, allocs, "Its allocations.", .required = true),
+    FIELD(report_site_figures, frees, "Frees of its blocks.", .required = true),
 };
 static const struct field_table figures_table = FIELD_TABLE(
-    report_stack_figures, "remainder", "A part of an op that has no stack.", figures_fields);
+    report_site_figures, "remainder", "A part of an op that has no stack.", figures_fields);
 
 static const struct field stack_fields[] = {
     FIELD_INLINE(report_stack, figures, figures_table),

@@ -26,16 +26,8 @@ int64_t report_purpose_bytes(const struct report_space *space, const char *purpo
   return bytes;
 }
 
-void report_add_figures(struct report_stack_figures *sum, const struct report_stack_figures *part) {
-  sum->allocs += part->allocs;
-  sum->frees += part->frees;
-  sum->total_bytes += part->total_bytes;
-  sum->live_bytes += part->live_bytes;
-  sum->at_peak_bytes += part->at_peak_bytes;
-}
-
-int report_by_figures(const void *a, const void *b) {
-  const struct report_stack_figures *first = a, *second = b;
+int report_by_stack_figures(const void *a, const void *b) {
+  const struct report_site_figures *first = a, *second = b;
   int order = COMPARE(second->at_peak_bytes, first->at_peak_bytes);
   return order ? order : COMPARE(second->total_bytes, first->total_bytes);
 }
@@ -45,13 +37,13 @@ int report_by_figures(const void *a, const void *b) {
 static const double NOTABLE_SHARE = 0.01, NOTABLE_STARTUP_SHARE = 0.1;
 
 bool stacks_are_notable(const struct report_space *space) {
-  struct report_stack_figures running = {0}, startup = {0};
+  struct report_site_figures running = {0}, startup = {0};
   for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
     if (!op->stacks) continue;
-    struct report_stack_figures *large = op->startup ? &startup : &running;
-    report_add_figures(large, &op->stacks->skipped);
+    struct report_site_figures *large = op->startup ? &startup : &running;
+    report_add_site_figures(large, &op->stacks->skipped);
     for (size_t i = 0; i < op->stacks->count; i++)
-      report_add_figures(large, &op->stacks->items[i].figures);
+      report_add_site_figures(large, &op->stacks->items[i].figures);
   }
   return report_ratio(running.at_peak_bytes, space->at_peak_bytes) >= NOTABLE_SHARE ||
          report_ratio(running.total_bytes, space->total_bytes) >= NOTABLE_SHARE ||

@@ -4,6 +4,7 @@
 
 #include "report/model/model.h"
 #include "report/model/place.h"
+#include "report/model/sites.h"
 
 struct report_module {
   const char *path;
@@ -44,12 +45,8 @@ struct report_frame {
   const char *saved_module; /* the name that a saved report gave, from which `module` is found */
 };
 
-struct report_stack_figures {
-  int64_t allocs, frees, total_bytes, live_bytes, at_peak_bytes;
-};
-
 struct report_stack {
-  struct report_stack_figures figures;
+  struct report_site_figures figures;
   struct report_frame *frames; /* innermost first; at least one */
   size_t frame_count;
   size_t allocator_frames; /* how many of the first only pass the request on; below frame_count */
@@ -64,8 +61,8 @@ struct report_stack {
 struct report_stacks {
   struct report_stack *items; /* largest at_peak_bytes first */
   size_t count;
-  struct report_stack_figures skipped; /* large blocks that got no stack */
-  struct report_stack_figures small;   /* blocks below min_block_bytes */
+  struct report_site_figures skipped; /* large blocks that got no stack */
+  struct report_site_figures small;   /* blocks below min_block_bytes */
 };
 
 /* The native stack of a site, or NULL. `modules` may be NULL. */
@@ -79,6 +76,5 @@ int64_t report_purpose_bytes(const struct report_space *space, const char *purpo
 /* Whether the space gets a table of stacks. It needs no names to tell. */
 bool stacks_are_notable(const struct report_space *space);
 
-void report_add_figures(struct report_stack_figures *sum, const struct report_stack_figures *part);
 /* For arena_sort, of items that start with their figures: most held at the peak first. */
-int report_by_figures(const void *a, const void *b);
+int report_by_stack_figures(const void *a, const void *b);

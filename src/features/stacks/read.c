@@ -51,7 +51,7 @@ static void read_stack(struct reader *reader, const struct capture_stack *record
   /* The same rule as for the row's cells. */
   bool saved = record->seen_peak >= heap->peak_bytes &&
                reader->process->spaces->live_bytes <= heap->peak_bytes;
-  struct report_stack_figures figures = {
+  struct report_site_figures figures = {
       .allocs = not_below_zero((int64_t)record->counts.allocs),
       .frees = not_below_zero((int64_t)record->counts.frees),
       .total_bytes = not_below_zero((int64_t)record->counts.total_bytes),
@@ -61,7 +61,7 @@ static void read_stack(struct reader *reader, const struct capture_stack *record
   struct report_op *op = reader->rows[record->row];
   if (!op || !op->stacks) return;
   if (!record->frame_count) {
-    report_add_figures(&op->stacks->skipped, &figures);
+    report_add_site_figures(&op->stacks->skipped, &figures);
   } else if (figures.allocs || figures.frees || figures.live_bytes) {
     *ARENA_APPEND(reader->arena, op->stacks->items, op->stacks->count) =
         (struct report_stack){.figures = figures,

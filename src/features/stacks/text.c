@@ -8,7 +8,7 @@
 #include "report/render/page.h"
 
 struct place {
-  struct report_stack_figures figures;
+  struct report_site_figures figures;
   const char *site, *caller; /* the second may be "" */
 };
 
@@ -45,17 +45,17 @@ static size_t merge(struct arena *arena, struct place *places, size_t count) {
   size_t kept = 0;
   for (size_t i = 0; i < count; i++) {
     if (kept && by_name(&places[kept - 1], &places[i]) == 0) {
-      report_add_figures(&places[kept - 1].figures, &places[i].figures);
+      report_add_site_figures(&places[kept - 1].figures, &places[i].figures);
     } else {
       places[kept++] = places[i];
     }
   }
-  arena_sort(arena, places, kept, sizeof *places, report_by_figures);
+  arena_sort(arena, places, kept, sizeof *places, report_by_stack_figures);
   return kept;
 }
 
 static void add_row(struct page_table *table, const char *label,
-                    const struct report_stack_figures *figures) {
+                    const struct report_site_figures *figures) {
   if (!figures->at_peak_bytes && !figures->live_bytes && !figures->allocs) return;
   PAGE_ROW(table, label, number_bytes(figures->at_peak_bytes).text,
            number_bytes(figures->live_bytes).text, number_bytes(figures->total_bytes).text,
@@ -68,11 +68,11 @@ void stacks_write_text(struct page *page, const struct report_process *process,
   struct arena *arena = page->out->arena;
   struct place *places = NULL;
   size_t count = 0;
-  struct report_stack_figures skipped = {0}, small = {0}, rest = {0};
+  struct report_site_figures skipped = {0}, small = {0}, rest = {0};
   for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
     if (!op->stacks) continue;
-    report_add_figures(&skipped, &op->stacks->skipped);
-    report_add_figures(&small, &op->stacks->small);
+    report_add_site_figures(&skipped, &op->stacks->skipped);
+    report_add_site_figures(&small, &op->stacks->small);
     for (size_t i = 0; i < op->stacks->count; i++)
       *ARENA_APPEND(arena, places, count) = place_of(arena, &op->stacks->items[i]);
   }
@@ -86,7 +86,7 @@ void stacks_write_text(struct page *page, const struct report_process *process,
     if (table.row_count > before && *places[i].caller)
       PAGE_ROW(&table, arena_printf(arena, "  from %s", places[i].caller));
   }
-  for (size_t i = shown; i < count; i++) report_add_figures(&rest, &places[i].figures);
+  for (size_t i = shown; i < count; i++) report_add_site_figures(&rest, &places[i].figures);
   add_row(&table, page_more(page, count - shown), &rest);
   add_row(&table, "(no stack: skipped to save time or room)", &skipped);
   add_row(&table,

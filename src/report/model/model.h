@@ -1,5 +1,9 @@
 /* The report model. Every renderer and query reads this, and nothing else, so they cannot
- * disagree. It lives in one arena. Its strings are valid UTF-8 but may hold control characters. */
+ * disagree. It lives in one arena. Its strings are valid UTF-8 but may hold control characters.
+ *
+ * A level has one name for each moment. live_bytes is that of the last reading, which is after any
+ * teardown. before_teardown_bytes is that of the end of the work, if it was seen. held_bytes is the
+ * second where there is one, and else the first. */
 #pragma once
 
 #include "base/arena.h"
@@ -148,7 +152,7 @@ struct report {
 #define report_held_bytes(x) \
   ((x)->before_teardown_bytes < 0 ? (x)->live_bytes : (x)->before_teardown_bytes)
 
-/* A copy of `space` whose live_bytes, and its ops', are those that report_held_bytes gives. */
+/* A copy of `space` as if its last reading had been taken when the work ended. */
 struct report_space report_before_teardown(struct arena *arena, const struct report_space *space);
 
 /* Whether so much of a space's peak was not resident that tables should rank by what was. */

@@ -21,6 +21,8 @@ void report_add_site_figures(struct report_site_figures *sum,
   sum->live_bytes = saturated_sum(sum->live_bytes, part->live_bytes);
   sum->total_bytes = saturated_sum(sum->total_bytes, part->total_bytes);
   sum->held_bytes = saturated_sum(sum->held_bytes, part->held_bytes);
+  sum->allocs = saturated_sum(sum->allocs, GREATER(part->allocs, 0));
+  sum->frees = saturated_sum(sum->frees, GREATER(part->frees, 0));
   sum->untouched_bytes = saturated_sum(sum->untouched_bytes, GREATER(part->untouched_bytes, 0));
 }
 

@@ -5,17 +5,18 @@
 
 #include "capture/site.h"
 
+/* Of a site, and of each sum of sites: a line, or a native stack. */
 struct report_site_figures {
-  int64_t at_peak_bytes, live_bytes, total_bytes;
-  int64_t held_bytes; /* before teardown, or the live bytes where the work's end was not seen */
-  int64_t untouched_bytes; /* the part of at_peak_bytes that was found not to be resident */
+  int64_t at_peak_bytes, total_bytes;
+  int64_t live_bytes, held_bytes; /* as report/model/model.h tells them apart */
+  int64_t allocs, frees;          /* of a sampled site: how many samples */
+  int64_t untouched_bytes;        /* the part of at_peak_bytes that was found not to be resident */
 };
 
 struct report_site {
   uint64_t key;
   const struct report_op *op;
   struct report_site_figures figures;
-  int64_t allocs, frees; /* of a sampled site: how many samples */
 };
 
 struct report_sites {

@@ -20,8 +20,8 @@ static void add_cell(struct report_site *site, const struct capture_site_cell *c
   sum->held_bytes = wrapping_sum(sum->held_bytes, (uint64_t)held);
   sum->total_bytes =
       wrapping_sum(sum->total_bytes, cell->counts.total_bytes - cell->baseline.total_bytes);
-  site->allocs = wrapping_sum(site->allocs, cell->counts.allocs - cell->baseline.allocs);
-  site->frees = wrapping_sum(site->frees, cell->counts.frees - cell->baseline.frees);
+  sum->allocs = wrapping_sum(sum->allocs, cell->counts.allocs - cell->baseline.allocs);
+  sum->frees = wrapping_sum(sum->frees, cell->counts.frees - cell->baseline.frees);
 }
 
 struct keyed_cell {
@@ -106,8 +106,8 @@ static void fit_row(struct report_site *first, struct report_site *end) {
   fit(first, end, offsetof(struct report_site_figures, total_bytes), op->total_bytes);
   fit(first, end, offsetof(struct report_site_figures, held_bytes), report_held_bytes(op));
   for (struct report_site *site = first; site < end; site++) {
-    site->allocs = not_below_zero(site->allocs);
-    site->frees = not_below_zero(site->frees);
+    site->figures.allocs = not_below_zero(site->figures.allocs);
+    site->figures.frees = not_below_zero(site->figures.frees);
   }
 }
 
