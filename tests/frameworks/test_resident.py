@@ -51,3 +51,4 @@ def test_kept_batches_are_shared_memory():
     assert process["resident"]["now"]["shared_memory_bytes"] == pytest.approx(160 * MIB, abs=MIB)
     (advice,) = [each for each in process["advice"] if each["id"] == "shared_memory"]
     assert "40 segments mapped by keep.py:4" in advice["text"]
+    assert "keep a .clone()" in advice["text"]

@@ -10,7 +10,7 @@
 static int64_t kept_by_malloc(const struct sample *sample) {
   const struct report_resident *resident = sample->process->resident_near_peak;
   if (!resident || !resident->glibc_heap || sample->space->source != SOURCE_MALLOC) return 0;
-  int64_t heap_bytes = resident->live_bytes + resident->stranded_bytes + resident->retained_bytes;
+  int64_t heap_bytes = resident->block_bytes + resident->stranded_bytes + resident->retained_bytes;
   int64_t others_bytes = resident->rss_bytes - heap_bytes;
   return GREATER(sample->process->peak_rss_bytes - others_bytes - sample->space->peak_bytes, 0);
 }

@@ -98,7 +98,7 @@ static void refuse_if_short(struct arena *arena, const struct sample *sample) {
   if (process->state == STATE_RUNNING) end = " (it is still running)";
   if (!process->steps)
     cli_fail("%s is too short: it finished no step%s, and fit needs %d. %s", sample->name, end,
-             MIN_STEPS, "A program that uses no PyTorch model must mark them with memspy_step");
+             MIN_STEPS, "Where memspy does not find them by itself, mark them with memspy_step");
   if (calls->was_cut)
     cli_fail("%s makes too many calls for %d steps to be logged; %s", sample->name, MIN_STEPS,
              "try smaller sizes, or less work before the first steps");

@@ -11,7 +11,8 @@ const char by_line_none[] =
     "Python, and without MEMSPY_STACKS=off or MEMSPY_DISABLE=python.";
 
 const char by_role_none[] =
-    "No roles were told apart. They need a run of this version of memspy, on PyTorch or llama.cpp, "
+    "No roles were told apart. They need a run of this version of memspy, on an engine that it "
+    "knows or that states them, "
     "and without MEMSPY_DISABLE=roles.";
 
 static bool has_view(const struct view *view, const struct report_space *space) {

@@ -33,7 +33,7 @@ static bool matters(const struct report_process *process, const struct report_re
                     int64_t bytes, const struct shares *shares) {
   bool at_exit = resident->moment.at_exit, is_peak = resident == process->resident_near_peak;
   int64_t whole = resident->rss_bytes - resident->memspy_bytes;
-  int64_t pinned = resident->live_bytes + resident->stranded_bytes;
+  int64_t pinned = resident->block_bytes + resident->stranded_bytes;
   if (bytes < MIN_ADVICE_BYTES) return false;
   if (at_exit && pinned < whole / EMPTIED_PART && !exceeds_the_heap(process, bytes)) return false;
   double share = report_ratio(bytes, whole);

@@ -59,8 +59,8 @@ static int64_t age_ns(const void *owner, const struct report_process *process) {
 
 static const struct field breakdown_fields[] = {
     FIELD(report_resident, rss_bytes, "The resident set.", .required = true),
-    FIELD(report_resident, live_bytes, "Resident bytes of heap blocks, as requested.",
-          .label = "live heap blocks"),
+    FIELD_AS("live_bytes", report_resident, block_bytes,
+             "Resident bytes of heap blocks, as requested.", .label = "live heap blocks"),
     FIELD(report_resident, rounding_bytes, "glibc's header and rounding on each of those blocks.",
           .label = "rounding and headers"),
     FIELD(report_resident, stranded_bytes, "Free space on pages that a live block pins.",

@@ -43,7 +43,7 @@ struct report_absent {
 
 /* The parts are resident bytes, and add up to rss_bytes. */
 struct report_resident {
-  int64_t rss_bytes, live_bytes, rounding_bytes, stranded_bytes, retained_bytes, mmap_bytes;
+  int64_t rss_bytes, block_bytes, rounding_bytes, stranded_bytes, retained_bytes, mmap_bytes;
   int64_t file_bytes, static_bytes, memspy_bytes, unexplained_bytes;
   int64_t written_file_bytes, shared_memory_bytes; /* both are within file_bytes */
   int64_t pss_bytes, private_bytes;

@@ -98,7 +98,7 @@ static struct report_resident *read_breakdown(struct reader *reader,
   struct report_resident *resident = ARENA_NEW(reader->arena, struct report_resident, 1);
   *resident = (struct report_resident){
       .rss_bytes = GREATER(from->rss_bytes, 0),
-      .live_bytes = parts[PART_LIVE],
+      .block_bytes = parts[PART_LIVE],
       .rounding_bytes = parts[PART_ROUNDING],
       .stranded_bytes = parts[PART_STRANDED],
       .retained_bytes = parts[PART_RETAINED],

@@ -74,7 +74,7 @@ static void write_parts(struct page *page, const struct report_resident *first,
     const char *label;
     int64_t bytes, second_bytes;
   } parts[] = {
-      {"live heap blocks", PART(live_bytes)},
+      {"live heap blocks", PART(block_bytes)},
       {"rounding and headers", PART(rounding_bytes)},
       {first->rounding_bytes < 0 ? "stranded: unused on pinned pages, with rounding"
                                  : "stranded: free on pinned pages",
@@ -154,7 +154,7 @@ void resident_write_process(struct page *page, const struct report_process *proc
   const char *share = low_heap_share(arena, process, peak);
   if (share)
     page_line(page, "The first column was measured with the heap at %s of its peak.", share);
-  int64_t untouched = first->live_bytes < 0 ? 0 : first->heap_live_bytes - first->live_bytes;
+  int64_t untouched = first->block_bytes < 0 ? 0 : first->heap_live_bytes - first->block_bytes;
   if (untouched >= GREATER(MIN_SHOWN_BYTES, first->rss_bytes / 20))
     page_line(page, "Another %s of live blocks was not resident%s: untouched, or swapped out.",
               number_bytes(untouched).text, peak ? " near the peak" : "");
@@ -203,7 +203,7 @@ static const char *sum_of_parts(struct arena *arena, const struct report_residen
     int64_t bytes;
     bool always;
   } parts[] = {
-      {"live heap", of->live_bytes, true},
+      {"live heap", of->block_bytes, true},
       {"mmap", of->mmap_bytes},
       {"shared memory", shared},
       {"written file pages", written},

@@ -49,3 +49,21 @@ def test_the_spaces_of_format_1_get_their_kinds(old):
         ("cuda:0", "device", None),
         ("torch:cuda:0", "device_pool", "cuda:0"),
     }
+
+
+def test_the_source_of_a_space_overrules_its_name():
+    record("out", f"+large={8 * MIB}")
+    report = json.loads(memspy("report", "--json", "out").stdout)
+    heap = space(report["processes"][0])
+    assert heap["source"] == "malloc"
+    heap["name"] = "shared"
+    text = memspy("report", "--full", "-", stdin=json.dumps(report)).stdout
+    assert "The heap peaked at 8.0 MiB" in text
+    assert "Size class" in text  # which no space of mappings has
+
+
+@pytest.mark.parametrize("old", ["model", "model.json"])
+def test_spaces_that_were_saved_without_a_source_get_theirs(old):
+    (process,) = captured(ROOT / "tests/fixtures-with-lines" / old)
+    sources = {each["name"]: each["source"] for each in process["spaces"]}
+    assert sources == {"heap": "malloc", "mmap": "mmap", "python": None}

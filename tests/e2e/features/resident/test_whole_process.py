@@ -2,6 +2,7 @@
 
 import re
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,7 @@ def test_kept_batches_are_shared_memory():
     assert now["shared_memory_bytes"] == 80 * MIB == pytest.approx(kernel["RssShmem"], abs=MIB)
     assert pick(owner(now, "shared_memory", "batch"), "count", "line") == (40, MAP_LINE)
     assert f"whole_process.c:{MAP_LINE}" in said(process, "advice")["shared_memory"]
+    assert "DataLoader" not in said(process, "advice")["shared_memory"]  # it runs no PyTorch
 
 
 def test_kept_batches_that_this_process_never_touched():
@@ -151,3 +153,17 @@ def test_weights_behind_a_link_are_recognised(name, start, label):
     Path("link").symlink_to(name)
     note = said(capture("maps", "link")[0], "notes").get("mapped_weights")
     assert f"2.0 MiB of {label}." in note if label else note is None
+
+
+def test_a_line_has_one_label_in_advice_and_in_tables():
+    Path("loader").mkdir()
+    Path("loader/__init__.py").write_text(
+        "import mmap, os\n"
+        "def keep(name):\n"
+        "    os.ftruncate(fd := os.memfd_create(name), 2 << 20)\n"
+        "    return mmap.mmap(fd, 2 << 20)\n"
+    )
+    Path("main.py").write_text("import loader\nkept = [loader.keep(str(i)) for i in range(40)]\n")
+    text = " ".join(memspy("run", "--full", "--", sys.executable, "main.py").stderr.split())
+    assert "most of it by loader/__init__.py:4." in text
+    assert "loader/__init__.py:4 return mmap.mmap(" in text

@@ -40,6 +40,13 @@ def test_rows_under_one_percent_are_left_out():
     assert "trifle" in memspy("report", "--full", "out").stdout
 
 
+def test_the_full_report_is_the_screen_and_then_every_section():
+    first = screen(*LAYERS).splitlines()
+    full = memspy("report", "--full", "out").stdout
+    assert full.splitlines()[: len(first) - 1] == first[:-1]
+    assert table(full, "Held at the peak")[0][1] == "32.0 MiB"
+
+
 def test_no_two_rows_are_cut_to_the_same_text():
     names = [f"{'a' * 100}{middle}{'z' * 100}" for middle in ("first", "second", "third")]
     labels = [label for label, _ in holders(screen(*(f"+{name}={MIB}" for name in names)))]
