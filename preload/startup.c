@@ -1,13 +1,13 @@
 /* Start-up: tells the recorder about the process, and arranges for the report at exit. The
  * recorder may be running before the constructor, since earlier constructors allocate. */
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "heap/allocator.h"
 #include "loader/environment.h"
 #include "loader/symbols.h"
 #include "process/exit_report.h"
+#include "process/fork.h"
 #include "process/sanitizer.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
@@ -55,7 +55,7 @@ __attribute__((constructor(101))) static void start(void) {
     guard_leave(&guard);
 
     bool before = guard_begin_own_calls();
-    pthread_atfork(NULL, NULL, recorder_note_fork);
+    fork_add_handlers();
     exit_report_arrange();
     guard_end_own_calls(before);
   }

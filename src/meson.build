@@ -47,6 +47,7 @@ record_sources = files(
   'guest/lock.c',
   'guest/private_memory.c',
   'guest/proc/origin.c',
+  'guest/proc/own_memory.c',
   'guest/proc/quick_smaps.c',
   'guest/proc/resident_pages.c',
   'guest/proc/smaps.c',

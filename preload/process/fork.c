@@ -1,16 +1,44 @@
-/* Hooks for the forks that run no fork handlers. They matter on a kernel without MADV_WIPEONFORK,
- * such as gVisor, where the child would otherwise go on writing to its parent's capture. */
+/* Hooks that tell the recorder of a fork before anything else runs in the child. They matter where
+ * the kernel wipes no pages, as under gVisor or a seccomp filter: the child would go on writing to
+ * its parent's capture. */
 #include "process/fork.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "common/next.h"
+#include "guest/proc/own_memory.h"
 #include "record/recorder.h"
 
-#define EACH_FUNCTION(X) X(_Fork) X(clone)
+/* What pthread_atfork calls. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+HOOK int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                           void *library);
+
+#define EACH_FUNCTION(X) X(_Fork) X(clone) X(__register_atfork)
 NEXT_FUNCTIONS(EACH_FUNCTION)
 
+static void note_fork(void) {
+  own_memory_restart();
+  if (recorder_may_start()) recorder_note_fork();
+}
+
+void fork_add_handlers(void) {
+  static bool are_added;
+  if (!__atomic_exchange_n(&are_added, true, __ATOMIC_RELAXED))
+    pthread_atfork(own_memory_before_fork, own_memory_after_fork, note_fork);
+}
+
+/* The child's handlers run in the order in which they came, and may allocate. Other libraries add
+ * theirs before memspy's constructor has run. */
+int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                      void *library) {
+  fork_add_handlers();
+  return NEXT(__register_atfork)(before, in_parent, in_child, library);
+}
+
 long fork_returned(long result) {
+  if (result == 0) own_memory_restart();
   /* A kernel that wipes pages has left the recorder unready. */
   if (result == 0 && recorder_is_ready()) recorder_note_fork();
   return result;

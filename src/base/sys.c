@@ -15,8 +15,26 @@
 
 enum { PIPE_PATIENCE_S = 3 };
 
+static bool may_be_filtered = true, needs_huge_page_advice;
 static bool is_restricted;
 static THREAD_LOCAL bool acts_for_program;
+
+/* From Linux 6.7 on, a mapping with MAP_STACK gets no huge pages. */
+static bool gets_huge_pages_unasked(void) {
+  char text[64], *minor;
+  sys_read_file("/sys/kernel/mm/transparent_hugepage/enabled", text, sizeof text);
+  if (!strstr(text, "[always]")) return false;
+  sys_read_file("/proc/sys/kernel/osrelease", text, sizeof text);
+  long major = strtol(text, &minor, 10);
+  return major < 6 || (major == 6 && strtol(minor + 1, NULL, 10) < 7);
+}
+
+void sys_look_for_filter(void) {
+  may_be_filtered = sys_status_number("\nSeccomp:") != 0;
+  needs_huge_page_advice = !may_be_filtered || gets_huge_pages_unasked();
+}
+
+bool sys_may_be_filtered(void) { return may_be_filtered || sys_is_restricted(); }
 
 void sys_restrict(bool restricted) { STORE(is_restricted, restricted); }
 
@@ -40,6 +58,29 @@ ssize_t sys_read_file(const char *path, char *buffer, size_t capacity) {
   if (fd >= 0) sys_close(fd);
   buffer[GREATER(length, 0)] = 0;
   return length;
+}
+
+/* The file is read in pieces, since its list of groups can have any length. */
+int64_t sys_status_number(const char *name) {
+  int fd = sys_open("/proc/thread-self/status", O_RDONLY, 0);
+  if (fd < 0) return -1;
+  char piece[512];
+  const char *wanted = name;
+  int64_t number = -1;
+  bool is_done = false;
+  for (ssize_t count; !is_done && (count = syscall(SYS_read, fd, piece, sizeof piece)) > 0;) {
+    for (const char *at = piece; !is_done && at < piece + count; at++) {
+      if (*wanted) {
+        wanted = *at == *wanted ? wanted + 1 : name + (*at == *name);
+      } else if (*at >= '0' && *at <= '9') {
+        number = GREATER(number, 0) * 10 + (*at - '0');
+      } else {
+        is_done = number >= 0 || *at == '\n';
+      }
+    }
+  }
+  sys_close(fd);
+  return number;
 }
 
 void sys_make_folders(char *path) {
@@ -102,10 +143,12 @@ static void *map(size_t bytes, int flags, int fd, size_t offset) {
   return start == -1 ? NULL : (void *)start;
 }
 
+/* Our tables are sparse: a huge page would make 2 MiB resident for one word. Where only madvise
+ * prevents that, it is called under a filter too. The C library calls it for every thread. */
 void *sys_map(size_t bytes) {
-  void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  /* Our tables are sparse: a huge page would make 2 MiB resident for one word. */
-  if (start && bytes >= 256 * KIB && !sys_is_restricted()) madvise(start, bytes, MADV_NOHUGEPAGE);
+  void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (start && bytes >= 256 * KIB && needs_huge_page_advice && !sys_is_restricted())
+    madvise(start, bytes, MADV_NOHUGEPAGE);
   return start;
 }
 

@@ -7,8 +7,17 @@
 
 #include "base/base.h"
 
-/* Set once the program has restricted its system calls, when one of ours could kill it. Opening a
- * file then fails with EPERM, and signals are not blocked. Leave out any other optional call. */
+/* The rules of an inherited seccomp filter cannot be read, and it may kill for any call. Docker's
+ * default profile is such a filter too, so every feature must work under one. There the library
+ * makes only the everyday calls on files, mappings, signal masks, clocks and ids, which
+ * tests/e2e/core/test_seccomp.py lists. Any other call is a shortcut, for which this must be false.
+ * It is true until sys_look_for_filter is called, and where there is no /proc to ask. */
+bool sys_may_be_filtered(void);
+void sys_look_for_filter(void);
+
+/* Set once the program itself has restricted its system calls, when one of ours could kill it.
+ * Opening a file then fails with EPERM, and signals are not blocked. Leave out any other optional
+ * call. */
 void sys_restrict(bool restricted);
 bool sys_is_restricted(void);
 /* Lifts the restriction on this thread, during an API call that the program made. */
@@ -19,6 +28,9 @@ void sys_close(int fd);
 
 /* Reads a small file into `buffer` and ends it with a NUL. Returns the length, or -1. */
 ssize_t sys_read_file(const char *path, char *buffer, size_t capacity);
+
+/* The number after `name`, such as "\nVmSwap:", in this thread's status file under /proc, or -1. */
+int64_t sys_status_number(const char *name);
 
 /* Makes each missing folder of `path`, up to its last slash. */
 void sys_make_folders(char *path);

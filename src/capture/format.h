@@ -24,7 +24,8 @@
 #define CAPTURE_MAGIC "MEMSPY\r\n"
 #define CAPTURE_EXTENSION ".memspy"
 /* A process that cannot write its capture leaves an empty file, which even a full disk has room
- * for. The name holds its run's origin_unix_ns, in hexadecimal, and its pid. */
+ * for, or else an empty folder. The name holds its run's origin_unix_ns, in hexadecimal, and its
+ * pid. */
 #define CAPTURE_LOST_NAME ".%" PRIx64 "-%d.lost"
 #define CAPTURE_LOST_PATTERN ".*.lost"
 /* The last part of a folder that memspy run removes as it ends. Processes that outlive the run must

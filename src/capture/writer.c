@@ -83,11 +83,17 @@ static char *create_file(const struct capture_header *header, const char *folder
   return NULL;
 }
 
-/* mknod needs no descriptor, which may be what ran out. */
+/* A folder needs no descriptor, which may be what ran out. */
 static void mark_as_lost(const struct capture_header *header, const char *folder) {
   int length = snprintf(path, sizeof path, "%s/" CAPTURE_LOST_NAME, folder, header->origin_unix_ns,
                         header->pid);
-  if (length < (int)sizeof path && !sys_is_restricted()) (void)mknod(path, S_IFREG | 0600, 0);
+  if (length >= (int)sizeof path || sys_is_restricted()) return;
+  int fd = sys_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (fd >= 0) {
+    sys_close(fd);
+  } else {
+    mkdir(path, 0700);
+  }
 }
 
 bool capture_open(const struct capture_header *header, const char *folder) {

@@ -31,9 +31,13 @@ static void name_program(void) {
   (void)snprintf(recorder.program, sizeof recorder.program, "%.255s", basename(path));
 }
 
+static bool kernel_wipes; /* the recorder's page and the block map's directory, in a forked child */
+
 static bool read_settings(void) {
-  madvise(&recorder_page, sizeof recorder_page, MADV_WIPEONFORK);
-  madvise(block_map_directory, sizeof block_map_directory, MADV_WIPEONFORK);
+  sys_look_for_filter();
+  kernel_wipes = !sys_may_be_filtered() &&
+                 madvise(block_map_directory, sizeof block_map_directory, MADV_WIPEONFORK) == 0 &&
+                 madvise(&recorder_page, sizeof recorder_page, MADV_WIPEONFORK) == 0;
   recorder_describe_host(&recorder.host);
   /* A setuid program must not write where its caller says. */
   char *const *environment = getauxval(AT_SECURE) ? NULL : recorder.host.environment;
@@ -128,12 +132,10 @@ bool recorder_prepare(void) {
 void recorder_note_fork(void) {
   callers_restart();
   bool restricted = sys_is_restricted();
-  if (!restricted) {
-    recorder_page.pid = getpid();
-    recorder_page.parent_pid = getppid();
-  }
-  if (recorder_page.state == RECORDER_NEW || restricted || identity.pid == recorder_page.pid)
-    return;
+  recorder_page.pid = restricted ? 0 : getpid();
+  recorder_page.parent_pid = restricted ? 0 : getppid();
+  bool has_restarted = restricted ? kernel_wipes : identity.pid == recorder_page.pid;
+  if (recorder_page.state == RECORDER_NEW || has_restarted) return;
   recorder_page.state = RECORDER_NEW;
   block_map_wipe_directory();
 }

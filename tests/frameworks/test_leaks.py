@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KIB, MIB, captured, memspy, pick
+from harness import CLI, KIB, MIB, captured, denying, memspy, pick, run
 
 CASES = Path(__file__).parent / "programs/leak_cases.py"
 
@@ -55,6 +55,14 @@ def assert_history(python, case, chain, mib, **env):
 )
 def test_who_keeps_a_tensor(each_python, keep, chain, mib):
     assert_history(each_python, f"cpu {keep}", chain, mib)
+
+
+def test_who_keeps_a_tensor_under_a_seccomp_filter(python):
+    command = [CLI, "run", "-o", "out", "--", python, CASES, "history", "cpu", "graph"]
+    run([*denying("process_vm_readv"), *command])
+    assert [leak["kept_by"] for leak in captured("out")[0]["leaks"]] == [
+        "history(): kept[*].grad_fn"
+    ]
 
 
 def test_who_keeps_a_tensor_on_a_gpu(python, model_doubles):

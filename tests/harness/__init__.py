@@ -8,6 +8,7 @@ variables. C programs can include check.h and scenario.h from this folder.
 """
 
 from .commands import Result, memspy, run, run_watched, started
+from .filters import allowing, denying
 from .paths import BUILD, CLI, LIBRARY, ROOT
 from .programs import build, build_library, system_library
 from .reports import KIB, MIB, captured, op, pick, read_report, space, timing, warned, watch
@@ -20,9 +21,11 @@ __all__ = [
     "MIB",
     "ROOT",
     "Result",
+    "allowing",
     "build",
     "build_library",
     "captured",
+    "denying",
     "memspy",
     "op",
     "pick",

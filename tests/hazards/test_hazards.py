@@ -30,6 +30,7 @@ from harness import (
     build,
     build_library,
     captured,
+    denying,
     run,
     run_watched,
     space,
@@ -37,6 +38,8 @@ from harness import (
 )
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.c*"))
+FORKS = [case for case in CASES if case.stem.startswith(("fork_", "seccomp_"))]
+MADV_WIPEONFORK = 18
 SKIP = 77
 LIBC_BYTES = MIB  # covers stdio buffers, the loader's tables and the C++ emergency pool
 
@@ -89,6 +92,22 @@ def check_peak(processes, pid, header):
 
 @pytest.mark.parametrize("source", CASES, ids=lambda source: source.stem)
 def test_hazard(source, tmp_path, monkeypatch):
+    check_case(source, [], tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("source", FORKS, ids=lambda source: source.stem)
+def test_fork_under_a_filter(source, tmp_path, monkeypatch):
+    """There the kernel is not asked to wipe the child's state."""
+    check_case(source, denying(f"madvise/{MADV_WIPEONFORK}"), tmp_path, monkeypatch)
+
+
+def check_case(source, launcher, tmp_path, monkeypatch):
+    def watched(status, **env):
+        if not launcher:
+            return run_watched([program], status=status, **env)
+        settings = [f"{name}={value}" for name, value in env.items()]
+        return run([*launcher, "env", *settings, program], status=status)
+
     def enter(name):
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
@@ -108,11 +127,11 @@ def test_hazard(source, tmp_path, monkeypatch):
     for index, preload in enumerate(preloads):
         options = {"status": native.status, "LD_PRELOAD": preload}
         enter(f"watched-{index}")
-        assert run_watched([program], **options).stdout == native.stdout
+        assert watched(**options).stdout == native.stdout
 
         enter(f"captured-{index}")
         captures = tmp_path / f"captures-{index}"
-        result = run_watched([program], MEMSPY_CAPTURE=captures, **options)
+        result = watched(MEMSPY_CAPTURE=captures, **options)
         assert result.stdout == native.stdout
         processes = captured(captures)
         check_peak(processes, result.pid, header)

@@ -12,12 +12,14 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/sys.h"
 #include "capture/format.h"
 #include "cli/common/cli.h"
+#include "cli/common/filter.h"
 #include "cli/common/proc.h"
 #include "cli/common/scratch.h"
 #include "features/fit/format.h"
@@ -107,10 +109,14 @@ static void end_all(void) {
   }
 }
 
+static void prctl_if_spared(int option, long value) {
+  if (filter_spares(SYS_prctl, option, value)) prctl(option, value);
+}
+
 static pid_t start(char **arguments, const sigset_t *mask) {
   pid_t pid = fork();
   if (pid) return pid;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl_if_spared(PR_SET_PDEATHSIG, SIGKILL);
   sigprocmask(SIG_SETMASK, mask, NULL);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   char path[PATH_MAX];
@@ -121,8 +127,8 @@ static pid_t start(char **arguments, const sigset_t *mask) {
 
 static void keep(char **arguments, int64_t steps, const sigset_t *stops, const sigset_t *mask,
                  struct outcome *outcome) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  prctl_if_spared(PR_SET_CHILD_SUBREAPER, 1);
+  prctl_if_spared(PR_SET_PDEATHSIG, SIGTERM);
   struct trial_result *result = &outcome->result;
   int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   pid_t runner = start(arguments, mask), finisher = 0;

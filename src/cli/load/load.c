@@ -208,10 +208,12 @@ static void find_in_folder(struct arena *arena, const char *path, const char *pa
   FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, NULL);
   if (!walk) cli_fail("cannot read %s: %s", path, strerror(errno));
   for (FTSENT *entry; (entry = fts_read(walk));) {
-    if (entry->fts_info == FTS_D) {
-      if (entry->fts_level >= depth || (entry->fts_level && *entry->fts_name == '.'))
-        fts_set(walk, entry, FTS_SKIP);
-    } else if (entry->fts_info == FTS_DNR) {
+    /* A hidden folder is not entered, but may be the mark of a lost capture. */
+    bool is_hidden = entry->fts_level && *entry->fts_name == '.';
+    if (entry->fts_info == FTS_D && (is_hidden || entry->fts_level >= depth))
+      fts_set(walk, entry, FTS_SKIP);
+    if (entry->fts_info == FTS_D && !is_hidden) continue;
+    if (entry->fts_info == FTS_DNR) {
       cli_say("cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
       files->failures++;
     } else if (entry->fts_info != FTS_DP && fnmatch(pattern, entry->fts_name, FNM_PERIOD) == 0) {

@@ -4,12 +4,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/base.h"
+#include "cli/common/filter.h"
 
 /* Job control signals keep their default action, so that the two processes stop together. */
 static sigset_t signals_to_take(void) {
@@ -64,34 +67,42 @@ static void await(struct child *child, const sigset_t *taken) {
   }
 }
 
+/* Returns once the program has been loaded, or its error is in `error`. */
+static pid_t spawn(char **argv, const sigset_t *mask, const struct sigaction *child_action,
+                   int *error) {
+  bool may_tie = filter_spares(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  /* A pipe could tell of the exec too, but filters that forbid communication kill for one. */
+  // NOLINTBEGIN(*vfork,*Vfork)
+  pid_t child = vfork();
+  if (child == 0) {
+    sigaction(SIGCHLD, child_action, NULL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    if (may_tie) prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
+    execvp(argv[0], argv);
+    *error = errno;
+    _exit(0);
+  }
+  // NOLINTEND(*vfork,*Vfork)
+  if (child < 0) *error = errno;
+  return child;
+}
+
 int child_run(char **argv, int kept_fd, void (*started)(pid_t pid), struct child *ended) {
-  int errors[2], error = 0;
-  if (pipe2(errors, O_CLOEXEC) != 0) return errno;
+  /* Shared, since an emulator's vfork is a fork. */
+  int *error = mmap(NULL, sizeof *error, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (error == MAP_FAILED) return errno;
   sigset_t taken = signals_to_take(), original_mask;
   struct sigaction original_child_action;
   sigprocmask(SIG_BLOCK, &taken, &original_mask);
   /* If SIGCHLD is ignored, there is no status to wait for. */
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
 
-  pid_t child = ended->pid = fork();
-  if (child == 0) {
-    sigaction(SIGCHLD, &original_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &original_mask, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
-    execvp(argv[0], argv);
-    error = errno;
-    _exit(write(errors[1], &error, sizeof error) < 0);
-  }
-  if (child < 0) error = errno;
-  close(errors[1]);
-  if (read(errors[0], &error, sizeof error) < 0) error = errno;
-  close(errors[0]);
-
-  if (child < 0) return error;
+  ended->pid = spawn(argv, &original_mask, &original_child_action, error);
+  if (ended->pid < 0) return *error;
   give_up_descriptors(kept_fd);
-  if (!error) started(child);
+  if (!*error) started(ended->pid);
   await(ended, &taken);
-  return error;
+  return *error;
 }
 
 void child_end_alike(int wait_status) {

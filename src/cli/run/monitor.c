@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -353,6 +354,19 @@ static void *follow(void *unused) {
   return unused;
 }
 
+/* The C library calls madvise for a stack or a heap that it made for a thread. A seccomp filter
+ * for a program without threads may kill for that, so this one gets neither. */
+static bool start_thread(void) {
+  static _Alignas(64) char stack[2 * MIB];
+  mallopt(M_ARENA_MAX, 1);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack, sizeof stack);
+  bool has_started = pthread_create(&monitor.thread, &attributes, follow, NULL) == 0;
+  pthread_attr_destroy(&attributes);
+  return has_started;
+}
+
 void monitor_start(pid_t first_pid) {
   struct job_header *job = &file.job;
   monitor.fd = open(monitor.path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
@@ -364,8 +378,7 @@ void monitor_start(pid_t first_pid) {
   job->first_pid = first_pid;
   tree_add(&monitor.tree, first_pid, 0);
   save(0);
-  monitor.has_thread =
-      monitor.stop_fd >= 0 && pthread_create(&monitor.thread, NULL, follow, NULL) == 0;
+  monitor.has_thread = monitor.stop_fd >= 0 && start_thread();
 }
 
 struct report_job *monitor_finish(struct arena *arena, const struct child *ended) {

@@ -11,8 +11,9 @@
 #include "cli/run/pss.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#include "base/sys.h"
 
 /* Less than this is what any fork's start takes, and says little of its later faults. */
 static const int64_t min_telling_bytes = 16 * MIB;
@@ -300,9 +301,9 @@ void pss_take_last_peak(struct pss *pss, struct tree *tree, int64_t rss_bytes, i
   TREE_EACH(tree, member) {
     if (member != first || member->record->peak_rss_bytes >= rss_bytes) return;
   }
-  struct rusage own; /* the process was a copy of this one until its exec */
-  getrusage(RUSAGE_SELF, &own);
-  if (first->record->rss_bytes < 0 || rss_bytes <= own.ru_maxrss * KIB) return;
+  /* The process shared this one's memory until its exec. */
+  int64_t own_bytes = sys_status_number("\nVmHWM:") * KIB;
+  if (first->record->rss_bytes < 0 || rss_bytes <= own_bytes) return;
   first->is_counted = true;
   first->record->peak_rss_bytes = rss_bytes;
   take_total(pss, tree, first, rss_bytes - first->record->rss_bytes, now_ns);

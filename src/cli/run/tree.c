@@ -12,6 +12,7 @@
 #include "base/secrets.h"
 #include "base/sys.h"
 #include "capture/format.h"
+#include "cli/common/filter.h"
 
 /* Linux 6.15 tells the holder of a pidfd how the process ended. Older headers lack the names. */
 struct pidfd_answer {
@@ -77,6 +78,8 @@ void tree_prepare(struct tree *tree) {
   tree->has_proc =
       readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
   if (!tree->has_proc) return;
+  tree->has_pidfds =
+      filter_spares(SYS_pidfd_open, getpid(), 0) && filter_spares(SYS_ioctl, -1, ASK_PIDFD);
   tree->listed = list_processes(&tree->listed_count);
   struct proc_stat stat = {.parent_pid = getpid()};
   for (size_t i = 0; i < TREE_MAX_ANCESTORS; i++)
@@ -106,8 +109,9 @@ static struct followed *find_place(struct tree *tree) {
 void tree_add(struct tree *tree, pid_t pid, int64_t now_ns) {
   struct followed *member = find_place(tree);
   if (!member) return;
-  *member = (struct followed){.record = &tree->records[member - tree->members],
-                              .pidfd = tree->has_proc ? (int)syscall(SYS_pidfd_open, pid, 0) : -1};
+  *member =
+      (struct followed){.record = &tree->records[member - tree->members],
+                        .pidfd = tree->has_pidfds ? (int)syscall(SYS_pidfd_open, pid, 0) : -1};
   memset(member->record, -1, offsetof(struct job_member, command));
   member->record->pid = pid;
   member->record->flags = 0;

@@ -35,7 +35,7 @@ struct tree {
   struct job_member *records;
   const char *folder; /* of the captures */
   struct followed members[JOB_MAX_MEMBERS];
-  bool has_proc;
+  bool has_proc, has_pidfds;
   pid_t *listed; /* every process at the last look, in order */
   size_t listed_count;
   int64_t newest_pid;                  /* on the machine at that look */

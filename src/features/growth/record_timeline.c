@@ -1,6 +1,5 @@
 /* Follows the level of each space, of the largest ops and of RSS (features/growth/format.h). Levels
  * are sampled at ticks, and stay as they were in between. */
-#include <sys/resource.h>
 
 #include "base/sys.h"
 #include "capture/writer.h"
@@ -120,14 +119,11 @@ static void scan_rows(void) {
 /* The kernel's high-water mark gives the peaks between samples. It starts at an earlier image's,
  * so only a rise counts. */
 static void sample_rss(void) {
-  struct rusage usage;
   struct series *series = find(&state);
-  int64_t rss_bytes = quick_smaps_rss_bytes();
-  if (rss_bytes && getrusage(RUSAGE_SELF, &usage) == 0 &&
-      (series || (series = add_series(SERIES_RSS, &state, 0, -1)))) {
-    if (state.max_rss_bytes && usage.ru_maxrss * KIB > state.max_rss_bytes)
-      sample(series, usage.ru_maxrss * KIB);
-    state.max_rss_bytes = usage.ru_maxrss * KIB;
+  int64_t rss_bytes = quick_smaps_rss_bytes(), mark_bytes = quick_smaps_peak_rss_bytes();
+  if (rss_bytes && (series || (series = add_series(SERIES_RSS, &state, 0, -1)))) {
+    if (state.max_rss_bytes && mark_bytes > state.max_rss_bytes) sample(series, mark_bytes);
+    state.max_rss_bytes = mark_bytes;
     sample(series, rss_bytes);
   }
 }

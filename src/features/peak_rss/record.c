@@ -22,17 +22,14 @@ static int64_t inherited_bytes; /* what getrusage gave at the start */
 
 static int64_t usage_bytes(void) {
   struct rusage usage;
-  return !sys_is_restricted() && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss * KIB : 0;
+  return !sys_may_be_filtered() && getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss * KIB : 0;
 }
 
 /* getrusage needs no /proc, but after an exec it starts at the earlier image's mark. So it is the
  * second choice, and counts only once it has risen. */
 static int64_t read_mark(void) {
-  static char status[8192];
-  const char *field = NULL;
-  if (sys_read_file("/proc/thread-self/status", status, sizeof status) > 0)
-    field = strstr(status, "\nVmHWM:");
-  if (field) return strtoll(field + strlen("\nVmHWM:"), NULL, 10) * KIB;
+  int64_t mark_kib = sys_status_number("\nVmHWM:");
+  if (mark_kib >= 0) return mark_kib * KIB;
   int64_t bytes = usage_bytes();
   return bytes > inherited_bytes ? bytes : 0;
 }

@@ -293,7 +293,7 @@ static void keep_only_files(struct capture_breakdown *out) {
 }
 
 static int read_areas(struct work *work, bool exact) {
-  struct quick_smaps_limits limits = quick_smaps_limits(&work->buffers);
+  struct quick_smaps_limits limits = quick_smaps_limits();
   work->presence.avoids_mincore = limits.is_filtered;
   work->pinning.reads_whole_map = limits.is_filtered || limits.uses_swap;
   work->sees_pages = presence_is_knowable(limits.is_filtered);

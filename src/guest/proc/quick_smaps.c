@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,16 +44,20 @@ int64_t quick_smaps_rss_bytes(void) {
   return counters.anonymous_bytes + counters.file_bytes;
 }
 
-/* Whether a field of the status file is missing or not 0. */
-static bool may_be_set(const char *status, const char *name) {
-  const char *field = strstr(status, name);
-  return !field || strtoll(field + strlen(name), NULL, 10) != 0;
+int64_t quick_smaps_peak_rss_bytes(void) {
+  struct rusage usage = {0};
+  if (sys_may_be_filtered()) {
+    usage.ru_maxrss = sys_status_number("\nVmHWM:");
+  } else {
+    getrusage(RUSAGE_SELF, &usage);
+  }
+  return GREATER(usage.ru_maxrss, 0) * KIB;
 }
 
-struct quick_smaps_limits quick_smaps_limits(struct smaps_buffers *buffers) {
-  sys_read_file("/proc/thread-self/status", buffers->text, sizeof buffers->text);
-  return (struct quick_smaps_limits){may_be_set(buffers->text, "\nVmSwap:"),
-                                     may_be_set(buffers->text, "\nSeccomp:")};
+/* The kernel is asked anew, since a filter may have been installed without libc. */
+struct quick_smaps_limits quick_smaps_limits(void) {
+  return (struct quick_smaps_limits){sys_status_number("\nVmSwap:") != 0,
+                                     sys_may_be_filtered() || sys_status_number("\nSeccomp:") != 0};
 }
 
 static bool may_scan(struct taker *taker, const struct smaps_area *area) {

@@ -13,12 +13,15 @@ struct quick_smaps {
 /* The kernel's running count of RSS, or 0. */
 int64_t quick_smaps_rss_bytes(void);
 
+/* The kernel's high-water mark of it, or 0. It may start at an earlier image's. */
+int64_t quick_smaps_peak_rss_bytes(void);
+
 /* Either rules the quick way out. */
 struct quick_smaps_limits {
   bool uses_swap;   /* mincore cannot tell a page in swap from one that was never written */
   bool is_filtered; /* seccomp filters, such as systemd's, may kill a process that calls mincore */
 };
-struct quick_smaps_limits quick_smaps_limits(struct smaps_buffers *buffers);
+struct quick_smaps_limits quick_smaps_limits(void);
 
 /* Like smaps_read. `scratch` must not be in use when `visit` returns. */
 struct quick_smaps quick_smaps_read(struct smaps_buffers *buffers, struct presence *scratch,

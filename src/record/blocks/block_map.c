@@ -210,7 +210,7 @@ void block_map_walk(void (*visit)(uintptr_t address, struct heap_block block, vo
                     void *context) {
   for (const struct leaf *leaf = ACQUIRE(leaves); leaf; leaf = leaf->next) {
     /* Maps the zero page in one call, not by a fault for each untouched page. */
-    if (!sys_is_restricted()) madvise(leaf->words, words_bytes(), MADV_POPULATE_READ);
+    if (!sys_may_be_filtered()) madvise(leaf->words, words_bytes(), MADV_POPULATE_READ);
     for (size_t first = 0; first < words_bytes() / sizeof *leaf->words; first += STRIDE_WORDS) {
       if (stride_is_empty(leaf->words + first)) continue;
       for (size_t i = first; i < first + STRIDE_WORDS; i++) {

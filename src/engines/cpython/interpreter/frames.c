@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include "capture/writer.h"
 #include "engines/cpython/interpreter/api.h"
 
 enum {
@@ -18,7 +16,7 @@ enum {
 struct python_layout python_layout;
 
 /* The kernel reads the new mask before it rejects the operation, so the error tells whether the
- * address can be read. Unlike process_vm_readv, every sandbox allows this call. */
+ * address can be read. Every sandbox allows this call. */
 static bool is_readable(uintptr_t address) {
   uintptr_t word = address & ~(uintptr_t)7;
   return word && syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) < 0 &&
@@ -31,9 +29,7 @@ void python_read_checked(struct python_reader *reader, uintptr_t from, void *to,
     return;
   }
   if (reader->access == PYTHON_COPIED) {
-    struct iovec ours = {to, bytes}, theirs = {(void *)from, bytes};
-    reader->failed =
-        syscall(SYS_process_vm_readv, capture_header->pid, &ours, 1, &theirs, 1, 0) != (long)bytes;
+    reader->failed = !own_memory_read(reader->memory, from, to, bytes);
   } else {
     reader->failed = bytes > SMALLEST_PAGE || !is_readable(from) || !is_readable(from + bytes - 1);
     if (!reader->failed) memcpy(to, (const void *)from, bytes);

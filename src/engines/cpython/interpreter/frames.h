@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engines/cpython/interpreter/layouts.h"
+#include "guest/proc/own_memory.h"
 
 enum python_access {
   PYTHON_DIRECT,
@@ -16,6 +17,7 @@ enum python_access {
 struct python_reader {
   enum python_access access;
   bool failed;
+  struct own_memory *memory; /* for PYTHON_COPIED */
 };
 
 void python_read_checked(struct python_reader *reader, uintptr_t from, void *to, size_t bytes);

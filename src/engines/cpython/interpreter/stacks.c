@@ -98,10 +98,10 @@ static void add_frame(struct python_reader *reader, const struct python_frame *f
   if (found.is_shown) python_stack_add(found.place);
 }
 
-__attribute__((noinline)) static uint32_t learn_stack(enum python_access access, uintptr_t top,
+__attribute__((noinline)) static uint32_t learn_stack(struct python_reader reader, uintptr_t top,
                                                       uint64_t hash) {
   if (!python_stack_begin()) return 0;
-  struct python_reader reader = {access};
+  enum python_access access = reader.access;
   uintptr_t at = top;
   int depth = 0, limit = access == PYTHON_DIRECT ? MAX_FRAMES : HASHED_FRAMES;
   for (; at && depth < (python_stack_has_user() ? HASHED_FRAMES : limit); depth++) {
@@ -123,12 +123,11 @@ __attribute__((noinline)) static uint32_t learn_stack(enum python_access access,
   return id;
 }
 
-ALWAYS_INLINE uint32_t find_stack(enum python_access access, uintptr_t top) {
-  struct python_reader reader = {access};
+ALWAYS_INLINE uint32_t find_stack(struct python_reader reader, uintptr_t top) {
   uint64_t hash = hash_frames(&reader, top);
   if (reader.failed) return 0;
   uint64_t entry = ACQUIRE(known_stacks[hash % COUNT_OF(known_stacks)]);
-  if (UNLIKELY((entry ^ hash) >> TAG_SHIFT)) return learn_stack(access, top, hash);
+  if (UNLIKELY((entry ^ hash) >> TAG_SHIFT)) return learn_stack(reader, top, hash);
   return (entry & ((1 << ID_BITS) - 1)) | (entry >> ID_BITS & 1 ? SITE_PYTHON_IMPORT : 0);
 }
 
@@ -143,8 +142,8 @@ static bool runs_python(struct python_reader *reader, uintptr_t thread) {
 /* The stack of the only Python thread that is at work, if that has let go of the interpreter. A
  * thread that sleeps, or waits inside the standard library, on a lock or a queue, is not at work.
  */
-static uint32_t waiting_stack(void) {
-  struct python_reader reader = {PYTHON_COPIED};
+static uint32_t waiting_stack(struct own_memory *memory) {
+  struct python_reader reader = {PYTHON_COPIED, .memory = memory};
   void *interpreter = python_api.PyInterpreterState_Main();
   uintptr_t thread =
       interpreter ? (uintptr_t)python_api.PyInterpreterState_ThreadHead(interpreter) : 0;
@@ -155,7 +154,7 @@ static uint32_t waiting_stack(void) {
     uintptr_t top = python_top_frame(&reader, thread);
     if (!top || python_is_sleeping(thread)) continue;
     if (runs_python(&reader, thread)) return 0;
-    uint32_t id = find_stack(PYTHON_COPIED, top);
+    uint32_t id = find_stack(reader, top);
     if (python_stack_is_idle(id)) continue;
     if (found || !id) return 0;
     found = id;
@@ -164,11 +163,14 @@ static uint32_t waiting_stack(void) {
 }
 
 __attribute__((noinline)) static uint32_t infer_stack(void) {
-  if (sys_is_restricted() ||
-      !budget_allows(&inference_budget, inferring, sys_clock_ns(CLOCK_MONOTONIC_COARSE)))
-    return 0;
+  if (!budget_allows(&inference_budget, inferring, sys_clock_ns(CLOCK_MONOTONIC_COARSE))) return 0;
   int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  uint32_t id = waiting_stack();
+  struct own_memory memory;
+  uint32_t id = 0;
+  if (own_memory_open(&memory)) {
+    id = waiting_stack(&memory);
+    own_memory_close(&memory);
+  }
   budget_charge(&inference_budget, inferring, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
   return id ? id | SITE_PYTHON_INFERRED : 0;
 }
@@ -176,7 +178,7 @@ __attribute__((noinline)) static uint32_t infer_stack(void) {
 static uint32_t read_stack(bool may_infer) {
   uintptr_t thread = (uintptr_t)python_api.PyGILState_GetThisThreadState();
   uintptr_t top = thread ? python_top_frame(&(struct python_reader){PYTHON_DIRECT}, thread) : 0;
-  if (LIKELY(top)) return find_stack(PYTHON_DIRECT, top);
+  if (LIKELY(top)) return find_stack((struct python_reader){PYTHON_DIRECT}, top);
   if (local.lent_python_stack) return local.lent_python_stack;
   /* A thread with a state is Python's own, and is starting or ending. */
   return thread || !may_infer ? 0 : infer_stack();

@@ -5,14 +5,13 @@
 
 #include <string.h>
 
-#include "base/sys.h"
-#include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/keepers/walk/blocks.h"
 #include "engines/cpython/keepers/walk/types.h"
 #include "engines/torch/watch/torch.h"
 #include "features/keepers/format.h"
+#include "guest/proc/own_memory.h"
 
-enum { READ_WORK = 32, MAX_BASES = 8, BLOCK_WORDS = 256, PIECES = 64, PIECE_BYTES = 2048 };
+enum { READ_WORK = 32, MAX_BASES = 8, BLOCK_WORDS = 256, PIECES = 64, PIECE_BYTES = 4096 };
 
 /* Words of a c10::intrusive_ptr_target, a TensorImpl and a StorageImpl. */
 enum { COUNTS = 1, TENSOR_STORAGE = 2, TENSOR_AUTOGRAD = 3, STORAGE_DATA = 2 };
@@ -36,7 +35,7 @@ static struct known_table {
   enum cxx_class kind;
 } known_tables[256];
 
-/* A checked read takes a system call, and a graph's blocks lie close together. */
+/* A checked read takes system calls, and a graph's blocks lie close together. */
 static uintptr_t piece_starts[PIECES];
 static char pieces[PIECES][PIECE_BYTES];
 
@@ -48,9 +47,9 @@ void native_forget(void) {
 static const char *piece_at(uintptr_t start) {
   size_t at = start / PIECE_BYTES % PIECES;
   if (piece_starts[at] != start) {
-    struct python_reader reader = {PYTHON_COPIED, .failed = sys_is_restricted()};
     graph_spend(READ_WORK);
-    python_read(&reader, piece_starts[at] = start, pieces[at], PIECE_BYTES);
+    piece_starts[at] = start;
+    if (!own_memory_copy(start, pieces[at], PIECE_BYTES)) memset(pieces[at], 0, PIECE_BYTES);
   }
   return pieces[at];
 }
