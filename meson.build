@@ -29,7 +29,6 @@ library_dir = wheel ? get_option('datadir') / 'lib' : get_option('libdir')
 subdir('src')
 subdir('preload')
 subdir('src/cli')
-subdir('src/python')
 
 report_library = static_library(
   'report',
@@ -84,13 +83,7 @@ if not get_option('unit_only')
   )
 
   if wheel
-    install_data('include/memspy.h', install_dir: get_option('datadir') / 'include')
-    install_data('docs/reference/memspy.1', install_dir: get_option('datadir') / 'share/man/man1')
-    install_subdir(
-      'src/python/memspy',
-      install_dir: import('python').find_installation().get_install_dir(),
-      exclude_directories: '__pycache__',
-    )
+    subdir('wheel')
   else
     install_man('docs/reference/memspy.1')
     install_headers('include/memspy.h')

@@ -83,6 +83,8 @@ record_sources = files(
 
 # What only the preloaded library holds: the hooks, and what reaches into the program's libraries.
 preload_sources = []
+# The Python code that it holds.
+python_scripts = []
 
 # The scripts that features add to the HTML page.
 html_sources = []
@@ -93,3 +95,11 @@ subdir('engines')
 
 # It names the functions of all the others.
 html_sources += files('features/sections.js')
+
+subdir('python')
+preload_sources += custom_target(
+  input: python_scripts,
+  output: 'python_scripts.inc',
+  command: [find_program('../scripts/embed-python'), '@INPUT@'],
+  capture: true,
+)

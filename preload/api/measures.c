@@ -8,7 +8,7 @@
 #include "process/self_report.h"
 #include "record/threads/guard.h"
 
-HOOK struct measure *memspy_measure_begin(void);
+HOOK struct measure *memspy_measure_begin(int leaves_out_imports);
 HOOK void memspy_measure_stop(struct measure *measure);
 HOOK int memspy_measure_read(struct measure *measure, uint32_t index,
                              struct measure_figures *figures, struct measure_site *sites,
@@ -16,9 +16,9 @@ HOOK int memspy_measure_read(struct measure *measure, uint32_t index,
 HOOK void memspy_measure_free(struct measure *measure);
 HOOK int memspy_measure_places(const uint64_t *sites, size_t count, char *text, size_t *bytes);
 
-struct measure *memspy_measure_begin(void) {
+struct measure *memspy_measure_begin(int leaves_out_imports) {
   struct measure *measure = NULL;
-  GUARDED(guard) measure = measure_begin();
+  GUARDED(guard) measure = measure_begin(leaves_out_imports);
   return measure;
 }
 

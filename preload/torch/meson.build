@@ -1,1 +1,1 @@
-preload_sources += files('hooks.c', 'python_api.c')
+preload_sources += files('hooks.c', 'scripts.c')

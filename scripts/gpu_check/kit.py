@@ -11,7 +11,6 @@ IS_KIT = (PACKAGE.parent / "memspy.h").exists()
 ROOT = PACKAGE.parents[1]
 BUILD = PACKAGE.parent if IS_KIT else ROOT / os.environ.get("BUILD_DIR", "build")
 HEADER = PACKAGE.parent / "memspy.h" if IS_KIT else ROOT / "include/memspy.h"
-SITE = PACKAGE.parent / "memspy-site" if IS_KIT else ROOT / "src/python/site"
 LIBRARIES = "memspy-libraries"
 # A machine with nvcc has these, and its own copies must serve its own programs.
 ON_EVERY_HOST = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
@@ -33,8 +32,6 @@ def stage(memspy: Path, library: Path, folder: Path) -> None:
     shutil.copyfile(memspy, folder / "memspy")
     (folder / "memspy").chmod(0o755)  # the copy to this machine may have lost the mode
     shutil.copyfile(library, folder / "libmemspy.so")
-    site = find(memspy, "memspy-site")
-    shutil.copytree(site if site.exists() else SITE, folder / "memspy-site")
     if (libraries := find(memspy, LIBRARIES)).exists():
         shutil.copytree(libraries, folder / LIBRARIES)
 

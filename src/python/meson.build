@@ -1,15 +1,12 @@
-# `memspy run` looks for this folder beside the program, and in the library folder.
-python_site = meson.current_source_dir() / 'site'
-run_command('ln', '-sfn', python_site, meson.project_build_root() / 'memspy-site', check: true)
-install_subdir(
-  python_site,
-  install_dir: library_dir / 'memspy-site',
-  strip_directory: true,
-  exclude_directories: '__pycache__',
-)
-# For environments that lack the package.
-install_subdir(
-  'memspy',
-  install_dir: library_dir / 'memspy-site',
-  exclude_directories: '__pycache__',
+python_scripts += files(
+  '_memspy_for_pytest.py',
+  'memspy/__init__.py',
+  'memspy/_library.py',
+  'memspy/_magic.py',
+  'memspy/_measure.py',
+  'memspy/_measured.py',
+  'memspy/_op.py',
+  'memspy/_pytest_plugin.py',
+  'memspy/_tasks.py',
+  'memspy/_wrappers.py',
 )

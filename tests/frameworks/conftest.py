@@ -32,7 +32,7 @@ def needed_by(each_python):
         # With one header for each operator, as PyTorch itself is built, few of them are read.
         flags = ["-std=c++20", "-fno-access-control", "-w", "-DAT_PER_OPERATOR_HEADERS"]
         flags += [f"-I{torch_folder}/include{inner}" for inner in ("", "/torch/csrc/api/include")]
-        flags.append("-Ipreload")
+        flags.append("-Isrc/engines/torch/watch")
         flags.append(f"-idirafter{Path(each_python).parents[1]}/include")  # conda's place for them
         # Paths within the checkout are relative, so that ccache serves other checkouts too.
         command = ["ccache", "c++", *flags, "-c", "-xc++", source.relative_to(ROOT)]

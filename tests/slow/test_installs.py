@@ -35,7 +35,7 @@ def pip(venv, *arguments):
     run([venv / "bin/python", "-m", "pip", "--quiet", *arguments])
 
 
-def check_install(prefix, venv):
+def check_install(prefix):
     cli = prefix / "bin/memspy"
     preload = run([cli, "run", "--", "sh", "-c", 'readlink -f "$LD_PRELOAD"']).stdout.strip()
     assert prefix.resolve() in Path(preload).parents
@@ -43,8 +43,8 @@ def check_install(prefix, venv):
     assert (prefix / "share/man/man1/memspy.1").read_bytes()
 
     assert "scores" in run([cli, "run", "--", build(ROOT / "examples/model.c", "-lm")]).stderr
-    modules = run([cli, "run", "--", venv / "bin/python", "-c", "import sys; print(*sys.modules)"])
-    assert "_memspy_imports" in modules.stdout.split(), "sitecustomize did not run"
+    other = [sys.executable, "-c", "import memspy; print(memspy.is_active())"]
+    assert run([cli, "run", "--", *other]).stdout == "True\n"
 
 
 def test_meson_install_from_an_archive_with_the_oldest_meson(tmp_path, clone, venv):
@@ -61,7 +61,7 @@ def test_meson_install_from_an_archive_with_the_oldest_meson(tmp_path, clone, ve
     run([*meson, "install", "-C", "build"])
     for folder in (source, "build"):
         shutil.rmtree(folder)
-    check_install(tmp_path / "prefix", venv)
+    check_install(tmp_path / "prefix")
 
 
 @pytest.mark.parametrize("source", ["clone", "wheel", "git URL"])
@@ -70,9 +70,11 @@ def test_pip_install(clone, venv, source):
     if source == "wheel":
         pip(venv, "wheel", clone)
         (target,) = Path().glob("memspy-*-py3-none-linux_*.whl")
+        pip(venv, "install", "--target", "target", target)
+        check_install(Path("target"))
     pip(venv, "install", target)
     shutil.rmtree(clone)
-    check_install(venv, venv)
+    check_install(venv)
     command = [venv / "bin/memspy", "run", "--", venv / "bin/python", "-c", TAGGED]
     run(command, MEMSPY_REPORT="report.json")
     assert op(space(read_report("report.json")), "load")["at_peak_bytes"] >= 5_000_000

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 
 const char *home_find(struct arena *arena, const char *name) {
-  static const char *const places[] = {".", MEMSPY_LIBDIR_FROM_BINDIR};
+  static const char *const places[] = {".", MEMSPY_LIBDIR_FROM_BINDIR, "../libexec/memspy"};
   char folder[PATH_MAX], *found = arena_alloc(arena, PATH_MAX, 1);
   /* The path that this program was started by, which needs no /proc. */
   if (!realpath((const char *)getauxval(AT_EXECFN), folder)) return NULL;

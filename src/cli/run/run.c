@@ -34,8 +34,7 @@ static const char *prepare_folder(struct arena *arena, const char *folder) {
   return absolute;
 }
 
-/* The loader splits LD_PRELOAD at spaces and colons, Python its path at colons, and neither has a
- * way to quote them. */
+/* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
 static bool needs_link(const char *path) { return path && strpbrk(path, " :"); }
 
 /* A link to `path` under `folder`, named after the whole path; NULL if none can be made. */
@@ -64,16 +63,9 @@ static const char *without_separators(struct arena *arena, const char *path) {
   return link ? link : path;
 }
 
-static void prepend(struct arena *arena, const char *variable, const char *path) {
-  path = without_separators(arena, path);
-  const char *others = getenv(variable);
-  setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
-}
-
-static void set_environment(struct arena *arena, const char *library, const char *site,
-                            const char *folder) {
-  prepend(arena, "LD_PRELOAD", library);
-  if (site) prepend(arena, "PYTHONPATH", site);
+static void set_environment(struct arena *arena, const char *library, const char *folder) {
+  const char *path = without_separators(arena, library), *others = getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
   /* For NVTX ranges in constructors that run before the library's own. */
   setenv("NVTX_INJECTION64_PATH", library, 0);
   setenv("MEMSPY_CAPTURE", folder, 1);
@@ -165,15 +157,12 @@ static int run(struct arena *arena, int argc, char **argv) {
   if (!library) cli_fail("cannot find libmemspy.so beside this program or in its lib folder");
 
   folder = *folder ? prepare_folder(arena, folder) : NULL;
-  /* The folder of the sitecustomize that names layers. */
-  const char *site =
-      variables->disabled >> FEATURE_LAYERS & 1 ? NULL : home_find(arena, "memspy-site");
   if (!folder)
     folder = prepare_folder(arena,
                             arena_printf(arena, "%s/" CAPTURE_TEMPORARY_FOLDER, scratch_folder()));
   const char *obstacle = watchable_obstacle(arena, *command, library);
   if (obstacle) cli_say("cannot watch this program: %s. It runs unwatched.", obstacle);
-  set_environment(arena, library, site, folder);
+  set_environment(arena, library, folder);
 
   int folder_fd = open(folder, O_PATH | O_CLOEXEC);
   int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);

@@ -1,3 +1,4 @@
+subdir('api')
 subdir('interpreter')
 subdir('keepers')
 report_sources += files(

@@ -7,6 +7,7 @@
 
 #include "capture/site.h"
 #include "features/measure/record_tally.h"
+#include "features/python/record.h"
 #include "record/ledger/levels.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/space.h"
@@ -15,18 +16,24 @@
 /* A writer may pass a peak by this part of it unseen, so that a growing heap seldom needs the lock.
  */
 enum { UNSEEN_PARTS_OF_PEAK = 256 };
+/* How much of an import may be taken for the program's own memory, or the reverse. */
+enum { IMPORT_LOOK_BYTES = 32 << 10 };
 enum { HOST };
 
 struct measure {
   struct measure *next;
-  bool is_open;
+  bool is_open, leaves_out_imports;
   struct tally tallies[1 + SPACE_MAX_SPACES]; /* HOST, then by the space's id */
 };
 
 /* It guards all of this file. Take it after a space's lock, and before the locks of roles. */
 static struct lock lock;
 static struct measure *open_measures;
-static struct table told; /* by ledger of the heap; bytes: the value that measures know */
+static struct table told;        /* by ledger of the heap; bytes: the value that measures know */
+static uint32_t import_watchers; /* the open measures that leave imports out */
+/* Small blocks have no stack, so this is looked up for a thread at least every IMPORT_LOOK_BYTES.
+ */
+static THREAD_LOCAL bool is_importing;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define EACH_OPEN(measure) \
@@ -45,7 +52,9 @@ static bool is_in_host(const struct space *space, uint64_t site) {
 }
 
 static void count(const struct space *space, uint64_t site, int64_t site_bytes, int64_t bytes) {
+  bool is_import = site_python(site) ? site & SITE_IMPORT : is_importing && space == recorder.heap;
   EACH_OPEN(measure) {
+    if (is_import && measure->leaves_out_imports) continue;
     tally_count(tally_of(measure, space), site, site_bytes, bytes);
     if (is_in_host(space, site)) tally_count(tally_of(measure, NULL), site, site_bytes, bytes);
   }
@@ -72,6 +81,8 @@ static void lower_trigger(const struct ledger *ledger) {
   EACH_OPEN(measure) {
     int64_t room =
         LESSER(room_in(&measure->tallies[HOST]), room_in(&measure->tallies[1 + recorder.heap->id]));
+    if (measure->leaves_out_imports)
+      room = is_importing ? IMPORT_LOOK_BYTES : LESSER(room, IMPORT_LOOK_BYTES);
     int64_t trigger = LOAD(share->value) + room;
     if (trigger < LOAD(share->high)) STORE(share->high, trigger);
   }
@@ -86,6 +97,9 @@ static int64_t small_bytes_before(int64_t news, int64_t bytes) {
 static void counted(struct ledger *ledger, uint64_t site, int64_t site_bytes, int64_t bytes) {
   if (!recorder_is_ready()) return; /* a child is counting what it inherits */
   struct ledger *own = local.thread && local.thread->heap.record ? &local.thread->heap : NULL;
+  if (LOAD(import_watchers) && own && ledger == own && bytes > 0)
+    is_importing =
+        site_python(site) ? site & SITE_IMPORT : python_stack_to_lend() & SITE_PYTHON_IMPORT;
   lock_take(&lock);
   int64_t news = own ? take_news(own) : 0;
   bool is_own = own && ledger == own;
@@ -103,6 +117,7 @@ static const struct ledger *first_writer(void) {
 
 static void catch_up(void) {
   int64_t news = 0;
+  is_importing = false; /* the news is of all threads */
   for (const struct ledger *at = first_writer(); at; at = at->next) news += take_news(at);
   if (news) count(recorder.heap, 0, 0, news);
 }
@@ -118,12 +133,14 @@ static void alert_writers(int64_t change) {
   for (const struct ledger *at = first_writer(); at; at = at->next) lower_trigger(at);
 }
 
-struct measure *measure_begin(void) {
+struct measure *measure_begin(bool leaves_out_imports) {
   struct measure *measure = private_map(sizeof *measure);
   if (!measure) return NULL;
   lock_take(&lock);
   catch_up();
   measure->is_open = true;
+  measure->leaves_out_imports = leaves_out_imports;
+  BUMP(import_watchers, leaves_out_imports);
   measure->next = open_measures;
   PUBLISH(open_measures, measure); /* last, for a child forked meanwhile */
   alert_writers(1);
@@ -145,6 +162,7 @@ void measure_stop(struct measure *measure) {
     struct measure **link = &open_measures;
     while (*link && *link != measure) link = &(*link)->next;
     measure->is_open = false;
+    BUMP(import_watchers, -(int)measure->leaves_out_imports);
     if (*link) {
       *link = measure->next;
       alert_writers(-1);

@@ -27,8 +27,8 @@ struct measure_site {
   uint64_t flags;
 };
 
-/* NULL without memory. */
-struct measure *measure_begin(void);
+/* NULL without memory. With `leaves_out_imports`, what the report calls imports does not count. */
+struct measure *measure_begin(bool leaves_out_imports);
 
 /* Labels that come after this still reach its roles. */
 void measure_stop(struct measure *measure);

@@ -26,6 +26,9 @@ struct capture_python {
   uint64_t dropped;   /* there was no room at all */
 };
 
+/* How the file names of memspy's own Python code begin. */
+#define PYTHON_SCRIPTS_FOLDER "<memspy>/"
+
 enum python_origin {
   PYTHON_USER,
   PYTHON_STANDARD,

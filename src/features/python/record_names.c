@@ -50,22 +50,11 @@ static const char *package_of(const char *path) {
   return package;
 }
 
-static bool is_memspys(const char *path) {
-  static const char *const endings[] = {"/memspy-site/sitecustomize.py",
-                                        "/src/python/site/sitecustomize.py"};
-  size_t length = strlen(path);
-  for (size_t i = 0; i < COUNT_OF(endings); i++)
-    if (length >= strlen(endings[i]) && strcmp(path + length - strlen(endings[i]), endings[i]) == 0)
-      return true;
-  const char *name = basename(path);
-  bool is_in_package = name - path >= 8 && strncmp(name - 8, "/memspy/_", 9) == 0;
-  return is_in_package || strncmp(name, "_memspy_", 8) == 0;
-}
-
 enum python_origin python_origin_of(const char *path) {
+  if (strncmp(path, PYTHON_SCRIPTS_FOLDER, strlen(PYTHON_SCRIPTS_FOLDER)) == 0)
+    return PYTHON_MEMSPY;
   if (*path == '<' || !*path)
     return strncmp(path, "<frozen ", 8) ? PYTHON_GENERATED : PYTHON_STANDARD;
-  if (is_memspys(path)) return PYTHON_MEMSPY;
   if (package_of(path)) return PYTHON_PACKAGE;
   size_t length = strlen(standard_folder);
   return length > 1 && strncmp(path, standard_folder, length) == 0 ? PYTHON_STANDARD : PYTHON_USER;

@@ -5,7 +5,7 @@
 
 enum { RECORD_PHASES = 136, RECORD_ROLE_SPACE, RECORD_ROLE_CELL };
 
-/* Captures hold these values, and src/python/site/_memspy_roles.py repeats the roles. */
+/* Captures hold these values, and memspy.h and the engines' scripts repeat them. */
 enum role {
   ROLE_OTHER,
   ROLE_WEIGHTS,

@@ -8,17 +8,14 @@ from __future__ import annotations
 
 import ctypes
 import errno
-import functools
-import inspect
 import os
-from collections.abc import Callable, Generator
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Literal, NamedTuple
 
-from . import _tasks
-from ._library import KernelStruct, OpStruct, SpaceStruct, library
+from ._library import KernelStruct, OpStruct, SpaceStruct, encode, library
 from ._magic import load_ipython_extension
 from ._measure import measure
 from ._measured import LineFigures, Measured
+from ._op import op
 
 __all__ = [
     "KernelFigures",
@@ -40,7 +37,6 @@ __all__ = [
     "top",
 ]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _ORDERS = ("at_peak", "own_peak", "allocated")
 _FIRST_CAPACITY = 16
 
@@ -87,12 +83,6 @@ class KernelFigures(NamedTuple):
     flops_per_byte: float | None
 
 
-def _encode(name: str) -> bytes:
-    if not isinstance(name, str):
-        raise TypeError(f'expected a name, as in memspy.op("load"), not {type(name).__name__}')
-    return name.replace("\0", "\\0").encode(errors="backslashreplace")
-
-
 def _found(status: int) -> bool:
     if status not in (0, errno.ENOENT):
         raise OSError(status, os.strerror(status))
@@ -105,80 +95,6 @@ def _op_figures(struct: OpStruct) -> OpFigures:
         figures.update({name: None for name in figures if name.endswith("_ns")})
     figures["path"] = struct.path.decode()
     return OpFigures(**figures)
-
-
-class op:
-    """Tags what this thread or asyncio task allocates, as a `with` block or a decorator."""
-
-    def __init__(self, name: str) -> None:
-        self._name, self._encoded = name, _encode(name)
-
-    def __enter__(self) -> None:
-        if library and not _tasks.enter(self, self._encoded):
-            library.memspy_range_begin(self._encoded, id(self))
-
-    def __exit__(self, *exception: object) -> None:
-        if library and not _tasks.leave(self):
-            library.memspy_range_end(id(self))
-
-    def __call__(self, function: _Function) -> _Function:
-        if inspect.isasyncgenfunction(function):
-            raise TypeError("memspy.op cannot decorate an async generator; use `with` inside it")
-        if not library:
-            return function
-        name = self._name
-
-        def plain(*args: object, **kwargs: object) -> object:
-            with op(name):
-                return function(*args, **kwargs)
-
-        def generator(*args: object, **kwargs: object) -> Generator[object, object, object]:
-            return (yield from _Resumptions(name, function(*args, **kwargs)))
-
-        async def coroutine(*args: object, **kwargs: object) -> object:
-            return await _Resumptions(name, function(*args, **kwargs))
-
-        wrapper: Callable[..., object] = plain
-        if inspect.isgeneratorfunction(function):
-            wrapper = generator
-        elif inspect.iscoroutinefunction(function):
-            wrapper = coroutine
-        return cast("_Function", functools.wraps(function)(wrapper))
-
-
-class _Resumptions:
-    """Drives a generator or a coroutine, and holds the tag only while that runs."""
-
-    def __init__(self, name: str, body: Any) -> None:  # noqa: ANN401
-        self._name, self._body = _encode(name), body
-        self._inner: tuple[_tasks.Tag, ...] = ()
-
-    def _run(self, resume: Callable[..., object], *arguments: object) -> object:
-        assert library  # unwatched, nothing is decorated
-        library.memspy_range_begin(self._name, id(self))
-        outer_count = _tasks.resume(self._inner)
-        try:
-            return resume(*arguments)
-        finally:
-            self._inner = _tasks.suspend(outer_count)
-            library.memspy_range_end(id(self))
-
-    def __iter__(self) -> Any:  # noqa: ANN401
-        return self
-
-    __await__ = __iter__
-
-    def __next__(self) -> object:
-        return self.send(None)
-
-    def send(self, value: object) -> object:
-        return self._run(self._body.send, value)
-
-    def throw(self, *exception: object) -> object:
-        return self._run(self._body.throw, *exception)
-
-    def close(self) -> None:
-        self._run(self._body.close)
 
 
 def is_active() -> bool:
@@ -215,7 +131,7 @@ def report(path: str | os.PathLike[str] | None = None) -> None:
 
 def snapshot(space: str = "heap") -> SpaceFigures | None:
     """A space's totals, or None if there is no such space."""
-    name, out = _encode(space), SpaceStruct()
+    name, out = encode(space), SpaceStruct()
     if not library or not _found(library.memspy_snapshot(name, ctypes.byref(out))):
         return None
     return SpaceFigures(*(getattr(out, field) for field in SpaceFigures._fields))
@@ -223,7 +139,7 @@ def snapshot(space: str = "heap") -> SpaceFigures | None:
 
 def op_query(path: str, space: str = "heap") -> OpFigures | None:
     """What was allocated directly under a path such as "forward > conv1", or None if unknown."""
-    names, out = (_encode(space), _encode(path)), OpStruct()
+    names, out = (encode(space), encode(path)), OpStruct()
     if not library or not _found(library.memspy_op_query(*names, ctypes.byref(out))):
         return None
     return _op_figures(out)
@@ -239,7 +155,7 @@ def top(
         raise ValueError(f"by must be one of {', '.join(_ORDERS)}, not {by!r}")
     if count < 0:
         raise ValueError(f"count must not be negative, but is {count}")
-    name, filled = _encode(space), ctypes.c_size_t()
+    name, filled = encode(space), ctypes.c_size_t()
     # The buffer is on the watched heap, so a huge `count` must not size it.
     capacity = min(count, _FIRST_CAPACITY)
     while library:
@@ -255,7 +171,7 @@ def top(
 
 def kernel_query(name: str) -> KernelFigures | None:
     """The averages of what was recorded for a kernel, or None if it is unknown."""
-    encoded, out = _encode(name), KernelStruct()
+    encoded, out = encode(name), KernelStruct()
     if not library or not _found(library.memspy_kernel_query(encoded, ctypes.byref(out))):
         return None
     values = (getattr(out, field) for field in KernelFigures._fields)

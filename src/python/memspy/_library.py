@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 from ctypes import (
     c_char,
     c_char_p,
@@ -14,6 +15,7 @@ from ctypes import (
     c_uint64,
     c_void_p,
 )
+from typing import Any
 
 
 def _counts(*names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -59,10 +61,12 @@ class SiteStruct(ctypes.Structure):
 
 
 _SIGNATURES = {
-    "memspy_range_begin": (None, (c_char_p, c_void_p)),
-    "memspy_range_end": (None, (c_void_p,)),
-    "memspy_range_resume": (None, (c_uint32, c_void_p)),
-    "memspy_op_child": (c_uint32, (c_char_p,)),
+    "memspy_python_begin": (None, (c_char_p, c_void_p)),
+    "memspy_python_end": (None, (c_void_p,)),
+    "memspy_python_resume": (None, (c_uint32, c_void_p)),
+    "memspy_python_child": (c_uint32, (c_char_p,)),
+    "memspy_python_untagged": (None, (c_char_p, c_char_p)),
+    "memspy_python_size": (c_char_p, (c_char_p, c_void_p)),
     "memspy_op_time": (None, (c_char_p, c_uint64)),
     "memspy_step": (None, ()),
     "memspy_startup": (None, (c_int,)),
@@ -71,7 +75,7 @@ _SIGNATURES = {
     "memspy_snapshot": (c_int, (c_char_p, c_void_p)),
     "memspy_op_query": (c_int, (c_char_p, c_char_p, c_void_p)),
     "memspy_kernel_query": (c_int, (c_char_p, c_void_p)),
-    "memspy_measure_begin": (c_void_p, ()),
+    "memspy_measure_begin": (c_void_p, (c_int,)),
     "memspy_measure_stop": (None, (c_void_p,)),
     "memspy_measure_read": (c_int, (c_void_p, c_uint32, c_void_p, c_void_p, c_size_t)),
     "memspy_measure_free": (None, (c_void_p,)),
@@ -85,7 +89,7 @@ def _find() -> ctypes.CDLL | None:
         process = ctypes.CDLL(None)
     except (OSError, TypeError):  # a static Python, or Windows
         return None
-    if not hasattr(process, "memspy_range_begin"):
+    if not hasattr(process, "memspy_python_begin"):
         return None
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(process, name)
@@ -94,3 +98,15 @@ def _find() -> ctypes.CDLL | None:
 
 
 library = _find()
+
+
+def encode(name: str) -> bytes:
+    if not isinstance(name, str):
+        raise TypeError(f'expected a name, as in memspy.op("load"), not {type(name).__name__}')
+    return name.replace("\0", "\\0").encode(errors="backslashreplace")
+
+
+def engines(function: str) -> list[Any]:
+    """The library's scripts that have attached to an engine, and have that function."""
+    scripts = getattr(sys.modules.get("_memspy"), "engines", ())
+    return [script for script in scripts if hasattr(script, function)]

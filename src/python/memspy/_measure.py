@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from ._library import MeasureStruct, SiteStruct, library
+from ._library import MeasureStruct, SiteStruct, engines, library
 from ._measured import LineFigures, Measured, Site
 
 if TYPE_CHECKING:
@@ -20,8 +19,8 @@ def how_to_start(command: str) -> str:
 
 def _label_tensors() -> None:
     """The library reads a model's tensors only when its budget allows, which may be too late."""
-    if roles := sys.modules.get("_memspy_roles"):
-        roles.label_now()
+    for engine in engines("label_now"):
+        engine.label_now()
 
 
 def _read(handle: int, *, with_sites: bool = True) -> dict[str, Measured]:
@@ -48,6 +47,8 @@ class measure:
     be read inside the block too. Unwatched, it warns, and they are None.
     """
 
+    _leaves_out_imports = False
+
     def __init__(self, space: str = "host") -> None:
         if not isinstance(space, str):
             raise TypeError(f'expected a space, such as "heap", not {type(space).__name__}')
@@ -64,7 +65,7 @@ class measure:
             return self
         _label_tensors()
         self._spaces = None
-        self._handle = library.memspy_measure_begin()
+        self._handle = library.memspy_measure_begin(self._leaves_out_imports)
         if not self._handle:
             raise MemoryError("memspy has no room for a measure")
         return self

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._library import MeasureStruct, library
-from ._sizes import show
 
 # As in src/features/roles/format.h and src/features/measure/record.h.
 _ROLES = (
@@ -28,6 +27,16 @@ _ESTIMATED, _TO_FIT, _IMPORT = 1, 2, 4
 
 _NOTABLE_SHARE = 0.02  # of a line that is estimated, as in the report
 _SHOWN_SHARE, _SHOWN_LINES, _SOURCE_WIDTH = 0.01, 8, 80
+
+
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+
+
+def show(count: int) -> str:
+    value, unit = float(count), 0
+    while abs(value) >= 1024 - 0.05 and unit + 1 < len(_UNITS):
+        value, unit = value / 1024, unit + 1
+    return f"{value:.{1 if unit else 0}f} {_UNITS[unit]}"
 
 
 class Site(NamedTuple):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import gc
+import math
 import re
 import weakref
 from collections.abc import Callable, Generator
@@ -11,9 +13,9 @@ from typing import Any
 
 import pytest
 
-from . import _sizes
-from ._library import library
+from ._library import encode, library
 from ._measure import how_to_start, measure
+from ._measured import show
 
 _MARKER = "limit_memory"
 _MEMRAY_SIZE = re.compile(r"\+?[\d.]+\s*[kmgtp]?b", re.IGNORECASE)
@@ -53,6 +55,25 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             item.own_markers.append(mark)
 
 
+class _OwnMemory(measure):
+    """Only the first test to need a library would pay for its import."""
+
+    _leaves_out_imports = True
+
+
+def _read_size(size: object) -> int:
+    assert library
+    if hasattr(size, "__float__") and not isinstance(size, (str, bool)):
+        if 0 <= (number := float(size)) < math.inf:
+            return round(number)
+    elif isinstance(size, str):
+        count = ctypes.c_int64()
+        if fault := library.memspy_python_size(encode(size), ctypes.byref(count)):
+            raise ValueError(f"{size!r} is not a size: {fault.decode()}")
+        return count.value
+    raise ValueError(f'{size!r} is not a size, such as "200 MiB", "1.5G" or a number of bytes')
+
+
 def _read_arguments(
     limit: object = None, *more: object, space: object = "host", **others: object
 ) -> tuple[int, measure]:
@@ -60,18 +81,18 @@ def _read_arguments(
         raise ValueError("memspy counts all threads, so current_thread_only needs pytest-memray")
     if limit is None or more or others:
         raise ValueError(f'write {_MARKER}("200 MiB") or {_MARKER}("2 GiB", space="torch:cuda:0")')
-    return _sizes.parse(limit), measure(space)  # type: ignore[arg-type]
+    return _read_size(limit), _OwnMemory(space)  # type: ignore[arg-type]
 
 
 def _check(run: Callable[[], None], mark: pytest.Mark) -> str | None:
     """Runs the test, and says what is wrong with its memory."""
     __tracebackhide__ = True
+    if not library:
+        return how_to_start("pytest ...")
     try:
         limit, measuring = _read_arguments(*mark.args, **mark.kwargs)
     except (ValueError, TypeError) as error:
         return str(error)
-    if not library:
-        return how_to_start("pytest ...")
     gc.collect()  # or earlier tests' garbage, freed during this one, would make room for it
     with measuring:
         run()
@@ -82,8 +103,8 @@ def _check(run: Callable[[], None], mark: pytest.Mark) -> str | None:
     if peak <= limit:
         return None
     verdict = (
-        f"{measuring.space} peaked {_sizes.show(peak)} above its start, "
-        f"{_sizes.show(peak - limit)} over the limit of {_sizes.show(limit)}."
+        f"{measuring.space} peaked {show(peak)} above its start, "
+        f"{show(peak - limit)} over the limit of {show(limit)}."
     )
     return "\n".join([verdict, *measuring.spaces[measuring.space].details()])
 

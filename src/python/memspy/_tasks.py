@@ -11,6 +11,7 @@ import contextvars
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,6 +26,7 @@ class Tag(NamedTuple):
     name: bytes
     path: int  # a memspy_tag
     start_ns: int
+    task: Callable[[], object]  # a weak reference to the one that opened it
 
 
 class _Thread(threading.local):
@@ -42,9 +44,9 @@ def _show(tags: tuple[Tag, ...]) -> None:
     while same < min(len(shown), len(tags)) and shown[same] is tags[same]:
         same += 1
     for tag in reversed(shown[same:]):
-        library.memspy_range_end(id(tag))
+        library.memspy_python_end(id(tag))
     for tag in tags[same:]:
-        library.memspy_range_resume(tag.path, id(tag))
+        library.memspy_python_resume(tag.path, id(tag))
     _thread.shown = tags
 
 
@@ -85,24 +87,33 @@ class _CallSoon:
         return self._call_soon(step, *arguments, context=context)
 
 
-def _task_loop() -> Any:  # noqa: ANN401
-    """The loop of the task that is running on this thread, or None."""
+def _running_task() -> Any:  # noqa: ANN401
+    """The task that is running on this thread, or None."""
     module = sys.modules.get("asyncio")
     loop = hasattr(module, "current_task") and module and module._get_running_loop()
-    return loop if module and loop and module.current_task(loop) else None
+    return module.current_task(loop) if module and loop else None
+
+
+def _own_tags(task: object) -> tuple[Tag, ...]:
+    """Of the tags that a task has inherited, the innermost has the whole path. The others are
+    dropped, or each task of a chain would hand on more than the one before."""
+    tags = _open.get()
+    return tags[-1:] if tags and tags[-1].task() is not task else tags
 
 
 def enter(owner: object, name: bytes) -> bool:
     """Opens a tag of the running task. Returns False if no task is running."""
-    loop = _task_loop()
-    if not loop or not library:
+    task = _running_task()
+    if not task or not library:
         return False
+    loop = task.get_loop()
     if hasattr(loop, "__dict__") and not isinstance(loop.call_soon, _CallSoon):
         loop.call_soon = _CallSoon(loop)
         loop.call_soon(_show, ())  # this step began without _Step, which would have cleared up
-    tags = _open.get()
+    tags = _own_tags(task)
     _show(tags)
-    _set((*tags, Tag(owner, name, library.memspy_op_child(name), time.monotonic_ns())))
+    path = library.memspy_python_child(name)
+    _set((*tags, Tag(owner, name, path, time.monotonic_ns(), weakref.ref(task))))
     return True
 
 
@@ -110,7 +121,7 @@ def leave(owner: object) -> bool:
     """Closes the owner's innermost tag. Returns False if the running task has none."""
     tags = _open.get()
     places = [at for at, tag in enumerate(tags) if tag.owner is owner]
-    if not places or not library or not _task_loop():
+    if not places or not library or not _running_task():
         return False
     at = places[-1]
     _show(tags[:at])
@@ -121,8 +132,8 @@ def leave(owner: object) -> bool:
 
 def resume(inner: tuple[Tag, ...]) -> int:
     """Reopens the tags that `suspend` gave, and returns what to pass to it next."""
-    tags = _open.get()
-    if inner:
+    tags = _own_tags(_running_task()) if _open.get() else ()
+    if inner or tags != _open.get():
         _set(tags + inner)
     return len(tags)
 

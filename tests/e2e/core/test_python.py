@@ -1,14 +1,13 @@
-"""The Python package, and what `memspy run` does to a Python that has no PyTorch."""
+"""The Python package: tags and queries."""
 
 import re
-import shutil
 import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CLI, LIBRARY, MIB, ROOT, memspy, read_report, run, space, timing, watch
+from harness import LIBRARY, MIB, ROOT, memspy, read_report, run, space, timing, watch
 
 PACKAGE = {"PYTHONPATH": ROOT / "src/python"}
 PRELUDE = "import asyncio, threading, memspy\nMIB = 1 << 20\n"
@@ -176,45 +175,6 @@ def test_the_table_sets_start_up_apart():
     assert re.search(r"\n  Within start-up.*\n  weights +60\.0 MiB", text)
 
 
-LOOK_AROUND = """
-import sys
-print(sys.path, getattr(sys.modules.get("sitecustomize"), "__file__", None))
-print(sorted(name for name in sys.modules if not name.startswith(("_memspy", "__future__"))))
-"""
-
-
-@pytest.mark.parametrize("own", [None, "print('mine')", "import missing", "import sitecustomize"])
-def test_python_is_as_it_was_and_runs_its_own_sitecustomize(own):
-    Path("lib").mkdir()
-    if own:
-        Path("lib/sitecustomize.py").write_text(own)
-    command = [sys.executable, "-c", LOOK_AROUND]
-    plain = run(command, PYTHONPATH="lib")
-    result = memspy("run", "--", *command, PYTHONPATH="lib")
-    assert result.stdout == plain.stdout
-    assert result.stderr.startswith(plain.stderr + "memspy: ")
-    assert "start-up" not in result.stderr
-
-
-def test_a_module_that_is_only_called_torch_is_left_alone():
-    Path("torch.py").write_text("print(type(__loader__).__name__, __spec__.loader is __loader__)")
-    result = memspy("run", "--", sys.executable, "-c", "import torch")
-    assert result.stdout == "SourceFileLoader True\n"
-
-
-def test_without_layers_the_path_is_not_set():
-    command = ["run", "--", "printenv", "PYTHONPATH"]
-    assert memspy(*command, PYTHONPATH="mine", MEMSPY_DISABLE="layers").stdout == "mine\n"
-
-
-def test_an_install_in_a_folder_with_a_colon_has_its_sitecustomize(tmp_path):
-    run(["meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged"])
-    shutil.move("staged", "a:b")
-    (cli,) = Path("a:b").rglob(f"bin/{CLI.name}")
-    source = "import sys; print('_memspy_imports' in sys.modules)"
-    assert run([cli, "run", "--", sys.executable, "-c", source]).stdout == "True\n"
-
-
 def test_kernel_figures_that_were_not_measured_are_none():
     source = """if True:
         import ctypes, memspy
@@ -223,3 +183,50 @@ def test_kernel_figures_that_were_not_measured_are_none():
     """
     result = memspy("run", "--", sys.executable, "-c", source, **PACKAGE)
     assert result.stdout == "(0.5, None, 0.75, 3.0) None\n"
+
+
+def test_what_is_decorated_behaves_as_it_does_unwatched_and_is_tagged():
+    command = [sys.executable, ROOT / "tests/e2e/programs/decorated.py"]
+    result = run(command, LD_PRELOAD=LIBRARY, MEMSPY_REPORT="report.json")
+    assert result.stdout == run(command, **PACKAGE).stdout
+    process = read_report("report.json")
+    assert process["warnings"] == []
+    tagged = {
+        row["path"][0] for row in space(process)["ops"] if row["path"] and row["total_bytes"] >= MIB
+    }
+    assert tagged == {
+        *("cached", "function", "class", "static", "classmethod", "property", "cached method"),
+        *("method", "partial"),
+    }
+
+
+def test_an_object_that_cannot_be_tagged_comes_back_as_it_is_with_a_warning():
+    source = """
+        class Pipeline:
+            def __call__(self): ...
+        pipeline = Pipeline()
+        assert memspy.op("clean")(pipeline) is pipeline
+    """
+    (warning,) = watch(python(source))["warnings"]
+    assert warning.startswith('The tag "clean" was not applied: memspy.op cannot tag this Pipeline')
+
+
+@pytest.mark.parametrize("decorator", ["", "@memspy.op('outer')"])
+def test_a_chain_of_tasks_hands_on_no_more_than_its_first_link(decorator):
+    source = f"""
+        {decorator}
+        async def poll(left, done):
+            with memspy.op("poll"):
+                await asyncio.sleep(0)
+                if left:
+                    asyncio.create_task(poll(left - 1, done))
+                else:
+                    done.set_result(sum(type(each).__name__ == "Tag" for each in gc.get_objects()))
+        async def main():
+            done = asyncio.Future()
+            asyncio.create_task(poll(300, done))
+            print(await done)
+        import gc
+        asyncio.run(main())
+    """
+    assert memspy("run", "--", *python(source)).stdout == "2\n"  # its own, and the one before

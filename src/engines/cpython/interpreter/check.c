@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 #include "engines/cpython/interpreter/frames.h"
 
 enum { CHECKED_FRAMES = 6, MAX_WALK = 32 };

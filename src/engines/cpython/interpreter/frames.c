@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 
 enum {
   SMALLEST_PAGE = 4096,

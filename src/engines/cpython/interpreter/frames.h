@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/layouts.h"
 #include "guest/proc/own_memory.h"
 
 enum python_access {

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#include "engines/cpython/api/calls.h"
+#include "engines/cpython/api/scripts.h"
 #include "engines/cpython/interpreter/check.h"
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/interpreter/objects.h"
@@ -29,29 +31,9 @@ static const struct link_map *library;
 static struct python_job *exit_jobs;
 static const void *youngest_generation;
 
-/* Registers `at_exit` without the import system's locks, which the interrupted code may hold. The
- * module stays out of sys.modules, except in 3.9, where a second copy would replace it. */
-static const char set_up[] =
-    "atexit = sys.modules.get('atexit')\n"
-    "if atexit is None:\n"
-    "    atexit = sys.modules['_frozen_importlib']._builtin_from_name('atexit')\n"
-    "    if sys.version_info >= (3, 10):\n"
-    "        del sys.modules['atexit']\n"
-    "atexit.register(at_exit)\n"
-    "folder = getattr(sys.modules.get('encodings'), '__file__', None) or ''\n"
-    "folder = folder.rpartition('/encodings/')[0].encode('utf-8', 'surrogateescape')\n";
-
 static bool move(enum state from, enum state to) {
   /* Whoever next sees the state also sees python_api. */
   return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-}
-
-/* Returns -1 if the exception is one for the program, as a pending call must. */
-static int settle_exception(void) {
-  if (!python_api.PyErr_Occurred()) return 0;
-  if (!python_api.PyErr_ExceptionMatches(*python_api.exception_type)) return -1;
-  python_api.PyErr_Clear();
-  return 0;
 }
 
 /* Up to 3.11, a pending call goes to the interpreter that was running when it was queued. */
@@ -64,7 +46,7 @@ static int run_job(void *context) {
   STORE(job->is_queued, false);
   if (ACQUIRE(state) != ATTACHED || !in_main_interpreter()) return 0;
   job->run();
-  return settle_exception();
+  return python_settle() ? 0 : -1;
 }
 
 static int queue(struct python_job *job) {
@@ -180,8 +162,6 @@ static void start_lines(const char *folder) {
 
 /* Jobs need only the stable API, so they run even where lines cannot be read. */
 static int attach(void *unused) {
-  static const struct python_function functions[] = {{"at_exit", on_exit_function, PYTHON_NOARGS},
-                                                     {0}};
   (void)unused;
   if (!in_main_interpreter() || !python_api.Py_IsInitialized()) {
     move(QUEUED, STARTING);
@@ -189,16 +169,15 @@ static int attach(void *unused) {
   }
   bool before = guard_begin_own_calls();
   python_layout.is_checked = false;
-  void *globals = python_run(set_up, functions);
-  if (globals && recorder_has(FEATURE_PYTHON))
-    start_lines(python_api.PyBytes_AsString(python_api.PyDict_GetItemString(globals, "folder")));
-  python_api.Py_DecRef(globals);
-  int result = settle_exception();
+  void *folder = python_start_scripts(on_exit_function);
+  if (folder && recorder_has(FEATURE_PYTHON)) start_lines(python_api.PyBytes_AsString(folder));
+  python_api.Py_DecRef(folder);
+  int result = python_settle() ? 0 : -1;
   guard_end_own_calls(before);
-  if (!globals && result == 0) GUARDED(guard)
+  if (!folder && result == 0) GUARDED(guard)
   notes_warn("python_not_attached",
              "Python's lines are not named: the interpreter refused to run memspy's set-up.");
-  move(QUEUED, globals ? ATTACHED : result < 0 ? STARTING : REFUSED);
+  move(QUEUED, folder ? ATTACHED : result < 0 ? STARTING : REFUSED);
   return result;
 }
 
@@ -239,6 +218,11 @@ static void on_large_alloc(const void *caller) {
     move(FINDING, STARTING);
     local.slow_calls = START_CALLS;
   }
+}
+
+void python_notice(const void *caller) {
+  on_large_alloc(caller);
+  on_tick();
 }
 
 const struct python_host python_host = {.stack = python_stacks_current,

@@ -1,10 +1,13 @@
 /* Attaches to CPython, and runs memspy's jobs in it. */
 #pragma once
 
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
+
+/* For where the heap is not watched: `caller` may be an interpreter's code. Inside a guard. */
+void python_notice(const void *caller);
 
 /* A job runs with the GIL, outside any guard. An exception that it leaves is cleared, unless it is
- * one that must reach the program, such as KeyboardInterrupt. Keep a job in static memory. */
+ * the program's. Keep a job in static memory. */
 struct python_job {
   void (*run)(void);
   bool on_any_thread; /* where Python allows that, which is from 3.12 */

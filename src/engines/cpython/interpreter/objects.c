@@ -7,8 +7,8 @@
  * The wrappers end in tail calls, so that the heap still sees Python as its caller. */
 #include "engines/cpython/interpreter/objects.h"
 
-#include "engines/cpython/interpreter/api.h"
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/api.h"
+#include "engines/cpython/api/layouts.h"
 #include "loader/environment.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/heap.h"

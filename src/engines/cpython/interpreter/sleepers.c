@@ -1,6 +1,6 @@
 #include "engines/cpython/interpreter/sleepers.h"
 
-#include "engines/cpython/interpreter/calls.h"
+#include "engines/cpython/api/calls.h"
 
 static python_call *real_sleep;
 static uintptr_t sleepers[64]; /* any more go unnoticed */

@@ -10,7 +10,7 @@
 
 #include "base/sys.h"
 #include "capture/site.h"
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/interpreter/sleepers.h"
 #include "features/python/record.h"

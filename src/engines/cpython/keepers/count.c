@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 #include "engines/cpython/keepers/garbage.h"
 #include "features/keepers/record.h"
 #include "record/ledger/space.h"

@@ -4,7 +4,7 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "engines/cpython/interpreter/calls.h"
+#include "engines/cpython/api/calls.h"
 #include "engines/cpython/interpreter/interpreter.h"
 #include "engines/cpython/keepers/count.h"
 #include "engines/cpython/keepers/garbage.h"

@@ -1,15 +1,14 @@
-/* Sees calls of PyTorch's modules, and the making of optimizers. src/python/site/_memspy_layers.py
+/* Sees calls of PyTorch's modules, and the making of optimizers. _memspy_for_torch.py
  * chooses the functions to divert, and names each module once. After that a call runs no Python
  * code of memspy's. */
-#include "engines/cpython/interpreter/calls.h"
+#include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "features/roles/record.h"
-#include "loader/symbols.h"
 #include "record/threads/guard.h"
 
 /* A dictionary from a module's id to a tuple, and the function that adds to it. */
 static void *known_layers, *learn;
-enum { LAYER_NAME, LAYER_ENDS_STEP };
+enum { LAYER_NAME, LAYER_ENDS_STEP, LAYER_TAG /* from memspy.op, or empty */ };
 
 static python_entry *real_call, *real_add_group;
 static THREAD_LOCAL uint32_t open_layers;
@@ -21,10 +20,7 @@ static void *find_layer(void *module) {
   python_api.Py_DecRef(id);
   if (LIKELY(layer)) return layer;
   python_api.PyErr_Clear();
-  layer = python_call_unseen(learn, "(Oi)", module, open_layers > 0);
-  if (layer || !python_api.PyErr_ExceptionMatches(*python_api.exception_type)) return layer;
-  python_api.PyErr_Clear();
-  return NULL;
+  return python_call_unseen(learn, "(Oi)", module, open_layers > 0);
 }
 
 static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
@@ -34,8 +30,10 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
 
   uintptr_t key = (uintptr_t)arguments[0];
   const char *name = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_NAME));
-  bool outermost = false;
+  const char *tag = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_TAG));
+  bool outermost = false, is_tagged = *tag;
   GUARDED(guard) {
+    if (is_tagged) tags_begin_range(guard.thread, OP_TAG, tag, key + 1);
     outermost = tags_begin_layer(guard.thread, name, key);
     if (outermost) roles_begin(PHASE_FORWARD);
   }
@@ -50,6 +48,7 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   if (outermost) result = torch_label_result(result);
   GUARDED(guard) {
     tags_end_layer(guard.thread, key);
+    if (is_tagged) tags_end_layer(guard.thread, key + 1);
     if (outermost) roles_end(PHASE_FORWARD);
     if (ends_step) torch_model_ended();
   }
@@ -63,7 +62,7 @@ static void *add_group(void *function, void *const *arguments, size_t count, voi
 }
 
 /* watch_layers(function, known_layers, learn) */
-static void *watch_layers(void *self, void *arguments) {
+void *torch_watch_layers(void *self, void *arguments) {
   (void)self;
   if (!(learn = python_api.PyTuple_GetItem(arguments, 2))) return NULL;
   known_layers = python_api.PyTuple_GetItem(arguments, 1);
@@ -72,30 +71,7 @@ static void *watch_layers(void *self, void *arguments) {
       "i", python_divert(python_api.PyTuple_GetItem(arguments, 0), call_layer, &real_call));
 }
 
-static void *watch_optimizers(void *self, void *function) {
+void *torch_watch_optimizers(void *self, void *function) {
   (void)self;
   return python_api.Py_BuildValue("i", python_divert(function, add_group, &real_add_group));
-}
-
-/* An object's own __dict__, whatever its class has put under that name. */
-static void *members(void *self, void *object) {
-  (void)self;
-  return python_api.PyObject_GenericGetDict(object, NULL);
-}
-
-__attribute__((visibility("default"))) void *memspy_python_functions(const void *in_python);
-
-/* For ctypes: a dictionary of the functions below, or NULL. `in_python` is the address of any
- * function of the interpreter, which has not been looked for yet if the heap is not watched. */
-void *memspy_python_functions(const void *in_python) {
-  static const struct python_function functions[] = {
-      {"around", python_around, PYTHON_VARARGS},
-      {"members", members, PYTHON_ONE_ARGUMENT},
-      {"watch_layers", watch_layers, PYTHON_VARARGS},
-      {"watch_optimizers", watch_optimizers, PYTHON_ONE_ARGUMENT},
-      {"watch_roles", torch_watch_roles, PYTHON_VARARGS},
-      {0}};
-  const struct link_map *library = symbols_object_at(in_python);
-  if (!python_api_is_whole() && library) python_api_find(library);
-  return python_api_is_whole() ? python_run("", functions) : NULL;
 }

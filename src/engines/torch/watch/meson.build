@@ -4,8 +4,10 @@ preload_sources += files(
   'layers.c',
   'operators.c',
   'roles.c',
+  'scripts.c',
   'sequence.c',
   'steps.c',
   'tensors.c',
   'version.c',
 )
+python_scripts += files('_memspy_for_torch.py', '_memspy_roles.py')

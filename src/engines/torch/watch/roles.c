@@ -1,12 +1,8 @@
-/* Tells features/roles of PyTorch's phases, and passes on the labels that
- * src/python/site/_memspy_roles.py reads. The exported functions are no public API. */
-#include "engines/cpython/interpreter/calls.h"
-#include "engines/torch/watch/abi.h"
+/* Asks _memspy_roles.py for the labels of tensors, and passes them on to features/roles. */
+#include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "features/roles/record.h"
-#include "loader/symbols.h"
 #include "record/blocks/mappings.h"
-#include "record/ledger/notes.h"
 #include "record/threads/guard.h"
 
 static void *give_labels, *notice_optimizer;
@@ -25,13 +21,10 @@ void *torch_watch_roles(void *self, void *arguments) {
   return python_api.Py_BuildValue("i", started);
 }
 
-/* Only an exception that is for the program, such as KeyboardInterrupt, is left set. */
+/* Returns false if an exception of the program's has interrupted the call. */
 static bool settle(void *returned) {
   python_api.Py_DecRef(returned);
-  if (returned) return true;
-  if (!python_api.PyErr_ExceptionMatches(*python_api.exception_type)) return false;
-  python_api.PyErr_Clear();
-  return true;
+  return !python_api.PyErr_Occurred();
 }
 
 void *torch_label_result(void *result) {
@@ -47,65 +40,27 @@ bool torch_notice_optimizer(void *optimizer) {
   return !notice_optimizer || settle(python_call_unseen(notice_optimizer, "(O)", optimizer));
 }
 
-__attribute__((visibility("default"))) void memspy_backward_begin(void);
-__attribute__((visibility("default"))) int memspy_backward_end(void);
-__attribute__((visibility("default"))) int memspy_roles_due(int phase);
-__attribute__((visibility("default"))) void memspy_roles_given(int labels);
-__attribute__((visibility("default"))) int memspy_roles_label(int role, const uint64_t *addresses,
-                                                              int count);
-__attribute__((visibility("default"))) void memspy_roles_mapped(
-    int role, const uint64_t *addresses_then_bytes, int count);
-__attribute__((visibility("default"))) void memspy_roles_warn(const char *reason);
-
-void memspy_backward_begin(void) {
-  torch_forget_sequence();
-  GUARDED(guard) roles_begin(PHASE_BACKWARD);
-}
-
-/* These two return the labels that are due. */
-int memspy_backward_end(void) {
-  GUARDED(guard) roles_end(PHASE_BACKWARD);
-  return memspy_roles_due(PHASE_BACKWARD);
-}
-
-int memspy_roles_due(int phase) {
-  enum labels labels = LABELS_NONE;
-  GUARDED(guard) labels = roles_labels_due((enum phase)phase);
-  return (int)labels;
-}
-
-void memspy_roles_given(int labels) { GUARDED(guard) roles_labels_given((enum labels)labels); }
-
 static bool is_mapped(uintptr_t address) {
   enum mapping_kind kind = mappings_find(address).kind;
   return kind == MAPPING_FILE || kind == MAPPING_SHARED;
 }
 
-/* Returns whether any lies in a mapped file. */
-int memspy_roles_label(int role, const uint64_t *addresses, int count) {
+bool torch_label(enum role role, const uint64_t *addresses, int count) {
   bool any_mapped = false;
   GUARDED(guard) {
     for (int i = 0; i < count; i++)
-      if (addresses[i] && !roles_label(addresses[i], (enum role)role) && !any_mapped)
+      if (addresses[i] && !roles_label(addresses[i], role) && !any_mapped)
         any_mapped = is_mapped(addresses[i]);
   }
   return any_mapped;
 }
 
-void memspy_roles_mapped(int role, const uint64_t *addresses_then_bytes, int count) {
+void torch_label_mapped(enum role role, const uint64_t *addresses_then_bytes, int count) {
   GUARDED(guard) {
     uint64_t bytes = 0;
     for (int i = 0; i < count; i++)
       if (is_mapped(addresses_then_bytes[i])) bytes += addresses_then_bytes[count + i];
-    roles_note_mapped((enum role)role, (int64_t)bytes);
-  }
-}
-
-void memspy_roles_warn(const char *reason) {
-  static bool has_warned;
-  if (__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED)) return;
-  GUARDED(guard) {
-    notes_warn("roles_unread", "Some or all tensors could not be given their roles (%s).", reason);
+    roles_note_mapped(role, (int64_t)bytes);
   }
 }
 

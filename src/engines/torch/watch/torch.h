@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "engines/torch/watch/tensors_abi.h"
+#include "features/roles/format.h"
 #include "record/threads/thread.h"
 
 /* attach.c: whether a PyTorch that memspy may attach to has been loaded. */
@@ -38,12 +39,20 @@ void torch_see_node(const struct thread *starter, int64_t number);
 /* A pass begins on this thread, so earlier nodes say nothing about it. */
 void torch_forget_sequence(void);
 
-/* roles.c. Call these with the GIL, outside a guard. Where the last two give NULL or false, an
+/* scripts.c and layers.c, with the GIL. The first gives a dictionary of functions for Python. */
+void *torch_python_functions(void);
+void *torch_watch_layers(void *self, void *arguments);
+void *torch_watch_optimizers(void *self, void *function);
+
+/* roles.c. Call these with the GIL, outside a guard. Where the next three give NULL or false, an
  * exception is set that the program must see. */
 void *torch_watch_roles(void *self, void *arguments);
 /* Takes what a model's outermost call has returned, and gives it back. */
 void *torch_label_result(void *result);
 bool torch_notice_optimizer(void *optimizer);
+/* Returns whether any of them lies in a mapped file. */
+bool torch_label(enum role role, const uint64_t *addresses, int count);
+void torch_label_mapped(enum role role, const uint64_t *addresses_then_bytes, int count);
 /* While `active`, what this thread allocates holds gradients. */
 void torch_making_gradients(bool active);
 

@@ -128,3 +128,36 @@ def test_beside_memray_each_marker_is_checked_by_one_of_the_two(tmp_path, instal
         assert (by_memray, failed) == ({"test_theirs"}, {"test_over", "test_either"})
     else:
         assert (by_memray, failed) == ({"test_theirs", "test_either"}, {"test_over", "test_within"})
+
+
+IMPORTS = """
+import pytest
+
+@pytest.mark.limit_memory("8 MiB")
+def test_passes_though_its_import_takes_more():
+    import heavy
+
+@pytest.mark.limit_memory("8 MiB")
+def test_fails_by_its_own_small_blocks_after_an_import():
+    import heavy_too
+    [bytes(1000) for _ in range(10_000)]
+
+@pytest.mark.limit_memory("8 MiB")
+def test_fails_by_what_it_freed_before_an_import():
+    bytes(10 << 20)
+    import heavy_again
+"""
+
+
+def test_imports_are_not_charged(tmp_path):
+    """Each takes about 50 MiB: in one block, in small ones, and in Python's objects."""
+    Path("site-packages").mkdir()
+    for name in "heavy", "heavy_too", "heavy_again":
+        Path(f"site-packages/{name}.py").write_text(
+            "kept = bytes(20 << 20), [(bytes(1000), bytes(400)) for _ in range(20_000)]"
+        )
+    Path("test_imports.py").write_text(IMPORTS)
+    tests = run_pytest(tmp_path, WATCHED, PYTHONPATH=tmp_path / "site-packages")
+    assert outcomes(tests) == {name: name.split("_")[1] for name in tests}
+    peaks = [re.search(r"peaked (\S+) MiB", text)[1] for text in failures(tests, "test_fails")]
+    assert list(map(float, peaks)) == pytest.approx([10_000 * 1041 / 2**20, 10], abs=0.3)

@@ -395,7 +395,7 @@ def test_an_interpreter_that_is_not_as_expected_runs_without_lines(claim, warnin
 @pytest.mark.skipif("PYTHONS" not in os.environ, reason="needs every supported version")
 def test_the_layouts_are_those_of_the_headers():
     table = run([ROOT / "scripts/python-layouts", *os.environ["PYTHONS"].split()]).stdout
-    assert table == (ROOT / "src/engines/cpython/interpreter/layouts.c").read_text()
+    assert table == (ROOT / "src/engines/cpython/api/layouts.c").read_text()
 
 
 def test_pythons_own_statistics_still_print(python):

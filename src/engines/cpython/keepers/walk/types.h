@@ -1,8 +1,8 @@
 /* What an object's type says about where its references are. */
 #pragma once
 
-#include "engines/cpython/interpreter/api.h"
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/api.h"
+#include "engines/cpython/api/layouts.h"
 
 /* PyMemberDef. */
 struct type_member {

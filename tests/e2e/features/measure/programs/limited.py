@@ -76,8 +76,8 @@ def test_fails_without_that_space():
     pass
 
 
-SIZES = ["1.5 MiB", "1.5MB", " 1.5m\n", "1536 kb", "1,536\u00a0KiB", "1_572_864 bytes", 3 << 19]
-NO_SIZES = ["1,5 MiB", "lots", "", "-1 MiB", "1.5", "2 MiB each", True, -1, float("inf")]
+SIZES = ["1.5 MiB", "1.5MB", " 1.5m\n", "1536 kb", "1536\u00a0KiB", "1_572_864 bytes", 3 << 19]
+NO_SIZES = ["1,536 KiB", "lots", "", "-1 MiB", "1.5", "2 MiB each", True, -1, float("inf")]
 
 
 @pytest.mark.parametrize("_", [pytest.param(0, marks=limit_memory(each)) for each in SIZES])

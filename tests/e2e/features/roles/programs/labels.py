@@ -5,24 +5,26 @@ import ctypes
 import struct
 import sys
 
-from _memspy_imports import functions_in_c
+import _memspy_roles
 
 WEIGHTS, GRADIENTS = 1, 2
 MIB = 1 << 20
 ctypes.CDLL(sys.argv[1])
 process = ctypes.PyDLL(None)
 process.malloc.restype = ctypes.c_void_p
-if not functions_in_c()["watch_roles"](None, None):
+in_c = _memspy_roles.in_c
+if not in_c.watch_roles(None, None):
     sys.exit("roles are off")
 
 weights = process.malloc(8 * MIB)
-process.memspy_backward_begin()
+in_c.begin_backward()
 gradients = process.malloc(4 * MIB)
 process.free(ctypes.c_void_p(process.malloc(16 * MIB)))
-labels = process.memspy_backward_end()
-process.memspy_roles_label(WEIGHTS, struct.pack("Q", weights), 1)
-process.memspy_roles_label(GRADIENTS, struct.pack("Q", gradients), 1)
-process.memspy_roles_given(labels)
+in_c.end_backward()
+labels = in_c.labels_due(_memspy_roles.BACKWARD)
+in_c.label(WEIGHTS, struct.pack("Q", weights), 1)
+in_c.label(GRADIENTS, struct.pack("Q", gradients), 1)
+in_c.labels_given(labels)
 
 # A library's destructor of thread-local data may run after memspy's own, as MKL's does.
 key, thread = ctypes.c_uint(), ctypes.c_void_p()

@@ -1,5 +1,5 @@
 /* Written by scripts/python-layouts from each version's headers. Do not edit. */
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/layouts.h"
 
 const struct python_layout python_layouts[] = {
     {

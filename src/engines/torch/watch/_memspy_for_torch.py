@@ -1,6 +1,6 @@
 """Tags each call of a torch.nn.Module with its instance path, such as ResNet.layer1.1.bn2.
 
-preload/torch/layers.c sees the calls, and comes here only for a module that it does not know. No
+layers.c sees the calls, and comes here only for a module that it does not know. No
 global hook is registered: torch.compile warns about those, and traces them. Dynamo is told to skip
 every function here, and those that a call runs use no Python code from elsewhere, since Dynamo
 would try to compile it.
@@ -8,27 +8,27 @@ would try to compile it.
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import gc
 import inspect
-import itertools
 import sys
 import weakref
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import _memspy_roles
-from _memspy_imports import after_import, functions_in_c
+from _memspy import after_import, around, is_ours
+from _memspy_roles import in_c
 
 Module = Any  # torch.nn.Module
 COMPILED_CHILD = "_orig_mod"  # where torch.compile's wrapper keeps the model
 
-# By id, since a module need not be hashable: its name, whether its outermost call ends a step,
-# and a weak reference that removes the entry.
-_layers: dict[int, tuple[bytes, bool, object]] = {}
-_library: Any = ctypes.PyDLL(None)  # its calls are too short to be worth releasing the GIL
-_in_c = functions_in_c()
+# By id, since a module need not be hashable: its name, whether its outermost call ends a step, its
+# tag from memspy.op, and a weak reference that removes the entry.
+Layer = tuple[bytes, bool, bytes, object]
+_layers: dict[int, Layer] = {}
+_tags: dict[int, tuple[bytes, object]] = {}
+_base: type | None = None  # torch.nn.Module, once its calls are watched
 _model_has_run = False
 
 
@@ -55,7 +55,8 @@ def _name_tree(root: Module, rename: bool) -> None:
         if rename or key not in _layers:
             ends_step = module is root and _is_model(root) and "_is_replica" not in root.__dict__
             forget = weakref.ref(module, functools.partial(_layers.pop, key))
-            _layers[key] = (path.encode(errors="replace"), ends_step, forget)
+            tag = _tags[key][0] if key in _tags else b""
+            _layers[key] = (path.encode(errors="replace"), ends_step, tag, forget)
         for name, child in _children(module):
             if id(child) not in seen:
                 seen.add(id(child))
@@ -77,12 +78,7 @@ def _name_all_models(base: type) -> None:
     all objects for it is slow, so that is done once, and only where there can be one."""
     if not _called_from_a_method():
         return
-    classes = [base]
-    for known in classes:
-        classes += type.__subclasses__(known)
-    is_module = set(map(id, classes)).__contains__
-    objects = gc.get_objects()
-    modules = list(itertools.compress(objects, map(is_module, map(id, map(type, objects)))))
+    modules = in_c.instances_of(base, gc.get_objects)
     owned = {id(child) for each in modules for _, child in _children(each)}
     for each in modules:
         if id(each) not in owned and _children(each):
@@ -90,7 +86,7 @@ def _name_all_models(base: type) -> None:
             _memspy_roles.notice_model(each)
 
 
-def _learn(base: type, module: Module, inside_a_layer: int) -> tuple[bytes, bool, object]:
+def _learn(base: type, module: Module, inside_a_layer: int) -> Layer:
     global _model_has_run
     key, is_first_model = id(module), not _model_has_run and _is_model(module)
     if is_first_model:
@@ -104,10 +100,25 @@ def _learn(base: type, module: Module, inside_a_layer: int) -> tuple[bytes, bool
         _memspy_roles.notice_model(module)
     if is_first_model:
         # It ends steps even as a part of another model, whose own call may never come.
-        name, _, forget = _layers[key]
-        _layers[key] = (name, True, forget)
-        _library.memspy_work_began()
+        name, _, tag, forget = _layers[key]
+        _layers[key] = (name, True, tag, forget)
+        in_c.work_began()
     return _layers[key]
+
+
+def tag_calls(module: object, tag: bytes) -> bool:
+    """For memspy.op. Returns whether this is a module."""
+    if not _base or not issubclass(type(module), _base):
+        return False
+    key = id(module)
+    _tags[key] = (tag, weakref.ref(module, functools.partial(_tags.pop, key)))
+    if key in _layers:
+        name, ends_step, _, forget = _layers[key]
+        _layers[key] = (name, ends_step, tag, forget)
+    return True
+
+
+label_now = _memspy_roles.label_now
 
 
 class _Fetch:
@@ -121,17 +132,8 @@ class _Fetch:
         fetch = self._original.__get__(fetcher, owner)
         if fetcher is None or self._worker_info() is None:
             return fetch
-        name, key = type(fetcher.dataset).__name__, ctypes.c_void_p(id(fetcher))
-
-        def begin(*_arguments: object) -> None:
-            _library.memspy_work_began()
-            _library.memspy_range_begin(name.encode(errors="replace"), key)
-
-        def end(_succeeded: int) -> None:
-            _library.memspy_range_end(key)
-            _library.memspy_step()
-
-        return _in_c["around"](begin, fetch, end)
+        name, key = type(fetcher.dataset).__name__.encode(errors="replace"), id(fetcher)
+        return around(lambda *_: in_c.begin_batch(name, key), fetch, lambda _: in_c.end_batch(key))
 
 
 def _code_within(code: CodeType) -> list[CodeType]:
@@ -141,8 +143,8 @@ def _code_within(code: CodeType) -> list[CodeType]:
 
 def _hide_from_dynamo(call: object, eval_frame: ModuleType) -> None:
     if not hasattr(eval_frame, "skip_code"):
-        _in_c["watch_layers"](call, _layers, None)  # learns no more modules
-        _library.memspy_layers_warn(b"this PyTorch's compiler cannot be told to skip memspy")
+        in_c.watch_layers(call, _layers, None)  # learns no more modules
+        in_c.warn_of_layers(b"this PyTorch's compiler cannot be told to skip memspy")
         return
     for value in [*globals().values(), _Fetch.__get__, *vars(_memspy_roles).values()]:
         if type(value) is FunctionType and value.__module__ in (__name__, _memspy_roles.__name__):
@@ -151,24 +153,28 @@ def _hide_from_dynamo(call: object, eval_frame: ModuleType) -> None:
 
 
 def attach(torch: ModuleType) -> None:
-    if not _in_c or not _library.memspy_layers_attach():
+    if not in_c.may_attach():  # it may be something else of that name
         return
     # This runs inside the program's import, which an unforeseen PyTorch must not break.
     try:
         _watch(torch)
     except (AttributeError, TypeError) as error:
-        _library.memspy_layers_warn(str(error).encode(errors="replace"))
+        if not is_ours(error):
+            raise
+        in_c.warn_of_layers(str(error).encode(errors="replace"))
 
 
 def _watch(torch: ModuleType) -> None:
+    global _base
     # PyTorch calls both of these functions as f(*arguments), which every Python lets C divert.
     base = torch.nn.Module
     call = getattr(base, "_call_impl", None)
-    if not call or not _in_c["watch_layers"](call, _layers, functools.partial(_learn, base)):
-        _library.memspy_layers_warn(b"Module._call_impl is not the function that memspy expects")
+    if not call or not in_c.watch_layers(call, _layers, functools.partial(_learn, base)):
+        in_c.warn_of_layers(b"Module._call_impl is not the function that memspy expects")
         return
-    _in_c["watch_optimizers"](inspect.unwrap(torch.optim.Optimizer.add_param_group))
-    _memspy_roles.attach(torch, _in_c)
+    _base = base
+    in_c.watch_optimizers(inspect.unwrap(torch.optim.Optimizer.add_param_group))
+    _memspy_roles.attach(torch)
     fetchers = sys.modules.get("torch.utils.data._utils.fetch")
     for name in ("_MapDatasetFetcher", "_IterableDatasetFetcher"):
         if fetcher := getattr(fetchers, name, None):

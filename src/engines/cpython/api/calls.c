@@ -1,8 +1,8 @@
-#include "engines/cpython/interpreter/calls.h"
+#include "engines/cpython/api/calls.h"
 
 #include <string.h>
 
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/layouts.h"
 
 /* A PyTypeObject, after the head that every object has. */
 struct type_fields {
@@ -44,6 +44,46 @@ static void add_to_tracing(int change) {
   *(int *)((char *)python_api.PyThreadState_Get() + python_layout.thread_tracing) += change;
 }
 
+static void *judge;
+
+/* The earlier one is not released: its interpreter has ended. */
+void python_set_judge(void *function) {
+  python_api.Py_IncRef(function);
+  judge = function;
+}
+
+/* Clears the exception that is set, and gives it as one object. */
+static void *take_exception(void) {
+  void *type, *error, *traceback;
+  python_api.PyErr_Fetch(&type, &error, &traceback);
+  python_api.PyErr_NormalizeException(&type, &error, &traceback);
+  if (traceback) python_api.PyException_SetTraceback(error, traceback);
+  python_api.Py_DecRef(type);
+  python_api.Py_DecRef(traceback);
+  return error;
+}
+
+/* It takes over the reference. */
+static void raise_again(void *error) {
+  python_api.PyErr_Restore(python_api.PyObject_Type(error), error,
+                           python_api.PyException_GetTraceback(error));
+}
+
+bool python_settle(void) {
+  if (!python_api.PyErr_Occurred()) return true;
+  if (!python_api.PyErr_ExceptionMatches(*python_api.exception_type)) return false;
+  void *error = take_exception(), *verdict = NULL;
+  if (judge && python_api.Py_IsInitialized())
+    verdict = python_api.PyObject_CallFunction(judge, "(O)", error);
+  bool is_ours = !verdict || python_api.PyObject_IsTrue(verdict);
+  python_api.Py_DecRef(verdict);
+  is_ours ? python_api.Py_DecRef(error) : raise_again(error);
+  /* Near the limit of recursion the judge fails too. Anything else has interrupted it. */
+  if (is_ours && python_api.PyErr_ExceptionMatches(*python_api.recursion_error))
+    python_api.PyErr_Clear();
+  return !python_api.PyErr_Occurred();
+}
+
 void *python_call_unseen(void *function, const char *format, ...) {
   va_list values;
   va_start(values, format);
@@ -53,6 +93,7 @@ void *python_call_unseen(void *function, const char *format, ...) {
   bool hides = python_layout.is_checked;
   if (hides) add_to_tracing(1);
   void *result = python_api.PyObject_Call(function, arguments, NULL);
+  if (!result) python_settle();
   if (hides) add_to_tracing(-1);
   python_api.Py_DecRef(arguments);
   return result;
@@ -69,20 +110,26 @@ void python_pause(void) {
 
 enum { BEFORE, CALL, AFTER };
 
+/* Returns false if an exception of the program's has interrupted it. */
+static bool run_part(void *parts, ssize_t part, const char *format, void *value) {
+  python_api.Py_DecRef(python_call_unseen(python_api.PyTuple_GetItem(parts, part), format, value));
+  return !python_api.PyErr_Occurred();
+}
+
 static void *call_between(void *parts, void *arguments, void *keywords) {
   python_pause();
-  void *ready = python_call_unseen(python_api.PyTuple_GetItem(parts, BEFORE), "O", arguments);
-  if (!ready) return NULL;
-  python_api.Py_DecRef(ready);
+  if (!run_part(parts, BEFORE, "O", arguments)) return NULL;
   void *result =
       python_api.PyObject_Call(python_api.PyTuple_GetItem(parts, CALL), arguments, keywords);
-  void *type, *value, *traceback;
-  python_api.PyErr_Fetch(&type, &value, &traceback);
-  void *done = python_call_unseen(python_api.PyTuple_GetItem(parts, AFTER), "(i)", result != NULL);
-  python_api.Py_DecRef(done);
-  if (!result) python_api.PyErr_Restore(type, value, traceback);
-  if (done) return result;
+  void *error = result ? NULL : take_exception();
+  if (run_part(parts, AFTER, "(N)", python_api.Py_BuildValue("i", result != NULL))) {
+    if (error) raise_again(error);
+    return result;
+  }
+  void *interruption = take_exception();
+  if (error) python_api.PyException_SetContext(interruption, error);
   python_api.Py_DecRef(result);
+  raise_again(interruption);
   return NULL;
 }
 

@@ -1,11 +1,9 @@
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 
 #include <string.h>
 
-#include "engines/cpython/interpreter/layouts.h"
+#include "engines/cpython/api/layouts.h"
 #include "loader/symbols.h"
-
-enum { FILE_INPUT = 257 };
 
 struct python_api python_api;
 static bool is_whole;
@@ -23,12 +21,13 @@ void python_api_find(const struct link_map *object) {
   const struct link_map *home = symbols_in_object(program, "PyCode_Type") ? program : object;
   python_api.code_type = symbols_in_object(home, "PyCode_Type");
   python_api.exception_type = symbols_in_object(object, "PyExc_Exception");
+  python_api.recursion_error = symbols_in_object(object, "PyExc_RecursionError");
   python_api.thread_with_gil = symbols_in_object(object, "_PyThreadState_UncheckedGet");
   python_api.set_function_entry = symbols_in_object(object, "PyFunction_SetVectorcall");
   python_api.visit_objects = symbols_in_object(object, "PyUnstable_GC_VisitObjects");
   python_api.add_pending_call = symbols_in_object(object, "_PyEval_AddPendingCall");
   python_api.collects = symbols_in_object(object, "PyGC_IsEnabled");
-  is_whole = python_api.code_type && python_api.exception_type;
+  is_whole = python_api.code_type && python_api.exception_type && python_api.recursion_error;
 #define FIND(result, name, parameters)                \
   python_api.name = symbols_in_object(object, #name); \
   is_whole &= python_api.name != NULL;
@@ -50,12 +49,18 @@ static bool lend(void *globals, const char *name, const char *module_name) {
   return module && python_api.PyDict_SetItemString(globals, name, module) == 0;
 }
 
+bool python_define(void *globals, const struct python_function *functions) {
+  bool ready = lend(globals, "__builtins__", "builtins") && lend(globals, "sys", "sys");
+  for (; ready && functions->name; functions++) ready = define(globals, functions);
+  return ready;
+}
+
 void *python_run(const char *source, const struct python_function *functions) {
   void *globals = python_api.PyDict_New();
-  bool ready = globals && lend(globals, "__builtins__", "builtins") && lend(globals, "sys", "sys");
-  for (; ready && functions && functions->name; functions++) ready = define(globals, functions);
   void *result =
-      ready ? python_api.PyRun_StringFlags(source, FILE_INPUT, globals, globals, NULL) : NULL;
+      globals && python_define(globals, functions)
+          ? python_api.PyRun_StringFlags(source, PYTHON_FILE_INPUT, globals, globals, NULL)
+          : NULL;
   python_api.Py_DecRef(result ? result : globals);
   return result ? globals : NULL;
 }

@@ -3,7 +3,7 @@
  * Call these with the GIL. */
 #pragma once
 
-#include "engines/cpython/interpreter/api.h"
+#include "engines/cpython/api/api.h"
 
 /* vectorcallfunc. The top bit of `count` is a flag. */
 typedef void *python_entry(void *function, void *const *arguments, size_t count, void *keywords);
@@ -17,8 +17,17 @@ static inline size_t python_argument_count(size_t count) { return count & SIZE_M
 bool python_divert(void *function, python_entry *entry, python_entry **original);
 
 /* Calls a function of memspy's own, out of sight of the program's profiler, tracer or debugger.
- * `format` is Py_BuildValue's, and must make a tuple. */
+ * `format` is Py_BuildValue's, and must make a tuple. If it gives NULL, python_settle has run. */
 void *python_call_unseen(void *function, const char *format, ...);
+
+/* After memspy's own code has run: drops the exception that is set, unless it is the program's,
+ * such as one from a signal handler. Returns false if one is left. */
+bool python_settle(void);
+/* `judge(error)` is to say whether an exception is ours. With NULL, every Exception is. */
+void python_set_judge(void *judge);
+
+/* `instances_of(base, gc.get_objects)` for Python: a list of the instances of that class. */
+void *python_instances_of(void *self, void *arguments);
 
 /* `around(before, call, after)` for Python. It makes a function that runs `before(*arguments)`,
  * then `call`, and then `after(succeeded)`. */

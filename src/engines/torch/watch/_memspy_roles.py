@@ -3,7 +3,7 @@
 The labels are read from the program's own objects at the ends of phases, when the library's budget
 allows. This calls none of the program's code and keeps none of its objects alive. It holds no weak
 reference to a tensor either, since torch.utils.swap_tensors refuses such a tensor. As in
-_memspy_layers, Dynamo skips every function here, and they use no Python code from elsewhere.
+_memspy_for_torch, Dynamo skips every function here, and they use no Python code from elsewhere.
 """
 
 from __future__ import annotations
@@ -13,8 +13,10 @@ import ctypes
 import functools
 import struct
 import weakref
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
+
+from _memspy import around, is_ours
 
 Module = Any
 Optimizer = Any
@@ -31,9 +33,11 @@ CACHE_NAMES = {"k_cache", "v_cache", "kv_cache", "cache_k", "cache_v", "key_cach
 RETURNED_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 CACHE_DEPTH, STATE_DEPTH = 6, 3
 
-_library: Any = ctypes.PyDLL(None)
+# The functions of scripts.c.
+in_c = SimpleNamespace(
+    **ctypes.PYFUNCTYPE(ctypes.py_object)(("memspy_python_torch", ctypes.PyDLL(None)))()
+)
 _torch: Any = None
-_own_members: Any = None
 _base: Any = None  # the class of all tensors, whose properties a subclass may have replaced
 _plain_types: set[type] = set()
 _scalar_types = {type(None), bool, int, float, str}
@@ -43,10 +47,7 @@ _optimizers: dict[int, weakref.ref[Optimizer]] = {}
 
 
 def _members(value: object) -> dict[str, Any]:
-    try:
-        members = _own_members(value)
-    except AttributeError:
-        return {}
+    members = in_c.members(value)
     return members if type(members) is dict else {}
 
 
@@ -80,7 +81,9 @@ def _addresses(tensors: list[Tensor]) -> list[int]:
     address_of = _torch._C._data_address
     try:
         return list(map(address_of, tensors))
-    except RuntimeError:  # one has no storage: it is sparse, say
+    except RuntimeError as error:  # one has no storage: it is sparse, say
+        if not is_ours(error):
+            raise
         if len(tensors) == 1:
             return [0]
         return [_addresses([tensor])[0] for tensor in tensors]
@@ -90,7 +93,7 @@ def _label(role: int, tensors: list[Tensor]) -> None:
     addresses = _addresses(tensors)
     count = len(addresses)
     packed = struct.pack(f"{count}Q", *addresses)
-    if not count or not _library.memspy_roles_label(role, packed, count):
+    if not count or not in_c.label(role, packed, count):
         return
     # Some lie in mapped files, where a storage may be the whole file. Tied weights count once.
     sizes = {}
@@ -99,7 +102,7 @@ def _label(role: int, tensors: list[Tensor]) -> None:
             offset = _base.storage_offset(tensor) * _base.element_size(tensor)
             sizes[address + offset] = _base.nbytes.__get__(tensor)
     packed = struct.pack(f"{2 * len(sizes)}Q", *sizes, *sizes.values())
-    _library.memspy_roles_mapped(role, packed, len(sizes))
+    in_c.label_mapped(role, packed, len(sizes))
 
 
 def _alive(references: dict[int, weakref.ref[Any]]) -> list[Any]:
@@ -176,7 +179,9 @@ def _safely(function: Any, *arguments: object) -> None:  # noqa: ANN401
         with _torch._C.DisableTorchFunction():
             function(*arguments)
     except Exception as error:
-        _library.memspy_roles_warn(type(error).__name__.encode(errors="replace"))
+        if not is_ours(error):
+            raise
+        in_c.warn_of_roles(type(error).__name__.encode(errors="replace"))
 
 
 def _give_labels(labels: int, result: object = None) -> None:
@@ -184,7 +189,7 @@ def _give_labels(labels: int, result: object = None) -> None:
         _safely(_label_models, _alive(_models), _alive(_optimizers))
     if labels:
         _safely(_label_caches, result)
-        _library.memspy_roles_given(labels)
+        in_c.labels_given(labels)
 
 
 def _remember(references: dict[int, weakref.ref[Any]], value: object) -> None:
@@ -209,15 +214,12 @@ def _optimizer_step_code(self: Optimizer) -> None:
     own profiler reads `self`."""
     if not _is_traced():
         _notice_optimizer(self)
-        _give_labels(_library.memspy_roles_due(OPTIMIZER))
-
-
-def _begin_backward(*_arguments: object) -> None:
-    _library.memspy_backward_begin()
+        _give_labels(in_c.labels_due(OPTIMIZER))
 
 
 def _end_backward(_succeeded: int) -> None:
-    _give_labels(_library.memspy_backward_end())
+    in_c.end_backward()
+    _give_labels(in_c.labels_due(BACKWARD))
 
 
 def label_now() -> None:
@@ -234,8 +236,8 @@ def _at_exit() -> None:
 _is_traced: Any = None
 
 
-def attach(torch: ModuleType, in_c: dict[str, Any]) -> None:
-    global _torch, _is_traced, _own_members, _base
+def attach(torch: ModuleType) -> None:
+    global _torch, _is_traced, _base
     autograd: Any = getattr(torch, "autograd", None)
     optimizer = torch.optim.Optimizer
     needed = {
@@ -246,16 +248,16 @@ def attach(torch: ModuleType, in_c: dict[str, Any]) -> None:
     }
     for name, owner in needed.items():
         if not hasattr(owner, name):
-            _library.memspy_roles_warn(f"this PyTorch has no {name}".encode())
+            in_c.warn_of_roles(f"this PyTorch has no {name}".encode())
             return
-    if not in_c["watch_roles"](_give_labels, _notice_optimizer):
+    if not in_c.watch_roles(_give_labels, _notice_optimizer):
         return
     _torch, _is_traced = torch, torch.compiler.is_dynamo_compiling
-    _own_members, _base = in_c["members"], torch._C.TensorBase
+    _base = torch._C.TensorBase
     _plain_types.update((torch.Tensor, torch.nn.Parameter))
     _scalar_types.update((torch.dtype, torch.device))
-    autograd._engine_run_backward = in_c["around"](
-        _begin_backward, autograd._engine_run_backward, _end_backward
+    autograd._engine_run_backward = around(
+        in_c.begin_backward, autograd._engine_run_backward, _end_backward
     )
     optimizer._optimizer_step_code = _optimizer_step_code
     atexit.register(_at_exit)

@@ -1,0 +1,2 @@
+preload_sources += files('api.c', 'calls.c', 'instances.c', 'layouts.c', 'scripts.c')
+python_scripts += files('_memspy.py')

@@ -1,0 +1,147 @@
+/* The functions in C that the Python scripts of this folder call. */
+#include "engines/cpython/api/calls.h"
+#include "engines/torch/watch/torch.h"
+#include "features/roles/record.h"
+#include "record/ledger/notes.h"
+#include "record/recorder.h"
+#include "record/threads/guard.h"
+
+/* A function for Python that takes its arguments as a tuple. */
+#define FOR_PYTHON(name) static void *name(__attribute__((unused)) void *self, void *arguments)
+#define TAKE(...) \
+  if (!python_api.PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
+#define NONE python_api.Py_BuildValue("")
+
+/* Whether layers are to be named. */
+FOR_PYTHON(may_attach) {
+  TAKE("");
+  bool wanted = false;
+  GUARDED(guard) {
+    wanted = recorder_has(FEATURE_LAYERS) && torch_is_accepted();
+    if (wanted) notes_attached("layers");
+  }
+  return python_api.Py_BuildValue("i", wanted);
+}
+
+FOR_PYTHON(warn_of_layers) {
+  const char *reason;
+  TAKE("y", &reason);
+  GUARDED(guard) notes_warn("layers_unnamed", "Some or all layers are not named: %s.", reason);
+  return NONE;
+}
+
+FOR_PYTHON(warn_of_roles) {
+  static bool has_warned;
+  const char *reason;
+  TAKE("y", &reason);
+  if (__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED)) return NONE;
+  GUARDED(guard) {
+    notes_warn("roles_unread", "Some or all tensors could not be given their roles (%s).", reason);
+  }
+  return NONE;
+}
+
+FOR_PYTHON(work_began) {
+  TAKE("");
+  GUARDED(guard) torch_end_startup();
+  return NONE;
+}
+
+/* In a DataLoader's worker, each batch is the work and a step. */
+FOR_PYTHON(begin_batch) {
+  const char *name;
+  unsigned long key;
+  TAKE("yk", &name, &key);
+  GUARDED(guard) {
+    torch_end_startup();
+    tags_begin_range(guard.thread, OP_TAG, name, key);
+  }
+  return NONE;
+}
+
+FOR_PYTHON(end_batch) {
+  unsigned long key;
+  TAKE("k", &key);
+  GUARDED(guard) {
+    tags_end_range(guard.thread, key);
+    recorder_step_marked();
+  }
+  return NONE;
+}
+
+FOR_PYTHON(begin_backward) {
+  (void)arguments; /* those of the pass */
+  torch_forget_sequence();
+  GUARDED(guard) roles_begin(PHASE_BACKWARD);
+  return NONE;
+}
+
+FOR_PYTHON(end_backward) {
+  TAKE("");
+  GUARDED(guard) roles_end(PHASE_BACKWARD);
+  return NONE;
+}
+
+FOR_PYTHON(labels_due) {
+  int phase;
+  TAKE("i", &phase);
+  enum labels labels = LABELS_NONE;
+  GUARDED(guard) labels = roles_labels_due((enum phase)phase);
+  return python_api.Py_BuildValue("i", labels);
+}
+
+FOR_PYTHON(labels_given) {
+  int labels;
+  TAKE("i", &labels);
+  GUARDED(guard) roles_labels_given((enum labels)labels);
+  return NONE;
+}
+
+/* label(role, packed addresses, count). Gives whether any lies in a mapped file. */
+FOR_PYTHON(label) {
+  int role, count;
+  void *packed;
+  TAKE("iSi", &role, &packed, &count);
+  const void *addresses = python_api.PyBytes_AsString(packed);
+  return python_api.Py_BuildValue("i", torch_label((enum role)role, addresses, count));
+}
+
+FOR_PYTHON(label_mapped) {
+  int role, count;
+  void *packed;
+  TAKE("iSi", &role, &packed, &count);
+  torch_label_mapped((enum role)role, (const void *)python_api.PyBytes_AsString(packed), count);
+  return NONE;
+}
+
+/* An object's own __dict__, whatever its class has put under that name, or None. */
+FOR_PYTHON(members) {
+  void *object;
+  TAKE("O", &object);
+  void *found = python_api.PyObject_GenericGetDict(object, NULL);
+  if (!found) python_api.PyErr_Clear(); /* no code of the program's has run */
+  return found ? found : NONE;
+}
+
+void *torch_python_functions(void) {
+  static const struct python_function functions[] = {
+      {"begin_backward", begin_backward, PYTHON_VARARGS},
+      {"begin_batch", begin_batch, PYTHON_VARARGS},
+      {"end_backward", end_backward, PYTHON_VARARGS},
+      {"end_batch", end_batch, PYTHON_VARARGS},
+      {"instances_of", python_instances_of, PYTHON_VARARGS},
+      {"label", label, PYTHON_VARARGS},
+      {"label_mapped", label_mapped, PYTHON_VARARGS},
+      {"labels_due", labels_due, PYTHON_VARARGS},
+      {"labels_given", labels_given, PYTHON_VARARGS},
+      {"may_attach", may_attach, PYTHON_VARARGS},
+      {"members", members, PYTHON_VARARGS},
+      {"warn_of_layers", warn_of_layers, PYTHON_VARARGS},
+      {"warn_of_roles", warn_of_roles, PYTHON_VARARGS},
+      {"watch_layers", torch_watch_layers, PYTHON_VARARGS},
+      {"watch_optimizers", torch_watch_optimizers, PYTHON_ONE_ARGUMENT},
+      {"watch_roles", torch_watch_roles, PYTHON_VARARGS},
+      {"work_began", work_began, PYTHON_VARARGS},
+      {0}};
+  return python_run("", functions);
+}
