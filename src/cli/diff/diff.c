@@ -7,6 +7,7 @@
 #include "cli/common/cli.h"
 #include "cli/common/command.h"
 #include "cli/common/output.h"
+#include "cli/diff/failures.h"
 #include "cli/diff/lines.h"
 #include "cli/diff/pairs.h"
 #include "cli/diff/roles.h"
@@ -240,10 +241,11 @@ static struct process_pair whole_pair(struct arena *arena, const struct process_
 }
 
 static void write_text(struct buffer *out, const struct request *request,
-                       const struct process_pairs *pairs) {
+                       const struct diff_failures *failures, const struct process_pairs *pairs) {
   struct page page = show_page(out, request->output ? NULL : stdout);
   if (request->rows) page.top_rows = request->rows;
   page.unfolded = request->unfolded;
+  failures_write(&page, failures);
   page_heading(&page, "memspy: what changed");
   struct process_pair pair = whole_pair(
       out->arena, pairs->count > 1 ? write_pairs(&page, pairs, request->space) : pairs->items);
@@ -256,7 +258,7 @@ static void write_text(struct buffer *out, const struct request *request,
     page_line(&page,
               "Processes with no counterpart, so not compared: %zu in the old run, %zu in the new.",
               pairs->only_old, pairs->only_new);
-  if (pair.old->state != STATE_EXITED || pair.new->state != STATE_EXITED)
+  if (!failures->count && (pair.old->state != STATE_EXITED || pair.new->state != STATE_EXITED))
     page_line(&page, "A process that has not exited may have got less far than the other.");
   if (!request->space) write_peak_rss(&page, &pair);
   size_t space_count;
@@ -313,10 +315,12 @@ static void put_space(struct json_writer *json, struct arena *arena, const struc
 }
 
 static void write_json(struct buffer *out, const struct request *request,
-                       const struct process_pair *pairs, size_t count) {
+                       const struct diff_failures *failures, const struct process_pair *pairs,
+                       size_t count) {
   struct json_writer json = {.out = out};
   put_open(&json, NULL, '{');
   put_integer(&json, "format", REPORT_FORMAT);
+  failures_put(&json, out->arena, failures);
   put_open(&json, "changes", '[');
   for (size_t i = 0; i < count; i++) {
     struct arena scratch = cli_arena();
@@ -413,10 +417,12 @@ static bool has_roles(const struct report_process *process) {
 static int diff(struct arena *arena, int argc, char **argv) {
   struct request request = read_request(argc, argv);
   struct report runs[2] = {0};
-  size_t failures = 0;
+  struct diff_failures failures = {0};
+  size_t unread = 0;
   for (int side = 0; side < 2; side++) {
-    failures += load_chosen(
-        arena, &(struct load_request){argv + optind + side, 1, .outlines = true}, &runs[side]);
+    unread += load_chosen(arena, &(struct load_request){argv + optind + side, 1, .outlines = true},
+                          &runs[side]);
+    failures_find(arena, &runs[side], side ? "new" : "old", &failures);
     choice_keep_processes(&runs[side], argv[optind + side], -1, request.rank);
     if (request.by == BY_LINE && !has_lines(load_whole(arena, process_leading(&runs[side]))))
       cli_fail("%s: %s", argv[optind + side], by_line_none);
@@ -432,12 +438,12 @@ static int diff(struct arena *arena, int argc, char **argv) {
   if (request.pid >= 0) pairs_keep_pid(&pairs, request.pid);
   struct buffer out = {.arena = arena};
   if (request.json) {
-    write_json(&out, &request, pairs.items, pairs.count);
+    write_json(&out, &request, &failures, pairs.items, pairs.count);
   } else {
-    write_text(&out, &request, &pairs);
+    write_text(&out, &request, &failures, &pairs);
   }
   output_write(request.output, out.text, out.length);
-  return failures ? EXIT_TROUBLE : EXIT_SUCCESS;
+  return unread ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 
 const struct command diff_command = {

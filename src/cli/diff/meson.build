@@ -1,5 +1,6 @@
 cli_sources += files(
   'diff.c',
+  'failures.c',
   'line_pairs.c',
   'lines.c',
   'pairs.c',

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scripted import record, table
+from scripted import record, script, table
 
 from harness import MIB, memspy
 
@@ -81,3 +81,39 @@ def test_jobs_are_compared_rank_by_rank():
 def test_trouble_gets_one_line(runs, arguments):
     result = memspy("diff", *arguments, status=2)
     assert (len(result.stderr.splitlines()), result.stdout) == (1, "")
+
+
+def run_shell(folder, line, status):
+    memspy("run", "-o", folder, "--", "sh", "-c", line, script(), status=status)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "what"),
+    [
+        ('exec "$0" +a=1000 kill', -9, "was killed (SIGKILL)"),
+        ('"$0" +a=1000 kill; true', 0, "was killed (SIGKILL)"),
+        ('"$0" +a=1000; exit 3', 3, "failed (exit 3)"),
+        ('"$0" +a=1000; exec env -i sh -c "exit 3"', 3, "failed (exit 3)"),
+    ],
+)
+def test_a_run_that_failed_is_named_first(line, status, what):
+    run_shell("good", f'"$0" +a={20 * MIB}; true', 0)
+    run_shell("bad", line, status)
+    memspy("report", "-o", "bad.json", "bad")
+    for side, sides in (("new", ["good", "bad"]), ("old", ["bad.json", "good"])):
+        assert memspy("diff", *sides).stdout.startswith(f"memspy: the {side} run {what}\n")
+        found = json.loads(memspy("diff", "--json", *sides).stdout)
+        assert list(found) == ["format", "failures", "changes"]
+        assert [each["text"] for each in found["failures"]] == [f"The {side} run {what}."]
+
+
+def test_a_kill_that_nobody_saw_is_named_first():
+    text = memspy("diff", record("old", "+a=9000"), record("new", "+a=1000", "kill")).stdout
+    assert text.startswith("memspy: the new run was killed or crashed\n")
+
+
+def test_a_helper_that_failed_is_no_failure_of_the_run():
+    for folder in ("old", "new"):
+        run_shell(folder, '/bin/false; yes | head -1; "$0" +a=1000; true', 0)
+    assert memspy("diff", "old", "new").stdout.startswith("memspy: what changed\n")
+    assert json.loads(memspy("diff", "--json", "old", "new").stdout)["failures"] == []
