@@ -21,6 +21,7 @@
 #include "base/base.h"
 #include "capture/kinds.h"
 
+#define CAPTURE_MAGIC_START "MEMSPY" /* every binary file of a run starts so */
 #define CAPTURE_MAGIC "MEMSPY\r\n"
 #define CAPTURE_EXTENSION ".memspy"
 /* A process that cannot write its capture leaves an empty file, which even a full disk has room

@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/sys.h"
 #include "cli/common/cli.h"
+#include "cli/common/output.h"
 #include "cli/load/jobs.h"
 #include "cli/load/json.h"
 #include "cli/load/own.h"
@@ -357,6 +358,7 @@ size_t load_chosen(struct arena *arena, const struct load_request *request, stru
   struct files files = {0};
   for (size_t i = 0; i < request->path_count; i++)
     find_files(arena, request->paths[i], true, &files);
+  for (size_t i = 0; i < files.count; i++) output_protect(files.items[i].path);
   size_t failures = load_files(arena, &files, request->outlines, report);
   const char *name = request->path_count == 1 ? request->paths[0] : "the input";
   if (!report->process_count && !failures) cli_fail("%s holds no processes", name);
