@@ -112,22 +112,23 @@ static void *on_exit_function(void *self, void *arguments) {
 
 static int version_length(void) { return (int)strcspn(python_api.Py_GetVersion(), " "); }
 
+static bool is_free_threaded(void) { return strstr(python_api.Py_GetVersion(), "free-threading"); }
+
 static void warn_of_version(void) {
   if (recorder_has(FEATURE_PYTHON))
     notes_warn(
         "python_version",
-        "Python's lines are not named: this is Python %.*s, and memspy reads CPython 3.%d to "
-        "3.%d.",
-        version_length(), python_api.Py_GetVersion(), python_layouts[0].minor,
-        python_layouts[python_layout_count - 1].minor);
+        "Python's lines are not named: this is Python %.*s%s, and memspy reads CPython 3.%d to "
+        "3.%d, and the free-threaded 3.13 and 3.14.",
+        version_length(), python_api.Py_GetVersion(), is_free_threaded() ? " (free-threaded)" : "",
+        python_layouts[0].minor, python_layouts[python_layout_count - 1].minor);
 }
 
 static bool choose_layout(void) {
   const char *version = python_api.Py_GetVersion();
   long minor = strncmp(version, "3.", 2) == 0 ? strtol(version + 2, NULL, 10) : 0;
-  bool free_threaded = strstr(version, "free-threading") != NULL;
   for (size_t i = 0; i < python_layout_count; i++) {
-    if (python_layouts[i].minor != minor || python_layouts[i].free_threaded != free_threaded)
+    if (python_layouts[i].minor != minor || python_layouts[i].free_threaded != is_free_threaded())
       continue;
     python_layout = python_layouts[i];
     return true;

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, ROOT, captured, memspy, run
+from harness import MIB, ROOT, captured, memspy, pick, run
 
 KEPT = Path(__file__).parent / "programs/kept.py"
 
@@ -51,6 +51,12 @@ def test_the_chain_to_the_leak(python, case, chain):
     assert (leak["keeper"], leak["kept_by"]) == ("variable", chain)
 
 
+def test_a_frozendict_is_read_like_a_dict(python):
+    if run([python, "-c", "frozendict"], status=None).status:
+        pytest.skip("it came with 3.15")
+    assert only_leak(python, "in_frozendicts")["kept_by"] == "in_frozendicts(): records[*]['body']"
+
+
 def test_a_local_of_another_thread(python):
     assert only_leak(python, "on_a_thread")["kept_by"] == "local(): trainer.history[*]['out']"
 
@@ -90,10 +96,13 @@ def test_a_native_keeper_is_called_so(python):
     ],
 )
 def test_a_drivers_blocks_are_not_called_native(driver, function, space):
-    """A list keeps them, and the search cannot look them up."""
+    """A list keeps them, and the search cannot look them up. The heap's leak shows that it ran."""
     env = {"FUNCTION": function, "LD_LIBRARY_PATH": driver.parent}
-    leak = only_leak(sys.executable, "from_driver", **env)
-    assert (leak["space"], leak["keeper"]) == (space, None)
+    leaks = record(sys.executable, "from_driver", **env)[0]["leaks"]
+    assert sorted(pick(leak, "space", "keeper", "kept_by") for leak in leaks) == [
+        (space, None, None),
+        ("heap", "variable", "from_driver(): pages[*]"),
+    ]
 
 
 def test_it_runs_none_of_the_programs_code_and_changes_no_lifetime(python):
@@ -121,4 +130,6 @@ def test_garbage_in_cycles_is_counted_and_not_collected(python):
 
 
 def test_cycles_that_are_in_use_are_no_garbage(python):
-    assert advice(record(python, "live_cycles")[0], "cycle_garbage") == []
+    process, _ = record(python, "live_cycles")
+    garbage = [said.split(" of ")[0] for said in advice(process, "cycle_garbage")]
+    assert garbage == ([] if is_free_threaded(process) else ["80.0 MiB"])

@@ -197,7 +197,7 @@ def test_the_standard_library_is_not_the_users(python):
 
 
 def test_greenlets(python):
-    if ask(python, "sysconfig.get_config_var('LDVERSION')") == "3.13t":
+    if ask(python, "sysconfig.get_config_var('LDVERSION')") in ("3.13t", "3.15"):
         pytest.skip("greenlet has no build for it")
     main = script("""
         import greenlet
@@ -296,6 +296,8 @@ def test_an_embedded_interpreter_that_starts_twice(python):
         python,
         "[sys.prefix, sysconfig.get_config_var('LIBDIR'), sysconfig.get_config_var('LDVERSION')]",
     )
+    if name == "3.15" and not Path(f"{folder}/libpython{name}.so.1.0").exists():
+        pytest.skip("conda-forge's build has no shared library")
     source = "block = bytearray(20 << 20)  # block\nkept = [str(i) for i in range(99999)]  # kept"
     scripts = [script(source, f"{word}.py", prelude="") for word in ("first", "second")]
     command = [build(PROGRAMS / "embed.c"), f"{folder}/libpython{name}.so.1.0", *scripts]
@@ -374,7 +376,7 @@ def test_switched_off():
         ("3.99.0 (x)", "python_version"),
         *(
             (f"3.{minor}.0 (x)", "python_check_failed")
-            for minor in range(9, 15)
+            for minor in range(9, 16)
             if minor != sys.version_info.minor
         ),
     ],

@@ -16,6 +16,7 @@ static const struct {
     {"bytes", SHAPE_ATOM},
     {"NoneType", SHAPE_ATOM},
     {"dict", SHAPE_DICT},
+    {"frozendict", SHAPE_DICT},
     {"tuple", SHAPE_TUPLE},
     {"list", SHAPE_COLLECTION},
     {"set", SHAPE_COLLECTION},

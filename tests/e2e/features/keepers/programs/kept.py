@@ -156,12 +156,19 @@ def native():
         ctypes.CDLL(None).malloc(BYTES)
 
 
+def in_frozendicts():
+    records = []
+    for _ in steps():
+        records.append(frozendict(body=bytes(BYTES)))  # noqa: F821
+
+
 def from_driver():
     driver, context, blocks = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), []
+    pages = []
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
     driver.cuCtxSetCurrent(context)
     for _ in steps():
-        bytes(BYTES)  # a search starts at an allocation under the GIL, which ctypes releases
+        pages.append(bytes(BYTES))
         blocks.append(ctypes.c_void_p())
         driver[os.environ["FUNCTION"]](ctypes.byref(blocks[-1]), ctypes.c_size_t(BYTES), 1)
 
@@ -179,10 +186,11 @@ def cycles():
 
 
 def live_cycles():
+    """Keeps 20 tables, and drops 40 that are just like them."""
     gc.disable()
-    tables = [Table() for _ in range(60)]
-    time.sleep(0.01)
-    return tables
+    REGISTRY["tables"] = [Table() for _ in range(20)]
+    for _ in range(40):
+        Table()
 
 
 class Spy:
