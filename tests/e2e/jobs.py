@@ -49,13 +49,18 @@ class Job:
     def next_pid(self):
         return int(self.cli.stdout.readline().split()[1])
 
-    def pss(self):
-        return sum(kernel_bytes(pid, "Pss") for pid in self.pids)
+    def has_kernels_figures(self, job):
+        """Each RSS is the kernel's to the byte, and so is the least that the PSS can be. The rest
+        is a share of mapped files, which moves whenever any process on the machine starts."""
+        rss = {pid: kernel_bytes(pid, "Rss") for pid in self.pids}
+        seen = {each["pid"]: each["rss_bytes"] for each in job["members"] if not each["ended_ns"]}
+        anonymous = sum(kernel_bytes(pid, "Pss_Anon") for pid in self.pids)
+        files = max(rss[pid] - kernel_bytes(pid, "Anonymous") for pid in self.pids)
+        return rss.items() <= seen.items() and 0 <= (job["pss_bytes"] or 0) - anonymous <= files
 
     def wait_for_pss(self):
-        """Returns the kernel's sum, once the job's figure is within 5% of it."""
-        wait_for(lambda job: abs((job["pss_bytes"] or 0) - self.pss()) < self.pss() / 20)
-        return self.pss()
+        """Returns the job's PSS, once a reading agrees with the kernel."""
+        return wait_for(self.has_kernels_figures)["pss_bytes"]
 
     def finish(self):
         """Returns the text report."""

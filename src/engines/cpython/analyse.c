@@ -74,4 +74,8 @@ const struct report_engine cpython_engine = {
     .allocators = allocators,
     .find_stack = find_stack,
     .name_module = name_module,
+    .copies_remedy =
+        "Python writes a reference count whenever it reads an object, so keep large data in a "
+        "NumPy array, a tensor or an Arrow table, not in lists or dicts.",
+    .helper_command = "multiprocessing.resource_tracker",
 };

@@ -32,6 +32,7 @@ const struct report_engine torch_engine = {
     .allocators = allocators,
     .shorten_tag = shorten_tag,
     .has_tuned = has_tuned,
+    .helper_command = "/_inductor/compile_worker/",
     .segments_remedy =
         "A batch from a DataLoader worker keeps its whole segment: keep a .clone() of what you "
         "need.",

@@ -42,8 +42,6 @@ void job_complete_ties(struct arena *arena, struct report_process *process);
 void job_mark_mains(struct arena *arena, struct report *report);
 /* A compiler, a debugger or the like, by its command. */
 bool job_is_tool(const char *command);
-/* Parts of the commands of such tools that engines start. engines/helpers.c defines it. */
-extern const char *const engine_helpers[];
 /* A small image that an exec replaced, such as a wrapper script. */
 bool job_is_wrapper(const struct report_process *process);
 

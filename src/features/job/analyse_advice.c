@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "features/job/analyse.h"
 #include "features/lines/model.h"
+#include "report/model/engine.h"
 
 /* A fork of an interpreter copies some tens of MiB whatever it does. */
 static const int64_t min_copied_bytes = 32 * MIB;
@@ -72,10 +73,11 @@ static const struct report_line *largest_line(const struct report_process *proce
   return largest;
 }
 
-static bool has_interpreter(const struct report_process *process) {
-  for (size_t i = 0; process && i < process->space_count; i++)
-    if (process->spaces[i].kind == SPACE_SAMPLED) return true;
-  return false;
+static const char *remedy_for_copies(const struct report_process *copier) {
+  ENGINES_EACH(engine) {
+    if (copier && engine->copies_remedy && engine_ran(engine, copier)) return engine->copies_remedy;
+  }
+  return "Leave inherited data unchanged, or put what all must write in a shared mapping.";
 }
 
 /* Which pages were copied is not seen, so this names the line that holds enough to explain them.
@@ -113,12 +115,7 @@ static void advise_on_copies(struct arena *arena, struct report_job *job,
   }
   buffer_puts(&text, " A worker copies each inherited page that it writes to.");
   if (copier && copier->pid == most->pid) put_origin(&text, copier, most->copied_bytes);
-  buffer_puts(
-      &text,
-      has_interpreter(copier)
-          ? " The interpreter writes a reference count whenever it reads an object, so keep large "
-            "data in an array, a tensor or a columnar table, not in lists or dicts."
-          : " Leave inherited data unchanged, or put what all must write in a shared mapping.");
+  buffer_printf(&text, " %s", remedy_for_copies(copier));
   job_add_advice(arena, job, "copy_on_write", text.text);
 }
 

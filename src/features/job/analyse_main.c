@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "features/job/analyse.h"
-#include "report/model/analysis.h"
+#include "report/model/engine.h"
 
 enum standing { REPLACED, FORK, TOOL, LAUNCHER, PLAIN, STEPPING_FORK, TAGGED, STEPPING };
 enum { MAX_GENERATIONS = 64, MANY_CHORES = 4 };
@@ -48,8 +48,9 @@ static bool has_tags(const struct report_process *process) {
 }
 
 bool job_is_tool(const char *command) {
-  for (const char *const *part = engine_helpers; *part; part++)
-    if (strstr(command, *part)) return true;
+  ENGINES_EACH(engine) {
+    if (engine->helper_command && strstr(command, engine->helper_command)) return true;
+  }
   return runs_one_of(tools, command);
 }
 
@@ -140,7 +141,7 @@ static struct report_process *choose(struct group group) {
   return best;
 }
 
-/* Launchers nest: srun gives torchrun a rank, and that gives ranks to the processes that work. */
+/* Launchers nest: a scheduler gives one a rank, and that gives ranks to the processes that work. */
 static void mark_family(struct group family) {
   bool has_ranks = false;
   for (struct report_process **at = family.first; at < family.end; at++) {

@@ -45,6 +45,10 @@ struct report_engine {
   bool (*has_tuned)(const struct report_process *process, const char *kernel);
   /* What to do when a process that runs it keeps many segments of shared memory. */
   const char *segments_remedy;
+  /* And when its forks copy the pages that they inherited. */
+  const char *copies_remedy;
+  /* A part of the command of processes that it starts for its own chores. */
+  const char *helper_command;
 };
 
 /* engines/engines.c defines it. It ends with NULL. */

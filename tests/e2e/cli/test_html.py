@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
+from cgroups import Imitation
 from jobs import report, running, wait_for
 from viewers import HOSTILE, SHOWN, installed, record, record_ranks
 
-from harness import ROOT, captured, memspy, op, space
+from harness import MIB, ROOT, captured, memspy, op, space
 
 
 @pytest.fixture(scope="module")
@@ -263,3 +264,15 @@ def test_the_page_opens_with_the_job_and_its_main_process(page):
     assert page.each("#job svg path")
     assert {"heap inherited", "PSS at peak"} < set(page.each("#processes th"))
     assert f"pid {report()['job']['first_pid']}" in page.find("#processes .chosen").text
+
+
+def test_the_page_gives_memory_high_and_swap(page):
+    cgroup = Imitation(2)
+    cgroup.write("memory.high", 200 * MIB)
+    cgroup.hold(150, swap=500)
+    with running("touches_later", ready=1, **cgroup.env) as job:
+        job.wait_for_pss()
+        job.finish()
+    page.open("out")
+    assert "memory.high is 200.0 MiB. The cgroup had up to 500.0 MiB" in page.find("#job").text
+    assert "memory.high, 200.0 MiB" in page.each("#job .legend button")

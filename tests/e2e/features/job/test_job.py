@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 import pytest
 from jobs import PROGRAMS, advice, kernel_bytes, program, report, running, wait_for
 from scripted import flowed, table
 
-from harness import CLI, MIB, ROOT, memspy, run, run_watched
+from harness import CLI, MIB, ROOT, memspy, run, run_watched, started
 
 
 def metric(name, pid, folder="out"):
@@ -23,7 +24,7 @@ def test_shared_pages_count_once():
     with running("workers", 3, 16, ready=4) as job:
         pss = job.wait_for_pss()
         text = job.finish()
-    assert pss == pytest.approx((48 + 3 * 16) * MIB, rel=0.05)
+    assert 0 < pss - (48 + 3 * 16) * MIB < 3 * MIB  # code and stacks
     whole = report()
     assert whole["job"]["peak_pss_bytes"] == pytest.approx(pss, rel=0.05)
     parts = [member["pss_at_peak_bytes"] or 0 for member in whole["job"]["members"]]
@@ -66,7 +67,7 @@ def test_copy_on_write_is_named_with_its_bytes_and_its_line():
         pss = job.wait_for_pss()
         wait_for(lambda seen: all(each["copied_bytes"] > 45 * MIB for each in seen["members"][1:]))
         text = flowed(job.finish())
-    assert pss == pytest.approx(3 * 48 * MIB, rel=0.05)
+    assert 0 < pss - 3 * 48 * MIB < 3 * MIB
     whole = report()
     copied = [member["copied_bytes"] for member in whole["job"]["members"][1:]]
     assert copied == pytest.approx([48 * MIB] * 2, rel=0.1)
@@ -76,6 +77,25 @@ def test_copy_on_write_is_named_with_its_bytes_and_its_line():
     assert "2 forked workers" in sentence
     assert f"job.c:{line} " in sentence
     assert text.count(sentence) == 1
+
+
+READER = """
+import os, sys
+rows = [str(number) * 30 for number in range(400_000)]
+if not os.fork():
+    sum(map(len, rows))
+    print(flush=True)
+    sys.stdin.read()
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_the_remedy_for_copies_is_the_engines():
+    with started([CLI, "run", "-o", "out", "--", sys.executable, "-c", READER]) as cli:
+        cli.stdout.readline()
+        seen = wait_for(lambda seen: "copy_on_write" in advice(seen))
+    assert "Python writes a reference count" in advice(seen)["copy_on_write"]
 
 
 def test_pages_that_the_parent_frees_were_not_copied():
