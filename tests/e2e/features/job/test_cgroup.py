@@ -42,7 +42,9 @@ def test_only_what_the_kernel_cannot_drop_counts(version):
         wait_for_held(50 + 20 + 100)
         assert "170.0 MiB, 57% of the limit of 300.0 MiB" in flowed(job.finish())
     seen = report()["job"]
-    parts = pick(seen["cgroup"]["last"], "page_cache_bytes", "locked_bytes", "reclaimable_slab_bytes")
+    parts = pick(
+        seen["cgroup"]["last"], "page_cache_bytes", "locked_bytes", "reclaimable_slab_bytes"
+    )
     assert parts == (40 * MIB, 100 * MIB, slab * MIB or None)
     assert seen["held_points"][-1] == metrics()["job_cgroup_bytes"] == 170 * MIB
 

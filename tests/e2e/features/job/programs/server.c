@@ -47,6 +47,7 @@ SCENARIO(by_kill) {
 SCENARIO(by_pthread_kill) {
   serve(take_note, 0);
   signal(SIGTERM, SIG_DFL);
+  /* NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread,cert-pos44-c): it is to end the process */
   pthread_kill(pthread_self(), SIGTERM);
 }
 
