@@ -109,7 +109,7 @@ static void save(int64_t now_ns) {
     sys_write_all(monitor.fd, &file, sizeof *job + job->member_count * sizeof *file.members);
   if (now_ns - monitor.flushed_ns < flush_interval_ns) return;
   /* A network file system shows other hosts what was written once a descriptor is closed. */
-  close(dup(monitor.fd));
+  close(fcntl(monitor.fd, F_DUPFD_CLOEXEC, 0));
   monitor.flushed_ns = now_ns;
 }
 
