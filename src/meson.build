@@ -14,6 +14,7 @@ report_sources = files(
   'base/secrets.c',
   'base/sys.c',
   'base/utf8.c',
+  'capture/pack.c',
   'report/analyse/advice.c',
   'report/model/kinds.c',
   'report/model/engine.c',
@@ -42,6 +43,7 @@ report_sources = files(
 
 # The accounting. It knows no hook, so a unit test can link it without replacing malloc.
 record_sources = files(
+  'capture/packing.c',
   'capture/writer.c',
   'guest/local.c',
   'guest/lock.c',

@@ -39,8 +39,9 @@ HOOK void _Exit(int status) { _exit(status); }
 
 /* Returns whether the new program counts as unwatched. */
 static bool begin_exec(const char *path, char *const *environment) {
+  bool counted = children_count_unwatched(path, environment);
   recorder_mark(CAPTURE_REPLACED);
-  return children_count_unwatched(path, environment);
+  return counted;
 }
 
 static int survived(bool counted, int result) {

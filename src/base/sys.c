@@ -156,6 +156,11 @@ void *sys_map_file(int fd, size_t offset, size_t bytes) {
   return map(bytes, MAP_SHARED, fd, offset);
 }
 
+bool sys_map_file_over(void *start, int fd, size_t offset, size_t bytes) {
+  return syscall(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+                 offset) != -1;
+}
+
 void sys_unmap(void *start, size_t bytes) { syscall(SYS_munmap, start, bytes); }
 
 const char *sys_error_text(int error) {

@@ -43,6 +43,8 @@ int sys_write_all(int fd, const void *data, size_t bytes);
 void *sys_map(size_t bytes);
 /* Shared pages of a file, or NULL. */
 void *sys_map_file(int fd, size_t offset, size_t bytes);
+/* The same in place of pages that memspy has mapped. */
+bool sys_map_file_over(void *start, int fd, size_t offset, size_t bytes);
 void sys_unmap(void *start, size_t bytes);
 
 /* Blocks signals on this thread, and returns the mask to restore. Faults stay open: blocked, a

@@ -25,7 +25,8 @@ static size_t used_bytes; /* also counts what did not fit into the file */
 static struct capture_record *pending;
 
 /* The program owns the descriptor table, so the file is opened anew each time it grows. */
-static char path[PATH_MAX];
+static struct capture_home file;
+static char draft[PATH_MAX];
 static struct stat identity;
 static bool is_file;
 
@@ -45,7 +46,7 @@ static char *extend_file(int fd, size_t offset, size_t bytes) {
 }
 
 static char *grow_file(size_t offset, size_t bytes) {
-  int fd = sys_open(path, O_RDWR | O_NOFOLLOW, 0);
+  int fd = sys_open(file.path, O_RDWR | O_NOFOLLOW, 0);
   if (fd < 0) return NULL;
   struct stat now;
   errno = ESTALE;
@@ -58,23 +59,21 @@ static char *grow_file(size_t offset, size_t bytes) {
 
 /* The file gets its name only once it has a header, so that a kill leaves no empty capture. */
 static char *create_file(const struct capture_header *header, const char *folder) {
-  static char draft[PATH_MAX];
-  char host[sizeof header->host];
-  memcpy(host, header->host, sizeof host);
-  for (char *slash; (slash = strchr(host, '/'));) *slash = '_';
-  (void)snprintf(path, sizeof path, "%s/%s-%d-%" PRIx64 CAPTURE_EXTENSION, folder, host,
-                 header->pid, header->start_unix_ns);
+  memcpy(file.host, header->host, sizeof file.host);
+  for (char *slash; (slash = strchr(file.host, '/'));) *slash = '_';
+  (void)snprintf(file.path, sizeof file.path, "%s/%s-%d-%" PRIx64 CAPTURE_EXTENSION, folder,
+                 file.host, header->pid, header->start_unix_ns);
   bool may_make = !sys_is_restricted() && strcmp(basename(folder), CAPTURE_TEMPORARY_FOLDER) != 0;
-  if (may_make && access(folder, F_OK) != 0) sys_make_folders(path);
+  if (may_make && access(folder, F_OK) != 0) sys_make_folders(file.path);
   errno = ENAMETOOLONG;
-  if (snprintf(draft, sizeof draft, "%s.new", path) >= (int)sizeof draft) return NULL;
+  if (snprintf(draft, sizeof draft, "%s.new", file.path) >= (int)sizeof draft) return NULL;
   int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW, 0600);
   if (fd < 0) return NULL;
   char *start = fstat(fd, &identity) == 0 ? extend_file(fd, 0, first_bytes(header)) : NULL;
   sys_close(fd);
   if (start) {
     memcpy(start, header, sizeof *header);
-    if (rename(draft, path) == 0) return start;
+    if (rename(draft, file.path) == 0) return start;
     sys_unmap(start, first_bytes(header));
   }
   int error = errno;
@@ -85,14 +84,14 @@ static char *create_file(const struct capture_header *header, const char *folder
 
 /* A folder needs no descriptor, which may be what ran out. */
 static void mark_as_lost(const struct capture_header *header, const char *folder) {
-  int length = snprintf(path, sizeof path, "%s/" CAPTURE_LOST_NAME, folder, header->origin_unix_ns,
-                        header->pid);
-  if (length >= (int)sizeof path || sys_is_restricted()) return;
-  int fd = sys_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  int length = snprintf(file.path, sizeof file.path, "%s/" CAPTURE_LOST_NAME, folder,
+                        header->origin_unix_ns, header->pid);
+  if (length >= (int)sizeof file.path || sys_is_restricted()) return;
+  int fd = sys_open(file.path, O_WRONLY | O_CREAT | O_EXCL, 0600);
   if (fd >= 0) {
     sys_close(fd);
   } else {
-    mkdir(path, 0700);
+    mkdir(file.path, 0700);
   }
 }
 
@@ -109,6 +108,8 @@ bool capture_open(const struct capture_header *header, const char *folder) {
 
   char *start = *folder ? create_file(&first, folder) : NULL;
   is_file = start;
+  file.user = identity.st_uid;
+  file.is_removed = false;
   if (!start) {
     first.file_error = *folder ? errno : 0;
     /* A name that was taken means that someone else writes there, so nothing more is added. */
@@ -122,6 +123,31 @@ bool capture_open(const struct capture_header *header, const char *folder) {
 }
 
 bool capture_is_file(void) { return is_file; }
+
+const struct capture_home *capture_home(void) { return is_file ? &file : NULL; }
+
+void capture_remove_file(void) {
+  if (!file.is_removed) file.is_removed = unlink(file.path) == 0;
+}
+
+static int move_to(int fd) {
+  int error = fstat(fd, &identity) == 0 ? 0 : errno;
+  for (size_t i = 0; i < segment_count && !error; i++)
+    error = sys_write_all(fd, segments[i].start, segments[i].bytes);
+  for (size_t i = 0; i < segment_count && !error; i++)
+    if (!sys_map_file_over(segments[i].start, fd, segments[i].offset, segments[i].bytes))
+      error = errno;
+  return error || rename(draft, file.path) == 0 ? error : errno;
+}
+
+void capture_restore_file(void) {
+  int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW, 0600);
+  int error = fd < 0 ? errno : move_to(fd);
+  if (fd >= 0) sys_close(fd);
+  if (fd >= 0 && error) unlink(draft);
+  file.is_removed = error;
+  STORE(capture_header->file_error, error);
+}
 
 static bool add_segment(size_t offset, size_t needed) {
   if (segment_count == MAX_SEGMENTS) return false;
@@ -180,14 +206,18 @@ __attribute__((no_sanitize("thread"))) static void copy_words(uint64_t *to, cons
   for (size_t i = 0; i < bytes / sizeof *to; i++) to[i] = words[i];
 }
 
+void capture_copy_to(uint64_t *copy, size_t bytes) {
+  for (size_t i = 0, count = ACQUIRE(segment_count); i < count && segments[i].offset < bytes; i++)
+    copy_words(copy + segments[i].offset / sizeof *copy, segments[i].start,
+               LESSER(segments[i].bytes, bytes - segments[i].offset));
+  struct capture_header *header = (struct capture_header *)copy;
+  header->used_bytes = header->file_bytes = bytes;
+}
+
 const void *capture_copy(struct arena *arena, size_t *bytes) {
   *bytes = ACQUIRE(used_bytes);
   uint64_t *copy = arena_alloc(arena, *bytes, 1);
-  for (size_t i = 0, count = ACQUIRE(segment_count); i < count && segments[i].offset < *bytes; i++)
-    copy_words(copy + segments[i].offset / sizeof *copy, segments[i].start,
-               LESSER(segments[i].bytes, *bytes - segments[i].offset));
-  struct capture_header *header = (struct capture_header *)copy;
-  header->used_bytes = header->file_bytes = *bytes;
+  capture_copy_to(copy, *bytes);
   return copy;
 }
 

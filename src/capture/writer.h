@@ -2,6 +2,9 @@
  * address is stable. */
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "base/arena.h"
 #include "capture/format.h"
 
@@ -14,6 +17,22 @@ bool capture_open(const struct capture_header *header, const char *folder);
 /* Whether the capture is in a file. */
 bool capture_is_file(void);
 
+/* The file that holds the capture. */
+struct capture_home {
+  char path[PATH_MAX];
+  char host[sizeof capture_header->host]; /* as the file's name has it */
+  uid_t user;
+  bool is_removed;
+};
+
+/* NULL if the capture is in no file. */
+const struct capture_home *capture_home(void);
+
+/* For a process with one thread, whose signals are blocked. The first leaves the capture mapped.
+ * The second writes it to a new file of the same name, at the same addresses. */
+void capture_remove_file(void);
+void capture_restore_file(void);
+
 /* Gives a forked child's small file the room that others start with. Call it under the registry
  * lock, before the process gives up the right to open the file. */
 void capture_reserve(void);
@@ -25,6 +44,8 @@ void capture_commit(void);
 
 /* A copy for the report, made without a lock. */
 const void *capture_copy(struct arena *arena, size_t *bytes);
+/* The same for its first `bytes`. */
+void capture_copy_to(uint64_t *copy, size_t bytes);
 
 /* Calls `visit` with each mapping of the capture. */
 void capture_each_segment(void (*visit)(const void *start, size_t bytes, void *context),

@@ -10,6 +10,7 @@
 
 #include "base/secrets.h"
 #include "base/sys.h"
+#include "capture/packing.h"
 #include "capture/writer.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
@@ -144,10 +145,28 @@ bool recorder_is_ours(void) {
   return recorder_is_ready() && (sys_is_restricted() || identity.pid == getpid());
 }
 
+/* A process that may be the user's own program keeps a file of its own. A fork's peak says little,
+ * since it counts what was inherited. */
+static bool is_helper(void) {
+  enum { MIN_PROGRAM_BYTES = 8 << 20 };
+  if (identity.pid == identity.origin_pid || identity.pid == recorder.origin.leader_pid ||
+      LOAD(capture_header->steps))
+    return false;
+  const struct space *space;
+  for (uint32_t id = 0; !identity.forked && (space = space_by_id(id)); id++)
+    if (LOAD(space->record->peak_bytes) >= MIN_PROGRAM_BYTES) return false;
+  return true;
+}
+
 void recorder_mark(enum capture_state state) {
   if (!recorder_is_ours()) return;
   STORE(capture_header->end_clock_ns, state == CAPTURE_RUNNING ? 0 : sys_clock_ns(CLOCK_MONOTONIC));
   STORE(capture_header->state, state);
+  if (state == CAPTURE_RUNNING) {
+    packing_take_back();
+  } else if (is_helper()) {
+    packing_put_away();
+  }
 }
 
 static void step(void) {

@@ -16,7 +16,8 @@ void recorder_note_fork(void);
 /* False after vfork, where the capture is the parent's. */
 bool recorder_is_ours(void);
 
-/* Marks the capture, unless it is another process's. It needs no guard, and is safe in a signal
+/* Marks the capture, unless it is another process's. A helper's may then be moved into a pack, so
+ * record everything first. It needs no guard, and is safe in a signal
  * handler and after vfork. */
 void recorder_mark(enum capture_state state);
 

@@ -16,6 +16,7 @@
 #include "cli/load/jobs.h"
 #include "cli/load/json.h"
 #include "cli/load/own.h"
+#include "cli/load/packs.h"
 #include "cli/load/runs.h"
 #include "cli/symbols/symbolise.h"
 #include "features/job/analyse.h"
@@ -108,10 +109,23 @@ static const char *read_capture(struct arena *arena, int fd, struct report_proce
   return problem;
 }
 
+/* Only a process that has marked its end is in a pack. */
+static const char *read_packed(struct arena *arena, const char *path,
+                               struct report_process *process) {
+  size_t bytes;
+  void *capture = packs_take(path, &bytes);
+  if (!capture)
+    return errno == EBADMSG ? "its entry in the pack of helpers is damaged" : strerror(errno);
+  const char *problem = report_read_with(
+      arena, capture, bytes, (struct report_choices){symbolise_stack, own_packages()}, process);
+  free(capture);
+  return problem;
+}
+
 static const char *read_capture_at(struct arena *arena, const char *path,
                                    struct report_process *process) {
   int fd = open(path, O_RDONLY | O_NONBLOCK);
-  if (fd < 0) return strerror(errno);
+  if (fd < 0) return errno == ENOENT ? read_packed(arena, path, process) : strerror(errno);
   const char *problem = read_capture(arena, fd, process);
   close(fd);
   return problem;
@@ -245,6 +259,26 @@ bool load_tell_of_unrecorded(struct arena *arena, const char *path, const struct
   return latest;
 }
 
+/* Puts the captures that a pack holds in its place. A helper that is packed while the folder is
+ * listed is found once or twice, since packs are read after the listing. */
+static void open_packs(struct arena *arena, struct files *files) {
+  struct files opened = {.failures = files->failures};
+  for (const struct file *file = files->items; file < files->items + files->count; file++) {
+    if (!packs_is_one(file->path)) {
+      *ARENA_APPEND(arena, opened.items, opened.count) = *file;
+      continue;
+    }
+    struct packed_paths paths = {0};
+    const char *problem = packs_list(arena, file->path, &paths);
+    if (problem) cli_say("cannot read %s: %s", file->path, problem);
+    opened.failures += problem != NULL;
+    for (size_t i = 0; i < paths.count; i++)
+      *ARENA_APPEND(arena, opened.items, opened.count) =
+          (struct file){paths.items[i], true, file->changed_s, file->from_folder};
+  }
+  *files = opened;
+}
+
 static void find_files(struct arena *arena, const char *path, bool or_json, struct files *files) {
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
@@ -281,6 +315,7 @@ static bool repeats_previous(const struct report *report) {
 
 static size_t load_files(struct arena *arena, struct files *files, bool outlines,
                          struct report *report) {
+  open_packs(arena, files);
   arena_sort(arena, files->items, files->count, sizeof *files->items, by_name_then_newest);
   struct job_folders folders = {0};
   for (const struct file *file = files->items; file < files->items + files->count; file++) {

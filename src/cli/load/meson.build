@@ -4,6 +4,7 @@ cli_sources += files(
   'json_fields.c',
   'load.c',
   'own.c',
+  'packs.c',
   'runs.c',
   'selection.c',
 )

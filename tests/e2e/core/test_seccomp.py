@@ -26,14 +26,14 @@ SCRIPT = ROOT / "tests/e2e/programs/filtered.py"
 # program has attached.
 EVERYDAY = """
     openat close read pread64 write lseek fcntl ppoll fstat newfstatat fstatfs access faccessat
-    readlink readlinkat getcwd mkdir mkdirat rename renameat renameat2 unlink unlinkat mmap munmap
-    rt_sigprocmask rt_sigpending rt_sigtimedwait getpid getppid gettid uname
+    readlink readlinkat getcwd getdents64 mkdir mkdirat rename renameat renameat2 unlink unlinkat
+    mmap munmap rt_sigprocmask rt_sigpending rt_sigtimedwait getpid getppid gettid uname
     clock_gettime nanosleep sched_yield
 """
 # What the loader, the C library and Python call for the script. madvise is only MADV_DONTNEED.
 THE_PROGRAMS = """
     execve arch_prctl brk mprotect mremap set_tid_address set_robust_list rseq prlimit64 getrandom
-    futex getdents64 ioctl rt_sigaction sysinfo getuid geteuid getgid getegid setuid clone clone3
+    futex ioctl rt_sigaction sysinfo getuid geteuid getgid getegid setuid clone clone3
     wait4 clock_nanosleep madvise/4 exit exit_group
 """
 # Every other call that `memspy run` or the library makes, or once made.
