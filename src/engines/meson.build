@@ -1,3 +1,4 @@
+preload_sources += files('native_engines.c')
 report_sources += files('engines.c')
 
 subdir('cpython')

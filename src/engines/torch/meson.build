@@ -1,3 +1,4 @@
+subdir('keepers')
 subdir('watch')
 report_sources += files(
   'analyse.c',

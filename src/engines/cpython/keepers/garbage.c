@@ -95,19 +95,13 @@ bool garbage_classify(size_t limit) {
   return is_all;
 }
 
-static bool is_held_by_tensor;
-
-static void note_wrapped(struct edge edge) {
-  if (edge.kind == NODE_TENSOR && native_holds_wrapper(edge.to)) is_held_by_tensor = true;
-}
-
-/* A newer PyTorch keeps a tensor's Python object alive while native code uses the tensor. */
+/* An engine's object may own a reference to its wrapper, which then goes with the last other one.
+ */
 static int32_t references_needed(const struct node *node) {
-  if (node->kind != NODE_OBJECT) return (int32_t)native_references(node);
-  if (type_of(node->address)->shape != SHAPE_TORCH) return references_to(node->address);
-  is_held_by_tensor = false;
-  object_each_native(node->address, note_wrapped);
-  return references_to(node->address) - is_held_by_tensor;
+  if (node->kind >= NODE_NATIVE) return (int32_t)native_class_of(node)->references(node->address);
+  uintptr_t wrapped = object_unwrap(node->address).to;
+  return references_to(node->address) -
+         (wrapped && type_of(node->address)->engine->holds_wrapper(wrapped));
 }
 
 static void count_block(uintptr_t address, enum node_kind kind) {
@@ -157,7 +151,7 @@ void garbage_each_block(uint32_t first, void (*visit)(struct block block, uint32
       object_each_reference(node->address, release);
       object_each_native(node->address, release);
     } else {
-      native_each_edge(node, release);
+      native_class_of(node)->each_edge(node->address, release);
     }
   }
 }

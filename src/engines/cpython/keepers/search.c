@@ -80,8 +80,8 @@ static void expand(uint32_t id) {
     object_each_native(node->address, follow);
   } else if (node->kind == NODE_MEMORY) {
     native_each_word(node->address & ~(uintptr_t)KEY_GUESSED, follow);
-  } else {
-    native_each_edge(node, follow);
+  } else if (node->kind >= NODE_NATIVE) {
+    native_class_of(node)->each_edge(node->address, follow);
   }
 }
 
@@ -181,7 +181,8 @@ static void search_behind_extensions(void) {
   is_guessing = false;
 }
 
-/* Nothing is reached through `barred`. */
+/* Nothing is reached through `barred`. A window of the latest items may hide the list of them all,
+ * so a container that leaves blocks over is barred, and the search runs again. */
 static enum coverage search(uintptr_t barred, bool only_variables) {
   current = 0;
   next_to_expand = 1;

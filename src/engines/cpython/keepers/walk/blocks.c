@@ -7,7 +7,7 @@
 
 enum {
   SMALLEST_PAGE = 4096,
-  MAX_HEADER_BYTES = 64, /* PyTorch's, in a segment of shared memory */
+  MAX_HEADER_BYTES = 64, /* a cache line, as for a count of a shared segment's users */
   DEBUG_HEADER_BYTES = 16,
   CONTROL_BYTES = 16, /* of std::make_shared */
 };

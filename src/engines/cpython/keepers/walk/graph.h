@@ -9,13 +9,10 @@
 
 enum node_kind {
   NODE_OBJECT, /* of Python's */
-  NODE_TENSOR, /* c10::TensorImpl */
-  NODE_SAVED,  /* one that a function has saved; its own graph is reached by that function */
-  NODE_STORAGE,
-  NODE_FUNCTION, /* torch::autograd::Node */
-  NODE_MEMORY,   /* a block that an object points at. What is in it is not known. */
-  NODE_OWNED,    /* a block of a suspect, which is counted for its parent */
-  NODE_HELD,     /* a frame, or a module whose turn has not come */
+  NODE_MEMORY, /* a block that an object points at. What is in it is not known. */
+  NODE_OWNED,  /* a block of a suspect, which is counted for its parent */
+  NODE_HELD,   /* a frame, or a module whose turn has not come */
+  NODE_NATIVE, /* from here on, one for each class of the engines' own objects */
 };
 
 /* How a node is reached from its parent. */

@@ -22,7 +22,8 @@ enum {
   MAX_DEPTH = 7,          /* from a module: a class, its dict, a decorator or two, and the code */
   MAX_WRAPPER_FIELDS = 8, /* a wrapper with more references is a cache */
   MAX_SOURCE_BYTES = 2 << 20,
-  LOOK_LIMIT_NS = 500000000, /* of CPU time, which reads PyTorch's code several times over */
+  LOOK_LIMIT_NS =
+      500000000, /* of CPU time, which reads a large framework's code several times over */
 };
 
 static struct {

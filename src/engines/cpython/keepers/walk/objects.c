@@ -257,6 +257,11 @@ void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *vis
   traverse(object, &type, rest);
 }
 
+struct edge object_unwrap(uintptr_t object) {
+  const struct native_engine *engine = type_of(object)->engine;
+  return engine ? engine->unwrap(object + object_head_bytes()) : (struct edge){0};
+}
+
 void object_each_native(uintptr_t object, edge_visitor *visit) {
   struct type type = *type_of(object);
   size_t end = LESSER((size_t)type.slots->basic_bytes, MAX_BODY_BYTES), capacity;
@@ -264,10 +269,12 @@ void object_each_native(uintptr_t object, edge_visitor *visit) {
   /* The byte before them is the length of their block's header. */
   if (values && python_layout.minor <= 12)
     visit((struct edge){values - *(const uint8_t *)(values - 1), NODE_MEMORY});
+  struct edge wrapped = object_unwrap(object);
+  if (wrapped.to) {
+    visit(wrapped);
+    return;
+  }
   switch (type.shape) {
-    case SHAPE_TORCH:
-      native_unwrap(object + object_head_bytes(), visit);
-      return;
     case SHAPE_ARRAY: {
       const struct array *array = (const void *)(object + object_head_bytes());
       if (array->flags & ARRAY_OWNS_DATA) visit((struct edge){array->data, NODE_MEMORY});

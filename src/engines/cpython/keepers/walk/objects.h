@@ -11,8 +11,11 @@ void object_each_reference(uintptr_t object, edge_visitor *visit);
  * keys are the names of attributes. */
 void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *visit);
 
-/* Visits what else its words point at, as NODE_MEMORY or as one of PyTorch's objects. */
+/* Visits what else its words point at, as NODE_MEMORY or as an engine's object. */
 void object_each_native(uintptr_t object, edge_visitor *visit);
+
+/* The edge to the engine's object that it wraps, with a `to` of 0 for none. */
+struct edge object_unwrap(uintptr_t object);
 
 /* Its __dict__, or 0 if that has not been made. */
 uintptr_t object_dict(uintptr_t object);

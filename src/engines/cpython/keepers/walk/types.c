@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engines/cpython/keepers/walk/engine.h"
 #include "loader/symbols.h"
 
 enum { COLLECTOR_HEADER_BYTES = 16, MANAGED_HEADER_BYTES = 16 };
@@ -40,8 +41,6 @@ static const struct {
     {"weakref.CallableProxyType", SHAPE_WEAK},
     {"functools._lru_cache_wrapper", SHAPE_LRU_CACHE},
     {"numpy.ndarray", SHAPE_ARRAY},
-    {"torch._C.TensorBase", SHAPE_TORCH},
-    {"torch._C.StorageBase", SHAPE_TORCH},
 };
 
 static struct type types[1024];
@@ -52,6 +51,10 @@ static bool is_foreign(const void *function) {
   return function && symbols_object_at(function) != symbols_object_at(python_api.PyDict_Next);
 }
 
+static bool is_named_by_c_code(const struct type_slots *slots) {
+  return !(slots->flags & TYPE_IN_HEAP) || is_foreign(slots->dealloc);
+}
+
 /* A class of the program's may bear any name. So a name decides how an object is read only if its
  * type is static, or if a wrong guess would change no more than a label. */
 static enum shape shape_of(const struct type_slots *slots) {
@@ -59,7 +62,7 @@ static enum shape shape_of(const struct type_slots *slots) {
     enum shape shape = known_shapes[i].shape;
     if (*slots->name != *known_shapes[i].name || strcmp(slots->name, known_shapes[i].name) != 0)
       continue;
-    if (!(slots->flags & TYPE_IN_HEAP) || is_foreign(slots->dealloc)) return shape;
+    if (is_named_by_c_code(slots)) return shape;
     if (strchr(slots->name, '.') &&
         (shape == SHAPE_COLLECTION || shape == SHAPE_BUFFER || shape == SHAPE_LRU_CACHE))
       return shape;
@@ -67,11 +70,20 @@ static enum shape shape_of(const struct type_slots *slots) {
   return SHAPE_OTHER;
 }
 
+static const struct native_engine *engine_of(const char *type_name) {
+  for (const struct native_engine *const *at = native_engines; *at; at++)
+    for (const char *const *name = (*at)->wrapper_types; *name; name++)
+      if (strcmp(*name, type_name) == 0) return *at;
+  return NULL;
+}
+
 static void learn(struct type *type, uintptr_t address) {
   *type = (struct type){address, type_slots(address)};
   for (uintptr_t base = address; base; base = type_slots(base)->base) {
     const struct type_slots *slots = type_slots(base);
     if (!type->shape) type->shape = shape_of(slots);
+    const struct native_engine *engine = engine_of(slots->name);
+    if (engine && is_named_by_c_code(slots)) type->engine = engine;
     type->is_extension |= is_foreign(slots->dealloc) || is_foreign(slots->create);
     type->has_members |= slots->members && slots->members->name;
   }

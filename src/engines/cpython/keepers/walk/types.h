@@ -57,12 +57,12 @@ enum shape {
   SHAPE_WEAK,
   SHAPE_LRU_CACHE,
   SHAPE_ARRAY,
-  SHAPE_TORCH, /* a tensor or a storage */
 };
 
 struct type {
   uintptr_t address;
   const struct type_slots *slots;
+  const struct native_engine *engine; /* if it wraps one of that engine's objects */
   enum shape shape;
   bool is_extension; /* it, or a base, comes from another library than the interpreter */
   bool has_members;
