@@ -19,14 +19,14 @@ static bool may_be_filtered = true, needs_huge_page_advice;
 static bool is_restricted;
 static THREAD_LOCAL bool acts_for_program;
 
-/* From Linux 6.7 on, a mapping with MAP_STACK gets no huge pages. */
+/* From Linux 6.8 on, a mapping with MAP_STACK gets no huge pages. */
 static bool gets_huge_pages_unasked(void) {
   char text[64], *minor;
   sys_read_file("/sys/kernel/mm/transparent_hugepage/enabled", text, sizeof text);
   if (!strstr(text, "[always]")) return false;
   sys_read_file("/proc/sys/kernel/osrelease", text, sizeof text);
   long major = strtol(text, &minor, 10);
-  return major < 6 || (major == 6 && strtol(minor + 1, NULL, 10) < 7);
+  return major < 6 || (major == 6 && strtol(minor + 1, NULL, 10) < 8);
 }
 
 void sys_look_for_filter(void) {

@@ -51,10 +51,10 @@ def script(case):
 
 
 def unavoidable():
-    """Before Linux 6.7, only MADV_NOHUGEPAGE keeps huge pages out where they are the default."""
+    """Before Linux 6.8, only MADV_NOHUGEPAGE keeps huge pages out where they are the default."""
     release = Path("/proc/sys/kernel/osrelease").read_text().split(".")
     is_default = HUGE_PAGES.exists() and "[always]" in HUGE_PAGES.read_text()
-    return "madvise/15" if is_default and (int(release[0]), int(release[1])) < (6, 7) else ""
+    return "madvise/15" if is_default and (int(release[0]), int(release[1])) < (6, 8) else ""
 
 
 def watched(launcher, case):
