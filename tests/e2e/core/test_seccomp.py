@@ -124,3 +124,9 @@ def test_a_process_that_changed_its_user_keeps_its_lines():
 
 def test_no_child_inherits_a_descriptor_of_its_parents_memory():
     assert watched([], "forks_beside_a_thread").stdout == "0\n"
+
+
+def test_a_child_without_descriptors_is_known_to_be_missing():
+    watched(denying("mknod mknodat"), "without_descriptors")
+    (process,) = captured("out")
+    assert "captures_missing" in process["warning_ids"]

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -40,6 +41,13 @@ def with_a_child():
         os.wait()
     except ChildProcessError:
         print("no other child")
+
+
+def without_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+    if os.fork() == 0:
+        os._exit(not bytearray(MIB))
+    os.wait()
 
 
 def forks_beside_a_thread():
