@@ -28,7 +28,7 @@ EVERYDAY = """
     openat close read pread64 write lseek fcntl ppoll fstat newfstatat fstatfs access faccessat
     readlink readlinkat getcwd getdents64 mkdir mkdirat rename renameat renameat2 unlink unlinkat
     mmap munmap rt_sigprocmask rt_sigpending rt_sigtimedwait getpid getppid gettid uname
-    clock_gettime nanosleep sched_yield
+    getdents64 clock_gettime nanosleep sched_yield
 """
 # What the loader, the C library and Python call for the script. madvise is only MADV_DONTNEED.
 THE_PROGRAMS = """
