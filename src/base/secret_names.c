@@ -1,4 +1,4 @@
-/* A name is judged by its words, so that "tokenizer" and "monkey" say nothing. In machine learning
+/* A name is judged by its words, so that "tokenizer" and "keyword" say nothing. In machine learning
  * tokens and keys are mostly not secrets, so those two words count in full only where they end a
  * name, or follow a word such as "api". */
 #include "base/secret_names.h"
@@ -12,7 +12,8 @@ enum {
 
 /* These may also end a longer word, as in PGPASSWORD. */
 static const char SECRET_ENDINGS[] =
-    "password passwords passwd passphrase secret secrets credential credentials apikey apikeys "
+    "password passwords passwd passcode passphrase secret secrets credential credentials apikey "
+    "apikeys "
     "accesskey secretkey privatekey authkey licensekey masterkey requirepass masterauth "
     "authorization ";
 static const char SECRET_IF_LAST[] =
@@ -76,7 +77,7 @@ enum secrecy secrecy_of_name(const char *name, size_t length) {
     bool needs_issuer = matches(word, SECRET_IF_ISSUED, true);
     if (matches(word, SECRET_ENDINGS, false) || (needs_issuer && matches(before, ISSUERS, true)))
       found = SECRECY_ALWAYS;
-    if (needs_issuer && !found) found = SECRECY_IF_OPAQUE;
+    if (!found && matches(word, SECRET_IF_ISSUED, false)) found = SECRECY_IF_OPAQUE;
   }
   if (matches(last, PLAIN_SUBJECTS, true) || matches(before, "no ", true) ||
       (length == 3 && memcmp(name, "PWD", 3) == 0))

@@ -180,7 +180,7 @@ static struct span secret_by_name(struct scan *scan, const char *name, const cha
   bool is_login = dashes && secrecy_is_one_of(name + dashes, length - dashes, "u user ");
   enum secrecy secrecy = secrecy_of_name(name, length);
   if (!secrecy && !is_login) return (struct span){0};
-  if (dashes && !*end && name == scan->text) {
+  if (dashes && !*end) {
     scan->next_value = secrecy;
     scan->next_is_login = is_login;
   }
@@ -200,11 +200,12 @@ static struct span secret_by_name(struct scan *scan, const char *name, const cha
 
 /* `user` follows the "://". People leave '/', '#' and '@' in passwords unescaped. */
 static struct span secret_of_url(const struct scan *scan, const char *user) {
-  const char *end = user + strcspn(user, BLANKS "\""), *colon = user + strcspn(user, ":/@");
+  const char *end = user + strcspn(user, scan->is_one_value ? "\"" : BLANKS "\""),
+             *colon = user + strcspn(user, ":/@");
   if (colon >= end || *colon == '/' || *user == '[') return (struct span){0};
   const char *sign = memchr(colon, '@', (size_t)(end - colon));
   const char *after_digits = colon + 1 + strspn(colon + 1, "0123456789");
-  if (*colon == ':' && after_digits > colon + 1 && is_in(*after_digits, "/,'"))
+  if (*colon == ':' && after_digits > colon + 1 && is_in(*after_digits, "/,' "))
     return (struct span){0}; /* a port */
   if (!sign) {
     bool is_cut =
@@ -217,6 +218,14 @@ static struct span secret_of_url(const struct scan *scan, const char *user) {
   }
   if (colon - user >= MIN_TOKEN_AS_USER) return (struct span){user, sign};
   return *colon == ':' ? (struct span){colon + 1, sign} : (struct span){0};
+}
+
+/* user:password@host, as proxies and database drivers take it. An image's digest looks alike. */
+static struct span secret_of_address(const char *colon) {
+  const char *end = colon + strcspn(colon, BLANKS "/\"'");
+  const char *sign = memrchr(colon, '@', (size_t)(end - colon));
+  if (!sign || strncmp(sign, "@sha256:", strlen("@sha256:")) == 0) return (struct span){0};
+  return (struct span){colon + 1, sign};
 }
 
 /* The inside of the ['...'] at `at`, unless it is a plain word. */
@@ -238,6 +247,8 @@ static struct span step(struct scan *scan, const char **at) {
     scan->in_url = true;
     return secret_of_url(scan, start + 2 + (start[2] == '/'));
   }
+  if (*start == ':' && scan->kind == SECRETS_IN_COMMAND && !scan->in_url)
+    return secret_of_address(start);
   if (is_in(*start, BLANKS)) scan->in_url = false;
   return (struct span){0};
 }
@@ -299,6 +310,9 @@ void secrets_mask_arguments(char *out, size_t capacity, char *const *arguments) 
         last.next_is_login ? login_password((struct span){*at, *at + length}).start : NULL;
     if (!is_option(*at) && secrecy_covers(last.next_value, *at, length)) password = *at;
     if (password) {
+      /* As in --api-key A B. What may be a path or a model's name is an operand. */
+      scan.next_value =
+          last.next_value && at[1] && !strpbrk(at[1], "/.=") ? SECRECY_IF_OPAQUE : SECRECY_NONE;
       put(&output, *at, (size_t)(password - *at));
       put_text(&output, MASK);
     } else {

@@ -48,6 +48,7 @@ static void values_named_like_secrets_are_masked(void **state) {
       "curl -H Authorization: Basic «YTpi» host",
       "run(['x', '--token', '«a»', '--n', '4'])",
       "login «hf_aB3dE6gH9jK2mN5pQ8sT» «sk-proj-aB3dE6gH9jK2mN5pQ8sT»",
+      "x bob:«p@w»@tcp(db:3306)/x --wandbkey «a8Fq0zLm41xY» --passcode «1234»",
       "x --password '«cut sho...»",
       NULL};
   check(SECRETS_IN_COMMAND, cases);
@@ -64,7 +65,7 @@ static void other_values_stay(void **state) {
       "attention",
       "pytest test_secret.py::test_key hf_llama2_7b_chat_model_v2 -v /run/secret:/x -u 1000:1000",
       "python -u train.py http://host:8000/a@b?n=1 http://[::1]:80 ssh://git@host:22/x tcp://h:1",
-      "x --url http://host:$PORT -v /a:/data:ro docker://python:3.11",
+      "x --url http://host:$PORT -v /a:/data:ro docker://python:3.11 app:v1@sha256:ab git@host:a/b",
       NULL};
   check(SECRETS_IN_COMMAND, cases);
 }
@@ -120,9 +121,14 @@ static void an_argument_is_masked_to_its_end(void **state) {
                                        "sh",
                                        "-c",
                                        "TOKEN=«k» y --n 4",
+                                       "--api-key",
+                                       "«l»",
+                                       "«a8Fq0zLm41xY»",
+                                       "Qwen/Qwen2.5-0.5B",
+                                       "pg://bob:«m n»@db",
                                        "--max-tokens",
                                        "128"};
-  char *arguments[COUNT_OF(marked) + 1] = {0}, found[256];
+  char *arguments[COUNT_OF(marked) + 1] = {0}, found[384];
   struct buffer expected = {.arena = &arena};
   for (size_t i = 0; i < COUNT_OF(marked); i++) {
     arguments[i] = spelled(marked[i], false);
