@@ -67,7 +67,9 @@ def test_the_manual_is_current():
     ],
 )
 def test_a_wrong_option_is_named(word, message):
-    assert memspy("report", word, status=2).stderr == f"memspy: {message}; see memspy report --help\n"
+    assert (
+        memspy("report", word, status=2).stderr == f"memspy: {message}; see memspy report --help\n"
+    )
 
 
 def test_the_manual_is_well_formed():

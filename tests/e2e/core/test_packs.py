@@ -18,7 +18,11 @@ def record(case):
 
 
 def in_role(role):
-    return [each for each in captured("out") if len(words := each["command"].split()) == 3 and words[1] == role]
+    return [
+        each
+        for each in captured("out")
+        if len(words := each["command"].split()) == 3 and words[1] == role
+    ]
 
 
 def has_own_file(process):

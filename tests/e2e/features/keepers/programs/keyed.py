@@ -75,7 +75,7 @@ def parsed():
 
 
 def library_attribute():
-    log = logging.Logger(DATA)  # noqa: LOG001
+    log = logging.Logger(DATA)
     leak_into(lambda: getattr(log, "".join(reversed("sretlif"))))
 
 
