@@ -42,8 +42,8 @@ static void values_named_like_secrets_are_masked(void **state) {
       "sh -c x --password '«a'\\''b c»' --token «a»; ls",
       "x --token \\\n  «a» y",
       "x {\"api_key\": \"«a b»\", \"n\": 1, \"pw\":«12», 'token':'«c»', \"keys\": 2}",
-      "x \"{\\\"secret\\\": \\\"«a b»\\\", \\\"n\\\": 1}\" {\"api_keys\": «[\"a\", \"b\"]», \"n\": "
-      "1}",
+      "x \"{\\\"secret\\\": \\\"«a b»\\\", \\\"n\\\": 1}\"",
+      "x {\"api_keys\": «[\"a\", \"b\"]», \"n\": 1}",
       "curl -H 'Authorization: Bearer «a.b»' -H \"X-Api-Key: «a b»\" -u bob:«pw» host",
       "curl -H Authorization: Basic «YTpi» host",
       "run(['x', '--token', '«a»', '--n', '4'])",
@@ -61,8 +61,8 @@ static void other_values_stay(void **state) {
       "x --pad-token <pad> --eos_token=</s> --token-budget 4k --key-dim 64 --num-key-value-heads 8",
       "x --token-file /run/t0ken/Of.Mine --password-stdin y --monkey z --bypass 1 --keyframes 2",
       "x --use-auth-token --batch 4 --trust-token true --no-password train.py PWD=/srv TOKEN= y",
-      "x tokenizer.name=gpt2 --author bob --tokenizer_path=Qwen/Qwen2.5-0.5B --token-mixer "
-      "attention",
+      "x tokenizer.name=gpt2 --author bob --tokenizer_path=Qwen/Qwen2.5-0.5B",
+      "x --token-mixer attention",
       "pytest test_secret.py::test_key hf_llama2_7b_chat_model_v2 -v /run/secret:/x -u 1000:1000",
       "python -u train.py http://host:8000/a@b?n=1 http://[::1]:80 ssh://git@host:22/x tcp://h:1",
       "x --url http://host:$PORT -v /a:/data:ro docker://python:3.11 app:v1@sha256:ab git@host:a/b",

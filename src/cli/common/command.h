@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that tables read best */
 struct command_option {
   const char *name;    /* without its dashes; NULL ends the table */
   char key;            /* what command_next_option returns; not 'h' */
