@@ -298,6 +298,12 @@ const char *secrets_mask(struct arena *arena, const char *text, enum secrets_tex
   return rest == text ? text : masked;
 }
 
+void secrets_mask_name(char *out, size_t capacity, const char *name) {
+  struct output output = {out, out + capacity - sizeof CUT};
+  *out = 0;
+  put_text(&output, put_secrets(&output, &(struct scan){name, SECRETS_IN_NAME}));
+}
+
 void secrets_mask_arguments(char *out, size_t capacity, char *const *arguments) {
   struct output output = {out, out + capacity - sizeof CUT};
   struct scan last = {""};

@@ -21,6 +21,9 @@ enum secrets_text {
 /* Returns `text` itself if it holds none. `text` may have been cut in the middle of a secret. */
 const char *secrets_mask(struct arena *arena, const char *text, enum secrets_text kind);
 
+/* The same for SECRETS_IN_NAME, without an arena. What does not fit is left out for "...". */
+void secrets_mask_name(char *out, size_t capacity, const char *name);
+
 /* Joins `arguments`, which may be NULL, with spaces and masks them. Knowing where each ends, it
  * also masks the whole of a secret with spaces in it. What does not fit is left out for "...". */
 void secrets_mask_arguments(char *out, size_t capacity, char *const *arguments);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "capture/writer.h"
 #include "guest/lock.h"
@@ -42,7 +43,11 @@ static bool index_op(struct op *op) {
 
 /* Under the registry lock, once its parent is written. */
 static bool write_one(struct op *op) {
-  size_t name_bytes = op->name_length + 1;
+  /* Off the stack, which may be small. The registry lock guards them. */
+  static char given[CAPTURE_MAX_NAME + 1], name[CAPTURE_MAX_NAME + sizeof "..."];
+  *(char *)mempcpy(given, op->name, op->name_length) = 0;
+  secrets_mask_name(name, sizeof name, given);
+  size_t name_bytes = strlen(name) + 1;
   if (capture_header->forked) {
     struct capture_numbered_op *record =
         capture_begin(RECORD_NUMBERED_OP, sizeof *record + name_bytes);
@@ -50,13 +55,13 @@ static bool write_one(struct op *op) {
     record->id = op->id;
     record->parent = op->key.parent;
     record->kind = op->kind;
-    memcpy(record->name, op->name, op->name_length);
+    memcpy(record->name, name, name_bytes);
   } else {
     struct capture_op *record = capture_begin(RECORD_OP, sizeof *record + name_bytes);
     if (!record) return false;
     record->parent = op->key.parent;
     record->kind = op->kind;
-    memcpy(record->name, op->name, op->name_length);
+    memcpy(record->name, name, name_bytes);
   }
   capture_commit();
   PUBLISH(op->generation, lock_generation());

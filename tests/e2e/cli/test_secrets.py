@@ -38,7 +38,7 @@ def test_no_output_and_no_file_holds_a_secret_of_the_command():
     assert "MADEUP" not in result.stderr
     check_all_outputs("out")
     for path in Path("out").iterdir():
-        assert b"MADEUP" not in path.read_bytes().replace(b"bob:MADEUP@", b""), path
+        assert b"MADEUP" not in path.read_bytes(), path
     report = memspy("report", "--json", "out").stdout
     assert 'serve.py --hf-token *** --max-tokens 128 {\\"api_key\\": \\"***\\"}' in report
     assert "GET https://bob:***@host/model" in report
