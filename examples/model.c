@@ -1,4 +1,5 @@
-/* A small transformer encoder, tagged for memspy. It also runs without the library.
+/* A small transformer encoder, which tells memspy its layers, its phases and what its blocks are
+ * for. It also runs without the library.
  *
  * Its weights are the obvious memory, but the report shows what really sets the peak: the
  * attention scores, which grow with the square of the sequence and live only for a moment. */
@@ -34,6 +35,7 @@ static float *zeros(size_t rows, size_t columns) {
 
 static float *random_matrix(size_t rows, size_t columns) {
   float *matrix = zeros(rows, columns);
+  memspy_block_role(matrix, MEMSPY_WEIGHTS);
   for (size_t i = 0; i < rows * columns; i++) matrix[i] = (next_random() * 0x1p-32F - 0.5F) / 4;
   return matrix;
 }
@@ -72,7 +74,7 @@ static void add_product(float *out, const float *in, const float *weights, int i
 }
 
 static float *embed(const float *embedding) {
-  MEMSPY_SCOPE("embed");
+  MEMSPY_SCOPE_AS("embed", MEMSPY_LAYER);
   float *x = zeros(TOKENS, WIDTH);
   for (int token = 0; token < TOKENS; token++) {
     add_scaled(x + token * WIDTH, embedding + next_random() % VOCABULARY * WIDTH, 8, WIDTH);
@@ -93,8 +95,9 @@ static void score_row(float *row, const float *query, const float *keys) {
 }
 
 static float *score(const float *qkv) {
-  MEMSPY_SCOPE("scores");
+  MEMSPY_SCOPE_AS("scores", MEMSPY_OPERATOR);
   float *scores = zeros(TOKENS * HEADS, TOKENS);
+  memspy_block_role(scores, MEMSPY_TEMPORARIES);
   for (int row = 0; row < TOKENS * HEADS; row++) {
     const float *head = qkv + row % HEADS * HEAD_WIDTH;
     score_row(scores + row * TOKENS, head + row / HEADS * 3 * WIDTH, head + WIDTH);
@@ -103,7 +106,7 @@ static float *score(const float *qkv) {
 }
 
 static void attend(float *x, const struct layer *layer) {
-  MEMSPY_SCOPE("attention");
+  MEMSPY_SCOPE_AS("attention", MEMSPY_LAYER);
   float *qkv = zeros(TOKENS, 3 * WIDTH);
   add_product(qkv, x, layer->qkv, WIDTH, 3 * WIDTH);
   float *scores = score(qkv);
@@ -119,7 +122,7 @@ static void attend(float *x, const struct layer *layer) {
 }
 
 static void feed_forward(float *x, const struct layer *layer) {
-  MEMSPY_SCOPE("mlp");
+  MEMSPY_SCOPE_AS("mlp", MEMSPY_LAYER);
   float *hidden = zeros(TOKENS, HIDDEN);
   add_product(hidden, x, layer->up, WIDTH, HIDDEN);
   for (int i = 0; i < TOKENS * HIDDEN; i++) hidden[i] = fmaxf(hidden[i], 0);
@@ -145,7 +148,9 @@ int main(void) {
   struct model model = load();
   double total = 0;
   for (int step = 0; step < STEPS; step++) {
+    memspy_phase_begin(MEMSPY_FORWARD);
     total += forward(&model);
+    memspy_phase_end(MEMSPY_FORWARD);
     memspy_step();
   }
   printf("encoded %d tokens, mean square %.4f\n", STEPS * TOKENS, total / STEPS);

@@ -39,6 +39,20 @@ struct memspy_op_figures {
 
 enum memspy_order { MEMSPY_BY_AT_PEAK, MEMSPY_BY_OWN_PEAK, MEMSPY_BY_ALLOCATED };
 
+/* What a tag stands for. Reports group by layers and by operators. */
+enum memspy_kind { MEMSPY_TAG, MEMSPY_LAYER, MEMSPY_OPERATOR };
+
+enum memspy_role {
+  MEMSPY_WEIGHTS = 1,
+  MEMSPY_GRADIENTS,
+  MEMSPY_OPTIMIZER_STATE,
+  MEMSPY_ACTIVATIONS,
+  MEMSPY_KV_CACHE,
+  MEMSPY_TEMPORARIES
+};
+
+enum memspy_phase { MEMSPY_FORWARD = 2, MEMSPY_BACKWARD, MEMSPY_OPTIMIZER };
+
 /* A negative value means "not measured". Ratios lie in 0..1. */
 struct memspy_kernel_figures {
   double achieved_occupancy, efficiency, bandwidth_use, flops_per_byte;
@@ -96,6 +110,20 @@ static inline void *memspy_find_(void **cache, const char *name) {
 /* Tags nest, per thread. The time from a push to its pop is one call of the op. */
 MEMSPY_PROCEDURE_(memspy_op_push, (const char *name), (name))
 MEMSPY_PROCEDURE_(memspy_op_pop, (void), ())
+
+/* A push of a layer or an operator. The first push of a path decides its kind. */
+MEMSPY_PROCEDURE_(memspy_op_push_as, (const char *name, enum memspy_kind kind), (name, kind))
+
+/* Says what a block is for, from its allocation to its free. Call it right after the allocation,
+ * with the block's start: from malloc, mmap, cudaMalloc or one of your pools. */
+MEMSPY_UNREAD_(1)
+MEMSPY_PROCEDURE_(memspy_block_role, (const void *block, enum memspy_role role), (block, role))
+
+/* The process is in a phase while any thread has it open. A heap block of 64 KiB or more that gets
+ * no role counts as activations in a layer or the forward pass, and as temporaries in the backward
+ * pass. */
+MEMSPY_PROCEDURE_(memspy_phase_begin, (enum memspy_phase phase), (phase))
+MEMSPY_PROCEDURE_(memspy_phase_end, (enum memspy_phase phase), (phase))
 
 /* Hands a tag to a worker: take it on one thread, adopt it on another, and end the adoption with
  * memspy_op_pop. Adopted time is not a call of the op. */
@@ -164,10 +192,12 @@ static inline void memspy_scope_end_(const int *scope) {
 #define MEMSPY_JOIN_(a, b) a##b
 #define MEMSPY_SCOPE_NAME_(number) MEMSPY_JOIN_(memspy_scope_, number)
 
-/* Pushes `name`, and pops it when the enclosing block is left by any way but longjmp. */
-#define MEMSPY_SCOPE(name)                                                                        \
-  __attribute__((cleanup(memspy_scope_end_), unused)) const int MEMSPY_SCOPE_NAME_(__COUNTER__) = \
-      (memspy_op_push(name), 0)
+#define MEMSPY_UNTIL_END_(push) \
+  __attribute__((cleanup(memspy_scope_end_), unused)) const int MEMSPY_SCOPE_NAME_(__COUNTER__) = (push, 0)
+
+/* These push `name`, and pop it when the enclosing block is left by any way but longjmp. */
+#define MEMSPY_SCOPE(name) MEMSPY_UNTIL_END_(memspy_op_push(name))
+#define MEMSPY_SCOPE_AS(name, kind) MEMSPY_UNTIL_END_(memspy_op_push_as(name, kind))
 #endif
 
 #ifdef __cplusplus

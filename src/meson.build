@@ -6,6 +6,7 @@ guest_args = ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fasynchronous-unwin
 
 # Reads captures and renders reports, for both the library and the command line.
 report_sources = files(
+  'released.c',
   'base/arena.c',
   'base/buffer.c',
   'base/number.c',
@@ -16,7 +17,7 @@ report_sources = files(
   'base/utf8.c',
   'capture/pack.c',
   'report/analyse/advice.c',
-  'report/model/kinds.c',
+  'report/model/migration.c',
   'report/model/engine.c',
   'report/model/model.c',
   'report/model/path.c',
@@ -92,6 +93,7 @@ python_scripts = []
 html_sources = []
 
 subdir('features')
+subdir('facts')
 subdir('loader')
 subdir('engines')
 

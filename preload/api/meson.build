@@ -1,4 +1,5 @@
 preload_sources += files(
+  'facts.c',
   'kernels.c',
   'measures.c',
   'query.c',

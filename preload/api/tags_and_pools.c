@@ -10,7 +10,7 @@
 #include "record/threads/callers.h"
 #include "record/threads/guard.h"
 
-void memspy_op_push(const char *name) { GUARDED(guard) tags_push(guard.thread, name); }
+void memspy_op_push(const char *name) { GUARDED(guard) tags_push(guard.thread, OP_TAG, name); }
 
 void memspy_op_pop(void) { GUARDED(guard) tags_pop(guard.thread); }
 

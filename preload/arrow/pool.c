@@ -4,6 +4,7 @@
  * libarrow usually comes by dlopen with local scope, and a process may hold several copies, each
  * with its own heap. So a call goes on to the copy that it came from. */
 #include "common/hook.h"
+#include "facts/facts.h"
 #include "loader/symbols.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
@@ -55,9 +56,8 @@ static struct space *pool(void) {
   static struct space *known;
   struct space *space = ACQUIRE(known);
   if (LIKELY(space) || !recorder_has(FEATURE_ARROW)) return space;
-  if (!(space = space_named(SPACE_POOL, "pool:", "arrow"))) return NULL;
   const struct space *mappings = recorder_has(FEATURE_MMAP) ? space_of_host(SOURCE_MMAP) : NULL;
-  if (mappings) space_set_inside(space, mappings);
+  if (!(space = facts_pool(SPACE_POOL, "pool:", "arrow", mappings))) return NULL;
   notes_attached("arrow");
   PUBLISH(known, space);
   return space;

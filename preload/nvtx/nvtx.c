@@ -76,7 +76,7 @@ static void open_range(struct thread *thread, const char *name) {
   struct nvtx_range *range = &mine->open[mine->depth - 1];
   *range = (struct nvtx_range){.place = tags->depth};
   char copy[NAME_BYTES];
-  tags_push(thread, without_numbers(name, copy));
+  tags_push(thread, OP_TAG, without_numbers(name, copy));
   if (tags->depth > range->place) {
     range->frame = tags->frames[range->place];
   } else {

@@ -14,7 +14,7 @@
  * The heap has one writer per live thread; any other space has one in all. A count is the sum over
  * writers, so it is exact. Only peaks need the shared levels.
  *
- * This layout is released, and features/released.c holds it in place.
+ * This layout is released, and released.c holds it in place.
  * docs/internals/capture-format.md says how to add to it. */
 #pragma once
 
@@ -107,7 +107,7 @@ enum capture_type {
   RECORD_FAILURE = 20,
   RECORD_FIRST_STACKS = 32,   /* features/stacks/format.h */
   RECORD_FIRST_TIME = 64,     /* features/growth/format.h */
-  RECORD_FIRST_TENSORS = 80,  /* features/tensors/format.h */
+  RECORD_FIRST_TENSORS = 80,  /* engines/torch/cache/format.h */
   RECORD_FIRST_RESIDENT = 48, /* features/resident/format.h */
   RECORD_FIRST_LEAKS = 120,   /* features/leaks/format.h */
 };
@@ -124,9 +124,10 @@ struct capture_note {
   char text[]; /* a sentence and its NUL; for a warning, then its id */
 };
 
-/* Op 0 is the root. A library's parent is the root. A tag from a hook that knows what it is has
- * OP_STATED_TAG plus its enum tag_kind; OP_TAG is one that the program pushed. */
-enum capture_op_kind { OP_TAG, OP_LIBRARY, OP_STATED_TAG };
+/* Op 0 is the root. A library's parent is the root. A tag has OP_STATED_TAG plus its enum tag_kind,
+ * and its tag_role from bit OP_ROLE_SHIFT. A capture whose root is unstated needs migration. */
+enum capture_op_kind { OP_UNSTATED_TAG, OP_LIBRARY, OP_STATED_TAG, OP_TAG = OP_STATED_TAG + TAG_USER };
+enum { OP_ROLE_SHIFT = 8 };
 
 struct capture_op {
   struct capture_record record;

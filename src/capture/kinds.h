@@ -1,5 +1,8 @@
-/* What a tag or a space is. The recorder stores these, so that readers need not go by names. */
+/* What a tag, a block, a moment or a space is. The recorder stores these, so that readers need not go by names. */
 #pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
 
 enum tag_kind {
   TAG_USER,     /* named by the program */
@@ -9,6 +12,38 @@ enum tag_kind {
   TAG_AUTOGRAD, /* the engine of the backward pass, which stands where a layer would */
   TAG_KINDS
 };
+
+static inline bool tag_is_operator(enum tag_kind kind) {
+  return kind == TAG_OPERATOR || kind == TAG_HELPER;
+}
+
+/* Captures hold these values, and memspy.h and the engines' scripts repeat them. */
+enum role {
+  ROLE_OTHER,
+  ROLE_WEIGHTS,
+  ROLE_GRADIENTS,
+  ROLE_OPTIMIZER_STATE,
+  ROLE_ACTIVATIONS,
+  ROLE_KV_CACHE,
+  ROLE_TEMPORARIES,
+  ROLE_IMPORTS,
+  ROLE_COUNT
+};
+
+enum phase {
+  PHASE_OTHER,
+  PHASE_STARTUP,
+  PHASE_FORWARD,
+  PHASE_BACKWARD,
+  PHASE_OPTIMIZER,
+  PHASE_COUNT
+};
+
+/* What a tag says of the blocks that are made under it: 0 for nothing, or a role plus one of these.
+ * A tag further out overrules one that only suggests. */
+typedef uint8_t tag_role;
+enum { TAG_GIVES = 0x40, TAG_SUGGESTS = 0x80 };
+_Static_assert(TAG_GIVES % ROLE_COUNT == 0, "the role lies below the flags");
 
 enum space_kind {
   SPACE_UNSTATED,    /* saved before kinds were recorded */

@@ -1,5 +1,5 @@
 record_sources += files('observers.c')
-report_sources += files('released.c', 'sections.c')
+report_sources += files('sections.c')
 
 subdir('cuda')
 subdir('fit')
@@ -16,5 +16,4 @@ subdir('roles')
 subdir('screen')
 subdir('stacks')
 subdir('teardown')
-subdir('tensors')
 subdir('weights')

@@ -3,7 +3,7 @@
  * the stacks that tell an engine's buffers. */
 #include "report/model/section.h"
 
-extern const struct report_section job_section, python_section, stacks_section, lines_section,
+extern const struct report_section job_section, stacks_section, lines_section,
     cuda_section, resident_section, untouched_section, peak_rss_section, weights_section,
     teardown_section, timeline_section, growth_section, garbage_section, leaks_section,
     roles_section, fit_section;
@@ -11,7 +11,6 @@ extern const struct report_section job_section, python_section, stacks_section, 
 // clang-format off
 const struct report_section *const feature_sections[] = {
     &job_section,
-    &python_section,
     &stacks_section,
     &untouched_section,
     &lines_section,

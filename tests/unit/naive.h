@@ -70,7 +70,7 @@ static inline void naive_reset(void) {
 }
 
 static void naive_push(uint32_t name) {
-  GUARDED(guard) tags_push(guard.thread, (char[]){(char)('0' + name), 0});
+  GUARDED(guard) tags_push(guard.thread, OP_TAG, (char[]){(char)('0' + name), 0});
 }
 
 /* One call under a random tag. `lean` is the chance in 100 that it tries to allocate. */

@@ -1,7 +1,7 @@
 /* A record that has grown since its release, read from a released capture. */
 #include <stdio.h>
 
-#include "features/tensors/format.h"
+#include "engines/torch/cache/format.h"
 #include "host.h"
 #include "report/read/reader.h"
 

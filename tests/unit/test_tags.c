@@ -31,7 +31,7 @@ static void assert_path(const struct op *op, const struct open_tag *open, size_t
 }
 
 static void begin(struct thread *thread, struct open_tag tag) {
-  if (tag.kind == FRAME_PUSHED) tags_push(thread, tag.name);
+  if (tag.kind == FRAME_PUSHED) tags_push(thread, OP_TAG, tag.name);
   if (tag.kind == FRAME_RANGE) tags_begin_range(thread, OP_TAG, tag.name, tag.key);
   if (tag.kind == FRAME_LAYER) tags_begin_layer(thread, tag.name, tag.key);
 }

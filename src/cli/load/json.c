@@ -9,7 +9,7 @@
 #include "cli/common/cli.h"
 #include "cli/load/json_fields.h"
 #include "features/job/analyse.h"
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 #include "report/render/tables.h"
 
 #define MAX_FILE_BYTES GIB
@@ -24,7 +24,7 @@ static const char *read_report(struct arena *arena, const json_t *root, struct r
   const char *problem = json_fields_read(arena, root, &report_table, &found);
   if (problem) return problem;
   for (size_t i = 0; i < found.process_count; i++) {
-    kinds_infer(arena, &found.processes[i]);
+    migrate_process(arena, &found.processes[i]);
     job_complete_ties(arena, &found.processes[i]);
   }
   if (found.job) job_tie_saved(found.job, &found);

@@ -3,8 +3,9 @@
 
 #include "capture/site.h"
 #include "features/lines/analyse_own.h"
-#include "features/python/model.h"
+#include "engines/cpython/model.h"
 #include "report/model/engine.h"
+#include "report/model/section.h"
 
 static bool starts(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -69,8 +70,11 @@ static const char *name_module(const struct report_process *process, const char 
 /* The second is NumPy's. */
 static const char *const allocators[] = {"pymalloc_*", "PyDataMem_*", "_PyBytes_FromSize", NULL};
 
+static const struct report_section section = {.read = cpython_read};
+
 const struct report_engine cpython_engine = {
     .attached = "python ",
+    .section = &section,
     .allocators = allocators,
     .find_stack = find_stack,
     .name_module = name_module,

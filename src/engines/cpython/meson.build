@@ -3,4 +3,5 @@ subdir('interpreter')
 subdir('keepers')
 report_sources += files(
   'analyse.c',
+  'read.c',
 )

@@ -9,7 +9,7 @@
 #include "engines/torch/model.h"
 #include "features/cuda/model.h"
 #include "features/resident/analyse_holes.h"
-#include "features/tensors/format.h"
+#include "engines/torch/cache/format.h"
 
 /* A library with less than one part in this many of a device is not what filled it. */
 enum { MIN_OUTSIDER_PART = 10 };

@@ -1,4 +1,5 @@
 subdir('keepers')
+subdir('cache')
 subdir('watch')
 report_sources += files(
   'analyse.c',

@@ -64,3 +64,6 @@ void cuda_add_reading(int device, size_t free_bytes, size_t total_bytes, uint64_
 
 void cuda_memory_restart(void);
 void cuda_memory_reset(void);
+
+/* The key, in its space, of the block that starts at `address`; or 0. */
+uint64_t cuda_key_at(uint64_t address);

@@ -182,6 +182,14 @@ static struct attempt attempt_of(const struct thread *thread, const struct devic
                           callers_library(request->caller), request->bytes};
 }
 
+uint64_t cuda_key_at(uint64_t address) {
+  lock_take(&lock);
+  const struct claim *claim = find_claim(CUDA_ADDRESS, address);
+  uint64_t key = claim ? (uintptr_t)claim->block : 0;
+  lock_release(&lock);
+  return key;
+}
+
 bool cuda_allocate(struct thread *thread, const struct cuda_request *request, enum cuda_name kind,
                    uint64_t name) {
   lock_take(&lock);

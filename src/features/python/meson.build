@@ -2,4 +2,3 @@ record_sources += files(
   'record.c',
   'record_names.c',
 )
-report_sources += files('report.c')

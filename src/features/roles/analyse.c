@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "features/roles/analyse_time.h"
 #include "features/roles/model.h"
-#include "features/roles/rules.h"
+#include "features/roles/paths.h"
 #include "features/roles/section.h"
 #include "features/stacks/model.h"
 #include "report/model/sites.h"
@@ -80,12 +80,12 @@ static bool claim_sites(const struct claims *claims) {
 
 /* What is left in an operator's row is small tensors, and the graph that ties tensors together. */
 static enum role role_of_rest(const struct claims *claims, struct report_path path) {
-  if (!claims->space->followed || !path.depth ||
-      !rules_is_operator(report_kind_at(path, path.depth - 1)))
+  if (!claims->space->followed || !path.depth || !path.roles ||
+      !tag_is_operator(report_kind_at(path, path.depth - 1)))
     return ROLE_OTHER;
   struct role_verdict verdict = {0};
   for (size_t at = path.depth; at-- > 0;)
-    rules_see_tag(&verdict, report_kind_at(path, at), path.names[at]);
+    roles_see_tag(&verdict, report_kind_at(path, at), path.roles[at]);
   return verdict.role;
 }
 

@@ -5,28 +5,6 @@
 
 enum { RECORD_PHASES = 136, RECORD_ROLE_SPACE, RECORD_ROLE_CELL };
 
-/* Captures hold these values, and memspy.h and the engines' scripts repeat them. */
-enum role {
-  ROLE_OTHER,
-  ROLE_WEIGHTS,
-  ROLE_GRADIENTS,
-  ROLE_OPTIMIZER_STATE,
-  ROLE_ACTIVATIONS,
-  ROLE_KV_CACHE,
-  ROLE_TEMPORARIES,
-  ROLE_IMPORTS,
-  ROLE_COUNT
-};
-
-enum phase {
-  PHASE_OTHER,
-  PHASE_STARTUP,
-  PHASE_FORWARD,
-  PHASE_BACKWARD,
-  PHASE_OPTIMIZER,
-  PHASE_COUNT
-};
-
 enum { ROLE_POINTS = 256 };
 
 /* Where the process stands now. */

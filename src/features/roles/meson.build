@@ -3,14 +3,12 @@ record_sources += files(
   'record_phases.c',
   'record_space.c',
 )
-# The first serves the recorder too.
 report_sources += files(
   'analyse.c',
   'analyse_time.c',
   'fields.c',
   'model.c',
   'read.c',
-  'rules.c',
   'section.c',
   'text.c',
 )

@@ -4,15 +4,17 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "features/roles/rules.h"
+#include "features/roles/paths.h"
 #include "guest/budget.h"
 #include "record/blocks/block_map.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/space.h"
 #include "record/ledger/state.h"
 #include "record/threads/callers.h"
+#include "record/threads/thread.h"
 
 static bool has_cache; /* one has been labelled */
+static const char *tensor_library; /* NULL if any may make tensors */
 
 bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]) {
   const struct role_space *roles = roles_of(space);
@@ -71,25 +73,16 @@ void roles_between(const struct space *space, const struct role_mark *first,
 enum { ROW_JUDGED = 8, ROW_KNOWN = 16, ROW_BACKWARD = 32, ROW_OF_OPERATOR = 64 };
 _Static_assert((int)ROLE_COUNT <= (int)ROW_JUDGED, "the role lies below the flags");
 
-static enum tag_kind kind_of(const struct op *op) {
-  return op && op->kind >= OP_STATED_TAG ? (enum tag_kind)(op->kind - OP_STATED_TAG) : TAG_USER;
-}
-
 /* A role with the flags above. */
 static uint8_t judge(const struct row *row) {
   static uint8_t judged[1 << SPACE_ROW_BITS];
   uint8_t result = LOAD(judged[row->id]);
   if (LIKELY(result)) return result;
   struct role_verdict verdict = {0};
-  bool is_state = false;
-  for (const struct op *op = row->op; op; op = op->parent) {
-    rules_see_tag(&verdict, kind_of(op), op->name);
-    is_state |= op->parent && rules_makes_state(op->parent->name, op->name);
-  }
-  if (is_state) verdict.role = ROLE_OPTIMIZER_STATE;
+  for (const struct op *op = row->op; op; op = op->parent) roles_see_tag(&verdict, ops_kind(op), op->role);
   result = verdict.role | ROW_JUDGED | (verdict.is_known ? ROW_KNOWN : 0) |
            (verdict.is_backward ? ROW_BACKWARD : 0) |
-           (rules_is_operator(kind_of(row->op)) ? ROW_OF_OPERATOR : 0);
+           (tag_is_operator(ops_kind(row->op)) ? ROW_OF_OPERATOR : 0);
   STORE(judged[row->id], result);
   return result;
 }
@@ -121,38 +114,33 @@ static void add(const struct row *row, uint64_t address, size_t bytes, struct ro
   lock_release(&roles->lock);
 }
 
-static void remove_block(const struct space *space, uint64_t address, int64_t peak_before) {
-  struct role_space *roles = roles_lock_space(space);
-  if (!roles) return;
-  role_space_see_peak(roles, peak_before);
-  role_space_remove(roles, address);
-  lock_release(&roles->lock);
-}
-
 void roles_add_tensor(const struct row *row, uintptr_t address, size_t bytes, int64_t peak_before) {
   if (roles_are_followed()) add(row, address, bytes, key_of_tensor(row), peak_before);
 }
 
-void roles_remove_tensor(const struct space *space, uintptr_t address) {
-  remove_block(space, address, LOAD(space->record->peak_bytes));
-}
-
 /* The block map does not tell addresses within one granule apart. */
-static uint64_t heap_key(uintptr_t address) { return address >> block_map_granule_bits; }
+static uint64_t key_in(const struct space *space, uintptr_t address) {
+  return space == recorder.heap ? address >> block_map_granule_bits : address;
+}
 
 /* The report gives what is left of an operator's row the role of its path. So a large block there
  * that is no tensor, such as a library's lasting buffer, must be followed too. */
 static void large_alloc(const struct observed_block *block) {
   if (LIKELY(!roles_are_followed())) return;
-  bool is_tensor = strcmp(callers_library(block->caller)->name, "libc10.so") == 0;
+  const char *library = LOAD(tensor_library);
+  bool is_tensor = !library || strcmp(callers_library(block->caller)->name, library) == 0;
   if ((!is_tensor && !(judge(block->row) & ROW_OF_OPERATOR)) || !block_map_watch(block->address))
     return;
   struct role_key key = is_tensor ? key_of_tensor(block->row) : (struct role_key){block->row->id};
-  add(block->row, heap_key(block->address), block->bytes, key, block->peak_before);
+  add(block->row, key_in(recorder.heap, block->address), block->bytes, key, block->peak_before);
 }
 
 static void watched_free(const struct observed_block *block) {
-  remove_block(block->row->space, heap_key(block->address), block->peak_before);
+  struct role_space *roles = lock_if_known(block->row->space);
+  if (!roles) return;
+  role_space_see_peak(roles, block->peak_before);
+  role_space_remove(roles, key_in(roles->space, block->address));
+  lock_release(&roles->lock);
 }
 
 static void tick(struct space *space) {
@@ -167,8 +155,8 @@ static bool adopt(uintptr_t address, enum role role) {
   if (!block.row || block.row == BLOCK_MAP_OWN_ROW) return false;
   struct role_space *roles = block_map_watch(address) ? roles_lock_space(recorder.heap) : NULL;
   if (!roles) return true;
-  if (!role_space_label(roles, heap_key(address), role))
-    role_space_adopt(roles, heap_key(address), block.bytes, block.row, role);
+  if (!role_space_label(roles, key_in(recorder.heap, address), role))
+    role_space_adopt(roles, key_in(recorder.heap, address), block.bytes, block.row, role);
   lock_release(&roles->lock);
   return true;
 }
@@ -179,9 +167,37 @@ bool roles_label(uintptr_t address, enum role role) {
   EACH_SPACE(roles) {
     role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
     found |=
-        role_space_label(roles, roles->space == recorder.heap ? heap_key(address) : address, role);
+        role_space_label(roles, key_in(roles->space, address), role);
   }
   return found || adopt(address, role);
+}
+
+void roles_label_new(const struct row *row, uintptr_t address, size_t bytes, enum role role) {
+  struct role_space *roles = roles_lock_space(row->space);
+  if (!roles) return;
+  /* If the space is at its peak, this block has set that peak and belongs in it. */
+  int64_t peak_bytes = LOAD(row->space->record->peak_bytes);
+  if (thread_rough_level(row->space) < peak_bytes) role_space_see_peak(roles, peak_bytes);
+  uint64_t key = key_in(row->space, address);
+  if (!role_space_label(roles, key, role))
+    role_space_add(roles, key, bytes, (struct role_key){row->id, 0, role});
+  role_space_look(roles);
+  lock_release(&roles->lock);
+}
+
+bool roles_label_new_in_heap(uintptr_t address, enum role role) {
+  struct heap_block block = recorder.heap ? block_map_get(address) : (struct heap_block){0};
+  if (!block.row || block.row == BLOCK_MAP_OWN_ROW) return false;
+  if (block_map_watch(address))
+    roles_label_new(space_row_by_id(block.row), address, block.bytes, role);
+  return true;
+}
+
+void roles_add_mapped(enum role role, int64_t bytes) {
+  struct role_space *roles = recorder.heap ? roles_lock_space(recorder.heap) : NULL;
+  if (!roles) return;
+  roles->record->mapped_bytes[role] += bytes;
+  lock_release(&roles->lock);
 }
 
 void roles_note_mapped(enum role role, int64_t bytes) {
@@ -243,12 +259,17 @@ void roles_labels_given(enum labels labels) {
   budget_charge(&peak_budget, at_new_peak, labels_began_ns, now_ns);
   if (labels != LABELS_OF_ALL) return;
   budget_charge(&leisure_budget, at_leisure, labels_began_ns, now_ns);
+  roles_all_are_labelled();
+}
+
+void roles_all_are_labelled(void) {
   EACH_SPACE(roles) roles->record->labelled_peak_bytes = LOAD(roles->space->record->peak_bytes);
 }
 
-bool roles_start(void) {
+bool roles_start(const char *library) {
+  STORE(tensor_library, library);
   roles_open_phases();
-  if (recorder.heap) tick(recorder.heap);
+  if (library && recorder.heap) tick(recorder.heap);
   return roles_are_followed();
 }
 

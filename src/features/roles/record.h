@@ -7,8 +7,8 @@
 
 #include "features/roles/record_phases.h"
 
-/* Returns false if roles are switched off. */
-bool roles_start(void);
+/* See facts_model_exists. */
+bool roles_start(const char *library);
 
 /* These give the bytes of the followed blocks: all tensors of a device, and in the heap those that
  * are large or have been labelled. Each returns false if nothing is known. */
@@ -23,10 +23,9 @@ void roles_unmark(const struct space *space, const struct role_mark *mark);
 void roles_between(const struct space *space, const struct role_mark *first,
                    const struct role_mark *second, int64_t change[ROLE_COUNT]);
 
-/* For a space other than the heap. The first comes after the block is counted, and takes the
- * space's peak from before that. The second comes after the free is counted. */
+/* For a space other than the heap, after the block is counted. It takes the space's peak from
+ * before that. */
 void roles_add_tensor(const struct row *row, uintptr_t address, size_t bytes, int64_t peak_before);
-void roles_remove_tensor(const struct space *space, uintptr_t address);
 
 enum labels { LABELS_NONE, LABELS_OF_CACHES, LABELS_OF_ALL };
 
@@ -34,9 +33,16 @@ enum labels { LABELS_NONE, LABELS_OF_CACHES, LABELS_OF_ALL };
  * call roles_labels_given on the same thread. */
 enum labels roles_labels_due(enum phase phase);
 void roles_labels_given(enum labels labels);
+void roles_all_are_labelled(void);
 
-/* The caller keeps the block at `address` alive. Returns false if no space has such a block. */
+/* A late label, for a block that the caller keeps alive. If it was not followed, its age is guessed
+ * from its role. Returns false if no space has such a block. */
 bool roles_label(uintptr_t address, enum role role);
 
-/* `bytes` of `role` lie in mapped files now. */
+/* The same for a block that, if it was not followed, has just been made. */
+void roles_label_new(const struct row *row, uintptr_t address, size_t bytes, enum role role);
+bool roles_label_new_in_heap(uintptr_t address, enum role role);
+
+/* `bytes` more of `role` lie in mapped files, or with the second that many in all. */
+void roles_add_mapped(enum role role, int64_t bytes);
 void roles_note_mapped(enum role role, int64_t bytes);

@@ -30,6 +30,7 @@ static struct role_space *add_space(const struct space *space) {
                                  .phases = phases,
                                  .steps = (uint32_t)LOAD(capture_header->steps),
                                  .moment = 1};
+    STORE(space_by_id(space->id)->tells_frees, true);
     PUBLISH(spaces[space->id], roles);
     PUBLISH(space_count, GREATER(space_count, space->id + 1));
   }

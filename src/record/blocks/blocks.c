@@ -10,12 +10,19 @@ void blocks_unlock(struct space *space) {
   if (tick) OBSERVERS_TELL(tick, space);
 }
 
+void blocks_tell_free(uint64_t site, uint64_t key, size_t bytes, int64_t peak) {
+  struct row *row = space_row_by_id(site_row(site));
+  if (LOAD(row->space->tells_frees))
+    OBSERVERS_TELL(watched_free, &(struct observed_block){row, key, bytes, NULL, peak});
+}
+
 static bool retire(struct space *space, uint64_t key) {
   struct table_entry *entry = table_find(&space->blocks, key);
   if (!entry) return false;
   int64_t peak = ledger_free(&space->ledger, space_row_by_id(site_row(entry->owner)), entry->bytes);
   sites_free(&space->ledger, entry->owner, entry->bytes, peak);
   observer_tell_count(&space->ledger, entry->owner, -(int64_t)entry->bytes, -(int64_t)entry->bytes);
+  blocks_tell_free(entry->owner, key, entry->bytes, peak);
   table_remove(&space->blocks, entry);
   return true;
 }

@@ -22,6 +22,8 @@ void blocks_put_back(struct table_entry block);
  * the space's lock. The second releases that lock, and ticks if due. */
 void blocks_count_in(uint64_t site, size_t bytes);
 void blocks_unlock(struct space *space);
+/* Under the lock, once a free is counted. `peak` is what ledger_free gave. */
+void blocks_tell_free(uint64_t site, uint64_t key, size_t bytes, int64_t peak);
 
 /* Counts what a forked child inherits. Only the blocks of pools in the host's memory are inherited:
  * a device's memory stays with the parent. */

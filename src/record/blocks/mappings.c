@@ -94,6 +94,7 @@ static void count_rest(struct row *row, struct capture_cell *cell, uint64_t byte
 
 static void cut_range(struct range *range, uint64_t start, uint64_t end) {
   uint64_t site = is_counted(range->kind) ? range->owner : 0, bytes = range->end - range->start;
+  uint64_t first = range->start;
   bool has_above = end < range->end;
   struct range_rest rest = ranges_cut(&ranges, range, start, end);
   if (has_above && !rest.above_bytes) capture_lose(LOSS_NO_MEMORY);
@@ -107,6 +108,7 @@ static void cut_range(struct range *range, uint64_t start, uint64_t end) {
     uint64_t freed = bytes - rest.below_bytes - rest.above_bytes;
     sites_free(&space->ledger, site, freed, peak);
     observer_tell_count(&space->ledger, site, -(int64_t)freed, -(int64_t)freed);
+    if (!rest.below_bytes) blocks_tell_free(site, first, bytes, peak);
     if (rest.below_bytes) count_rest(row, cell, rest.below_bytes, false);
     if (rest.above_bytes) count_rest(row, cell, rest.above_bytes, rest.below_bytes);
   }

@@ -22,7 +22,8 @@ struct observer {
    * one, except in realloc. Neither comes for the calls that record/blocks/repeats.h counts. */
   void (*large_alloc)(const struct observed_block *block);
   void (*large_free)(const struct observed_block *block);
-  /* The same as large_free, for a block of any size that was given to block_map_watch. */
+  /* The same as large_free, for a block of any size that was given to block_map_watch. For a space
+   * other than the heap it comes if that `tells_frees`, under its lock. */
   void (*watched_free)(const struct observed_block *block);
   /* While recorder.tells_counts is set: a slow path has counted a block, which is negative for a
    * free. Its site, if it has one, changed by `site_bytes`. It comes before the three above, and

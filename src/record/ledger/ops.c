@@ -54,13 +54,13 @@ static bool write_one(struct op *op) {
     if (!record) return false;
     record->id = op->id;
     record->parent = op->key.parent;
-    record->kind = op->kind;
+    record->kind = ops_whole_kind(op);
     memcpy(record->name, name, name_bytes);
   } else {
     struct capture_op *record = capture_begin(RECORD_OP, sizeof *record + name_bytes);
     if (!record) return false;
     record->parent = op->key.parent;
-    record->kind = op->kind;
+    record->kind = ops_whole_kind(op);
     memcpy(record->name, name, name_bytes);
   }
   capture_commit();
@@ -109,7 +109,8 @@ struct op *ops_intern(struct op *parent, enum capture_op_kind kind, const char *
                          .parent = parent,
                          .hash = ops_hash(parent_id, name, length),
                          .name_length = (uint16_t)length,
-                         .kind = (uint16_t)kind,
+                         .kind = (uint8_t)kind,
+.role = (tag_role)(kind >> OP_ROLE_SHIFT),
                          .key = {parent_id, kind == OP_LIBRARY}};
   memcpy(draft.room + offsetof(struct op, name), name, length);
   struct entry *entry;

@@ -13,7 +13,8 @@ struct op {
   struct row *rows; /* a list that only grows */
   uint32_t hash;    /* of the key */
   uint16_t name_length;
-  uint16_t kind; /* as its record has it. The first use of a path decides it. */
+  uint8_t kind; /* an enum capture_op_kind. The first use of a path decides it, and the role. */
+  tag_role role;
   struct {
     uint32_t parent, is_library;
   } key; /* the name follows it directly, and is part of it */
@@ -60,4 +61,14 @@ ALWAYS_INLINE uint32_t ops_hash(uint32_t parent, const char *name, size_t length
 
 static inline enum capture_op_kind ops_stated(enum tag_kind kind) {
   return (enum capture_op_kind)(OP_STATED_TAG + kind);
+}
+
+/* `op` may be NULL or a library. */
+static inline enum tag_kind ops_kind(const struct op *op) {
+  return op && op->kind >= OP_STATED_TAG ? (enum tag_kind)(op->kind - OP_STATED_TAG) : TAG_USER;
+}
+
+/* Its kind and its role together, as ops_intern takes them and its record has them. */
+static inline enum capture_op_kind ops_whole_kind(const struct op *op) {
+  return (enum capture_op_kind)(op->kind | op->role << OP_ROLE_SHIFT);
 }

@@ -78,7 +78,7 @@ static void push_adopted(struct thread *thread, struct op *op, uintptr_t key) {
 
 /* The op of the same name and kind under another parent. */
 static struct op_use *moved(struct tags *tags, const struct op *op, struct op *parent) {
-  return uses_find(&tags->uses, parent, op->kind, op->name);
+  return uses_find(&tags->uses, parent, ops_whole_kind(op), op->name);
 }
 
 /* The op that a layer hangs from when it begins above the first `count` frames: their path with
@@ -159,10 +159,10 @@ __attribute__((noinline)) static void end_elsewhere(uintptr_t key) {
   }
 }
 
-void tags_push(struct thread *thread, const char *name) {
+void tags_push(struct thread *thread, enum capture_op_kind kind, const char *name) {
   struct tags *tags = up_to_date(thread);
   if (has_room(tags, tags->current)) {
-    struct op_use *use = uses_follow(&tags->uses, tags->current, OP_TAG, name);
+    struct op_use *use = uses_follow(&tags->uses, tags->current, kind, name);
     push_frame(thread, FRAME_PUSHED, use, 0, now_ns(tags));
   } else {
     tags->too_deep++;

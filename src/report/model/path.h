@@ -8,6 +8,7 @@ struct report_path {
   const char **names;         /* outermost first */
   size_t depth;               /* 0 for untagged */
   const enum tag_kind *kinds; /* one for each name; NULL if all are the user's */
+  const tag_role *roles;      /* the same, if read from a capture; otherwise NULL */
 };
 
 static inline enum tag_kind report_kind_at(struct report_path path, size_t at) {

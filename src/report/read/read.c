@@ -2,7 +2,7 @@
 
 #include "base/secrets.h"
 #include "base/utf8.h"
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 #include "report/read/reader.h"
 
 /* The walk goes on from a copy by the pointer that lies before it. */
@@ -65,11 +65,13 @@ struct report_path reader_path(struct reader *reader, uint32_t id) {
   if (!op->path.names && op->depth) {
     const char **names = ARENA_NEW(reader->arena, const char *, op->depth);
     enum tag_kind *kinds = ARENA_NEW(reader->arena, enum tag_kind, op->depth);
+    tag_role *roles = ARENA_NEW(reader->arena, tag_role, op->depth);
     for (const struct reader_op *at = op; at->depth; at = &reader->ops[at->parent]) {
       names[at->depth - 1] = at->name;
       kinds[at->depth - 1] = at->kind;
+      roles[at->depth - 1] = at->role;
     }
-    op->path = (struct report_path){names, op->depth, kinds};
+    op->path = (struct report_path){names, op->depth, kinds, roles};
   }
   return op->path;
 }
@@ -107,26 +109,38 @@ static void read_identity(struct reader *reader) {
   };
 }
 
-/* Returns whether the op's kind was stated. */
-static bool read_op(struct reader *reader, const struct capture_numbered_op *source,
+static void read_op(struct reader *reader, const struct capture_numbered_op *source,
                     const void *record, const char *name) {
   size_t max_bytes = sizeof *source + CAPTURE_MAX_NAME + CAPTURE_ALIGNMENT;
   if (!reader_expect(reader,
                      source->id < reader->op_count && source->parent < GREATER(source->id, 1) &&
                          !reader->ops[source->id].name && source->record.bytes <= max_bytes))
-    return false;
+    return;
   struct reader_op *op = &reader->ops[source->id];
   op->parent = source->parent;
   op->is_library = source->kind == OP_LIBRARY;
   op->name = reader_tail_text(reader, record, name);
   op->depth = source->id == 0 || op->is_library ? 0 : reader->ops[op->parent].depth + 1;
   reader_expect(reader, op->depth <= CAPTURE_MAX_DEPTH && reader->ops[op->parent].name);
-  bool is_stated = source->kind >= OP_STATED_TAG && source->kind < OP_STATED_TAG + TAG_KINDS;
-  if (is_stated) op->kind = source->kind - OP_STATED_TAG;
-  return is_stated;
+  uint8_t kind = (uint8_t)source->kind;
+  bool is_stated = kind >= OP_STATED_TAG && kind < OP_STATED_TAG + TAG_KINDS;
+  if (is_stated) op->kind = kind - OP_STATED_TAG;
+  op->role = (tag_role)(source->kind >> OP_ROLE_SHIFT);
+  op->is_stated = is_stated;
 }
 
-/* Where hooks have named the layers and operators, what the program pushed is just a tag. */
+/* Where hooks had named the layers and operators, what the program pushed was just a tag. */
+static void migrate_ops(struct reader *reader) {
+  struct reader_op *const ops = reader->ops, *const end = ops + reader->op_count;
+  bool has_kinds = false;
+  for (const struct reader_op *op = ops; op < end; op++) has_kinds |= op->is_stated;
+  for (struct reader_op *op = ops + 1; op < end; op++) {
+    if (!op->name) continue;
+    if (!has_kinds) op->kind = migrate_tag_kind(ops[op->parent].kind, op->name);
+    op->role = migrate_tag_role(op->kind, op->name);
+  }
+}
+
 static void read_ops(struct reader *reader) {
   const struct capture_op *record;
   const struct capture_numbered_op *numbered;
@@ -136,19 +150,15 @@ static void read_ops(struct reader *reader) {
       reader->op_count = GREATER(reader->op_count, numbered->id + 1);
   }
   reader->ops = ARENA_NEW(reader->arena, struct reader_op, reader->op_count);
-  bool has_stated_kinds = false;
   uint32_t next_id = 0;
   READER_EACH(reader, RECORD_OP, record) {
     struct capture_numbered_op source = {record->record, next_id++, record->parent, record->kind};
-    has_stated_kinds |= read_op(reader, &source, record, record->name);
+    read_op(reader, &source, record, record->name);
   }
   READER_EACH(reader, RECORD_NUMBERED_OP, numbered) {
-    has_stated_kinds |= read_op(reader, numbered, numbered, numbered->name);
+    read_op(reader, numbered, numbered, numbered->name);
   }
-  for (size_t id = 1; id < reader->op_count && !has_stated_kinds && !reader->damaged; id++) {
-    struct reader_op *op = &reader->ops[id];
-    if (op->name) op->kind = kinds_infer_tag(reader->ops[op->parent].kind, op->name);
-  }
+  if (reader->op_count && !reader->damaged && !reader->ops->is_stated) migrate_ops(reader);
 }
 
 static int by_total_time(const void *a, const void *b) {

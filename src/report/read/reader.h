@@ -6,8 +6,9 @@
 
 struct reader_op {
   uint32_t parent, depth;
-  bool is_library;
+  bool is_library, is_stated;
   enum tag_kind kind;
+  tag_role role;
   const char *name;        /* NULL for an op that a forked child has not used */
   struct report_path path; /* made on demand */
 };
@@ -31,7 +32,7 @@ struct reader {
 const void *reader_next(struct reader *reader, const void *previous, uint32_t type,
                         size_t struct_bytes);
 
-/* The size with which a type of record was released, or 0. features/released.c defines it. */
+/* The size with which a type of record was released, or 0. released.c defines it. */
 size_t record_released_bytes(uint32_t type);
 
 #define READER_EACH(reader, type, record) \

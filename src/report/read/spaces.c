@@ -4,7 +4,7 @@
  * truth. A peak taken from it may add one writer's older high-water mark, and the ops' bytes are
  * saved at a moment that is itself within W x S of the peak. Each other writer may also have one
  * free of under S in flight. The report states 2 x W x S, or the gap that it sees if larger. */
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 #include "report/model/pool_model.h"
 #include "report/read/reader.h"
 
@@ -236,5 +236,5 @@ void reader_read_spaces(struct reader *reader) {
     uint32_t outer = sums.spaces[id].record->inside - 1;
     if (outer < sums.space_count) process->spaces[id].inside = sums.spaces[outer].space.name;
   }
-  kinds_infer(reader->arena, process);
+  migrate_process(reader->arena, process);
 }

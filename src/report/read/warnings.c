@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/sys.h"
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 #include "report/read/reader.h"
 
 static const struct {
@@ -45,7 +45,7 @@ static const char *id_of(struct reader *reader, const struct capture_note *note,
   size_t room = note->record.bytes - offsetof(struct capture_note, text);
   size_t start = LESSER(strnlen(note->text, room) + 1, room);
   const char *id = reader_tail_text(reader, note, note->text + start);
-  return *id ? id : kinds_infer_warning(text);
+  return *id ? id : migrate_warning(text);
 }
 
 void reader_read_warnings(struct reader *reader) {

@@ -1,6 +1,7 @@
 /* Writes the model as its field tables describe it. */
 #include "report/render/json.h"
 
+#include "capture/format.h"
 #include "report/model/section.h"
 #include "report/render/tables.h"
 
@@ -69,6 +70,8 @@ static void write_null(void *json, const struct field *field, bool optional) {
 static void write_field(struct walk walk, const struct field *field, const char *owner) {
   const char *place = owner + field->offset;
   if (field->is_pointer || field->is_list) place = *(const char *const *)place;
+  static const enum tag_kind all_the_users[CAPTURE_MAX_DEPTH];
+  if (!place && field->is_parallel && field->kind == KIND_WORD) place = (const char *)all_the_users;
   bool is_present = !field->is_present || field->is_present(owner);
   if (!is_present && field->omit_if_absent) return;
   if (field->kind == KIND_INLINE) {

@@ -3,28 +3,28 @@
 
 #include "base/options.h"
 #include "capture/format.h"
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 #include "report/model/pool_model.h"
 #include "report/model/section.h"
 
 #define FIELD_SECTIONS(member) \
   { .kind = KIND_SECTIONS, .offset = offsetof(struct report_section, member) }
 
-static bool has_kinds(const void *owner) {
-  return !kinds_are_plain(*(const struct report_path *)owner);
-}
+static const char *const tag_kind_names[TAG_KINDS] = {"user", "layer", "operator", "helper", "autograd"};
+
+static bool has_kinds(const void *owner) { return ((const struct report_path *)owner)->depth; }
 
 static const struct field path_fields[] = {
     FIELD_TEXTS("path", report_path, names, depth, "Its tags, outermost first. Empty if untagged.",
                 .required = true),
     FIELD_WORDS("kinds", report_path, kinds, depth, tag_kind_names,
-                "What each tag of `path` is. It may be left out if all are the user's.",
+                "What each tag of `path` is. It is left out if there are none.",
                 .is_parallel = true, .is_present = has_kinds, .omit_if_absent = true),
 };
 
 static const char *finish_path(struct arena *arena, void *owner) {
   struct report_path *path = owner;
-  if (!path->kinds) kinds_infer_path(arena, path);
+  if (!path->kinds) migrate_path(arena, path);
   return path->depth > CAPTURE_MAX_DEPTH ? "given a path of at most 128 names" : NULL;
 }
 
@@ -117,6 +117,8 @@ static double frees_over_allocs(const void *owner) {
   return report_ratio(space->frees, space->allocs);
 }
 
+static const char *const space_kind_names[SPACE_KINDS] = {NULL,   "host",        "device",
+                                                   "pool", "device_pool", "sampled"};
 static const char *const source_names[SPACE_SOURCES] = {NULL, "malloc", "mmap", "shared_memory"};
 
 static const struct field space_fields[] = {

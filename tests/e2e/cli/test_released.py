@@ -13,7 +13,7 @@ from harness import MIB, ROOT, memspy, op, pick, space
 
 FIXTURES = ROOT / "tests/fixtures-2f2414d"
 RUNS = ["training", "leak", "garbage", "tags", "job", "kernels", "gpu"]
-PINS = (ROOT / "src/features/released.c").read_text()
+PINS = (ROOT / "src/released.c").read_text()
 PINNED_TYPES = dict(re.findall(r"^TYPE\((\w+), (\d+)\);", PINS, re.MULTILINE))
 
 # A later reader may conclude and word these anew, but keeps the keys.

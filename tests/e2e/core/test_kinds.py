@@ -23,6 +23,16 @@ def test_a_namespace_does_not_make_a_tag_an_operator(saved):
     assert labels(run, "op") == ["aten::linear", "MatMul"]
 
 
+@pytest.mark.parametrize("saved", [False, True])
+def test_nothing_is_guessed_from_how_a_plain_tag_is_spelled(saved):
+    names = ["http.get", "aten::cat", "autograd", "Optimizer.step#x"]
+    record("out", "+" + "/".join(f"'{name}" for name in names) + "=100")
+    if saved:
+        memspy("report", "-o", "saved.json", "out")
+    (process,) = captured("saved.json" if saved else "out")
+    assert op(space(process), *names)["kinds"] == ["user"] * 4
+
+
 def test_the_kinds_in_a_report_overrule_spelling():
     record("out", "+Net.fc/aten::linear/gemm=100")
     report = json.loads(memspy("report", "--json", "out").stdout)

@@ -5,6 +5,8 @@
 //   *30        repeats what came before, 30 times in all   thread   has a second thread allocate
 //   kill       dies by SIGKILL                             wait     says "ready", and reads stdin
 //   exec       goes on as a program that is not watched    ops=500  allocates under 500 tags
+//
+// It pushes aten::x as an operator and a.b as a layer, but anything after a ' as a plain tag.
 #include <memspy.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,6 +17,15 @@
 
 #include "check.h"
 
+static enum memspy_kind kind_of(const char *name) {
+  if (strncmp(name, "aten::", strlen("aten::")) == 0) return MEMSPY_OPERATOR;
+  return strchr(name, '.') ? MEMSPY_LAYER : MEMSPY_TAG;
+}
+
+static void push(const char *name) {
+  *name == '\'' ? memspy_op_push(name + 1) : memspy_op_push_as(name, kind_of(name));
+}
+
 static void allocate(const char *word) {
   static uintptr_t next_in_pool;
   char names[32 << 10];
@@ -24,7 +35,7 @@ static void allocate(const char *word) {
   *size++ = 0;
   size_t bytes = strtoull(size, NULL, 10), depth = 0;
   const char *pool = *word == '@' ? strsep(&rest, "/") : NULL;
-  for (; rest && *rest; depth++) memspy_op_push(strsep(&rest, "/"));
+  for (; rest && *rest; depth++) push(strsep(&rest, "/"));
   if (pool) {
     memspy_pool_alloc(pool, (void *)(next_in_pool += bytes), bytes);
   } else {

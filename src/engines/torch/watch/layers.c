@@ -3,7 +3,7 @@
  * code of memspy's. */
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
-#include "features/roles/record.h"
+#include "facts/facts.h"
 #include "record/threads/guard.h"
 
 /* A dictionary from a module's id to a tuple, and the function that adds to it. */
@@ -33,9 +33,8 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   const char *tag = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_TAG));
   bool outermost = false, is_tagged = *tag;
   GUARDED(guard) {
-    if (is_tagged) tags_begin_range(guard.thread, OP_TAG, tag, key + 1);
-    outermost = tags_begin_layer(guard.thread, name, key);
-    if (outermost) roles_begin(PHASE_FORWARD);
+    if (is_tagged) facts_begin_tag(guard.thread, TAG_USER, 0, tag, key + 1);
+    outermost = facts_begin_layer(guard.thread, name, key);
   }
   if (outermost) torch_forget_sequence();
   bool ends_step =
@@ -47,9 +46,8 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   open_layers--;
   if (outermost) result = torch_label_result(result);
   GUARDED(guard) {
-    tags_end_layer(guard.thread, key);
-    if (is_tagged) tags_end_layer(guard.thread, key + 1);
-    if (outermost) roles_end(PHASE_FORWARD);
+    facts_end_layer(guard.thread, key, outermost);
+    if (is_tagged) facts_end_tag(guard.thread, key + 1);
     if (ends_step) torch_model_ended();
   }
   return result;

@@ -4,7 +4,7 @@
 
 #include "engines/torch/watch/abi.h"
 #include "engines/torch/watch/torch.h"
-#include "features/roles/record.h"
+#include "facts/facts.h"
 #include "loader/symbols.h"
 #include "record/threads/guard.h"
 #include "record/threads/thread.h"
@@ -20,20 +20,49 @@ static THREAD_LOCAL const void *open_step;
 /* The engine wraps each node of the backward pass in an event of its own. Other events are
  * operators if they have the dispatcher's form, "namespace::name"; the rest mark regions, such as
  * compiled code or an autograd.Function, which may hold layers and operators. */
-static enum tag_kind kind_of(const struct op *parent, const char *name) {
-  uint32_t above = parent ? parent->kind : OP_TAG;
-  if (above == ops_stated(TAG_AUTOGRAD)) return TAG_OPERATOR;
-  if (!STARTS_WITH(name, "aten::") && !strstr(name, "::")) return TAG_USER;
-  return above == ops_stated(TAG_OPERATOR) || above == ops_stated(TAG_HELPER) ? TAG_HELPER
-                                                                              : TAG_OPERATOR;
+static enum tag_kind kind_of(const struct thread *thread, const char *name) {
+  if (ops_kind(thread->tags.current) == TAG_AUTOGRAD) return TAG_OPERATOR;
+  return STARTS_WITH(name, "aten::") || strstr(name, "::") ? facts_operator_kind(thread) : TAG_USER;
+}
+
+/* The regions that PyTorch marks itself, and what it makes in them. */
+static const struct {
+  const char *start;
+  tag_role role;
+} regions[] = {
+    {"Optimizer.", TAG_GIVES | ROLE_TEMPORARIES},
+    {"enumerate(DataLoader)", TAG_GIVES | ROLE_OTHER},
+    /* FSDP gathers a layer's weights before each pass, and frees them before any label comes. */
+    {"FSDP::all_gather", TAG_GIVES | ROLE_WEIGHTS},
+    {"FSDP::cast_forward", TAG_GIVES | ROLE_ACTIVATIONS},
+    {"FSDP::pre_forward", TAG_GIVES | ROLE_WEIGHTS},
+    {"FSDP::pre_backward", TAG_GIVES | ROLE_WEIGHTS},
+    {"FullyShardedDataParallel._pre_", TAG_GIVES | ROLE_WEIGHTS},
+    /* Compiled code calls no layers. */
+    {"Torch-Compiled Region", TAG_SUGGESTS | ROLE_ACTIVATIONS},
+    {"CompiledFunction", TAG_SUGGESTS | ROLE_ACTIVATIONS},
+};
+
+static tag_role role_of_region(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(regions); i++)
+    if (strncmp(name, regions[i].start, strlen(regions[i].start)) == 0) return regions[i].role;
+  return 0;
+}
+
+/* An optimizer makes its state with zeros_like. A step that fails or is killed gives no labels. */
+static tag_role role_of(const struct thread *thread, enum tag_kind kind, const char *name) {
+  if (kind == TAG_USER) return role_of_region(name);
+  const struct op *parent = thread->tags.current;
+  bool makes_state = UNLIKELY(open_step) && parent && strcmp(name, "aten::zeros_like") == 0 &&
+                     STARTS_WITH(parent->name, "Optimizer.step#");
+  return makes_state ? TAG_GIVES | ROLE_OPTIMIZER_STATE : 0;
 }
 
 /* Only an operator that autograd may record, and a node of the backward pass, have a number. */
 static void see_number(const struct thread *thread, const void *function, const char *name) {
   int64_t number = *(const int64_t *)((const char *)function + sequence_offset);
   if (LIKELY(number < 0)) return;
-  const struct op *parent = thread->tags.current;
-  if (parent && parent->kind == ops_stated(TAG_AUTOGRAD)) {
+  if (ops_kind(thread->tags.current) == TAG_AUTOGRAD) {
     torch_see_node(torch_starter_of_pass(thread), number);
   } else {
     torch_see_operator(thread, number, name);
@@ -53,8 +82,8 @@ void torch_begin_operator(const void *function) {
   GUARDED(guard) {
     if (is_engine) torch_begin_node(guard.thread, function);
     if (!is_engine) see_number(guard.thread, function, name);
-    enum tag_kind kind = is_engine ? TAG_AUTOGRAD : kind_of(guard.thread->tags.current, name);
-    tags_begin_range(guard.thread, ops_stated(kind), is_engine ? "autograd" : name,
+    enum tag_kind kind = is_engine ? TAG_AUTOGRAD : kind_of(guard.thread, name);
+    facts_begin_tag(guard.thread, kind, role_of(guard.thread, kind, name), is_engine ? "autograd" : name,
                      (uintptr_t)function);
   }
 }
@@ -68,8 +97,8 @@ void torch_begin_user_range(const void *function) {
     torch_forget_sequence(); /* a graph that grows from here on is a closure's */
   }
   GUARDED(guard) {
-    if (open_step == function) roles_begin(PHASE_OPTIMIZER);
-    tags_begin_range(guard.thread, ops_stated(TAG_USER), name, (uintptr_t)function);
+    if (open_step == function) facts_begin_phase(PHASE_OPTIMIZER);
+    facts_begin_tag(guard.thread, TAG_USER, role_of_region(name), name, (uintptr_t)function);
   }
 }
 
@@ -110,9 +139,9 @@ static void end_function(const void *function, void *context) {
   bool ends_step = function == open_step;
   if (ends_step) open_step = NULL;
   GUARDED(guard) {
-    tags_end_range(guard.thread, (uintptr_t)function);
+    facts_end_tag(guard.thread, (uintptr_t)function);
     torch_end_node(guard.thread, function);
-    if (ends_step) roles_end(PHASE_OPTIMIZER);
+    if (ends_step) facts_end_phase(PHASE_OPTIMIZER);
     if (ends_step) torch_optimizer_stepped();
   }
 }

@@ -1,6 +1,7 @@
 /* Asks _memspy_roles.py for the labels of tensors, and passes them on to features/roles. */
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
+#include "facts/facts.h"
 #include "features/roles/record.h"
 #include "record/blocks/mappings.h"
 #include "record/threads/guard.h"
@@ -12,7 +13,7 @@ void *torch_watch_roles(void *self, void *arguments) {
   (void)self;
   if (!python_api.PyTuple_GetItem(arguments, 1)) return NULL;
   bool started = false;
-  GUARDED(guard) started = torch_sees_operators() && roles_start();
+  GUARDED(guard) started = torch_sees_operators() && facts_model_exists("libc10.so");
   if (started) {
     python_api.Py_IncRef(arguments);
     give_labels = python_api.PyTuple_GetItem(arguments, 0);

@@ -1,6 +1,7 @@
 /* The functions in C that the Python scripts of this folder call. */
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
+#include "facts/facts.h"
 #include "features/roles/record.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
@@ -43,7 +44,7 @@ FOR_PYTHON(warn_of_roles) {
 
 FOR_PYTHON(work_began) {
   TAKE("");
-  GUARDED(guard) torch_end_startup();
+  GUARDED(guard) facts_end_startup();
   return NONE;
 }
 
@@ -53,8 +54,8 @@ FOR_PYTHON(begin_batch) {
   unsigned long key;
   TAKE("yk", &name, &key);
   GUARDED(guard) {
-    torch_end_startup();
-    tags_begin_range(guard.thread, OP_TAG, name, key);
+    facts_end_startup();
+    facts_begin_tag(guard.thread, TAG_USER, 0, name, key);
   }
   return NONE;
 }
@@ -63,7 +64,7 @@ FOR_PYTHON(end_batch) {
   unsigned long key;
   TAKE("k", &key);
   GUARDED(guard) {
-    tags_end_range(guard.thread, key);
+    facts_end_tag(guard.thread, key);
     recorder_step_marked();
   }
   return NONE;
@@ -72,13 +73,13 @@ FOR_PYTHON(end_batch) {
 FOR_PYTHON(begin_backward) {
   (void)arguments; /* those of the pass */
   torch_forget_sequence();
-  GUARDED(guard) roles_begin(PHASE_BACKWARD);
+  GUARDED(guard) facts_begin_phase(PHASE_BACKWARD);
   return NONE;
 }
 
 FOR_PYTHON(end_backward) {
   TAKE("");
-  GUARDED(guard) roles_end(PHASE_BACKWARD);
+  GUARDED(guard) facts_end_phase(PHASE_BACKWARD);
   return NONE;
 }
 

@@ -3,7 +3,7 @@
 #include "engines/torch/watch/tensors_abi.h"
 #include "engines/torch/watch/torch.h"
 #include "features/cuda/record.h"
-#include "features/tensors/record.h"
+#include "engines/torch/cache/record.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
 

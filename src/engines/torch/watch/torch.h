@@ -4,7 +4,6 @@
 #include <link.h>
 
 #include "engines/torch/watch/tensors_abi.h"
-#include "features/roles/format.h"
 #include "record/threads/thread.h"
 
 /* attach.c: whether a PyTorch that memspy may attach to has been loaded. */
@@ -59,7 +58,6 @@ void torch_making_gradients(bool active);
 /* steps.c. Call these inside a guard. */
 void torch_operators_attached(void);
 bool torch_sees_operators(void);
-void torch_end_startup(void);
 void torch_model_ended(void);
 void torch_optimizer_exists(void);
 void torch_optimizer_stepped(void);

@@ -27,7 +27,10 @@ struct report_python_stack {
   bool inferred;  /* another thread allocated, while this stack was waiting in a native call */
 };
 
+struct reader;
 struct report_python;
+
+void cpython_read(struct reader *reader);
 
 /* `id` is as the recorder gave it, with its flags. An id that is 0 or unknown has no frames, nor
  * has any if `python` is NULL. */

@@ -1,4 +1,4 @@
-#include "features/tensors/record_unmapped.h"
+#include "engines/torch/cache/record_unmapped.h"
 
 #include "capture/writer.h"
 

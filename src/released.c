@@ -14,7 +14,7 @@
 #include "features/roles/format.h"
 #include "features/stacks/format.h"
 #include "features/teardown/format.h"
-#include "features/tensors/format.h"
+#include "engines/torch/cache/format.h"
 #include "features/weights/format.h"
 #include "report/read/reader.h"
 
@@ -644,7 +644,7 @@ VALUE(LOSS_UNWATCHED_PROGRAM, 11);
 VALUE(NOTE_WARNING, 0);
 VALUE(NOTE_ATTACHED, 1);
 
-VALUE(OP_TAG, 0);
+VALUE(OP_UNSTATED_TAG, 0);
 VALUE(OP_LIBRARY, 1);
 VALUE(OP_STATED_TAG, 2);
 

@@ -4,8 +4,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "capture/site.h"
-#include "features/python/model.h"
-#include "report/model/section.h"
+#include "engines/cpython/model.h"
 #include "report/read/reader.h"
 
 struct report_python {
@@ -67,7 +66,7 @@ static void warn_of_limits(struct reader *reader, const struct capture_python *r
       number_count((int64_t)record->shortened).text, number_count((int64_t)record->dropped).text);
 }
 
-static void read_python(struct reader *reader) {
+void cpython_read(struct reader *reader) {
   const struct capture_python *record = reader_next(reader, NULL, RECORD_PYTHON, sizeof *record);
   if (!record) return;
   struct report_python *python = ARENA_NEW(reader->arena, struct report_python, 1);
@@ -102,5 +101,3 @@ struct report_python_stack report_python_stack(struct arena *arena,
   }
   return stack;
 }
-
-const struct report_section python_section = {.read = read_python};

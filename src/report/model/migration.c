@@ -1,10 +1,6 @@
-#include "report/model/kinds.h"
+#include "report/model/migration.h"
 
 #include <string.h>
-
-const char *const tag_kind_names[TAG_KINDS] = {"user", "layer", "operator", "helper", "autograd"};
-const char *const space_kind_names[SPACE_KINDS] = {NULL,   "host",        "device",
-                                                   "pool", "device_pool", "sampled"};
 
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
@@ -58,13 +54,13 @@ static const struct {
     {"/", "no_symbols"},
 };
 
-const char *kinds_infer_warning(const char *text) {
+const char *migrate_warning(const char *text) {
   for (size_t i = 0; i < COUNT_OF(old_warnings); i++)
     if (starts_with(text, old_warnings[i].start)) return old_warnings[i].id;
   return "other";
 }
 
-enum tag_kind kinds_infer_tag(enum tag_kind above, const char *name) {
+enum tag_kind migrate_tag_kind(enum tag_kind above, const char *name) {
   if (above == TAG_AUTOGRAD) return TAG_OPERATOR;
   if (strcmp(name, "autograd") == 0) return TAG_AUTOGRAD;
   /* Outside a layer, "app::serve" is more likely a C++ function than an extension's operator. */
@@ -74,18 +70,32 @@ enum tag_kind kinds_infer_tag(enum tag_kind above, const char *name) {
   return strchr(name, '.') && !strpbrk(name, " #") ? TAG_LAYER : TAG_USER;
 }
 
-void kinds_infer_path(struct arena *arena, struct report_path *path) {
+void migrate_path(struct arena *arena, struct report_path *path) {
   enum tag_kind *kinds = ARENA_NEW(arena, enum tag_kind, path->depth);
   for (size_t i = 0; i < path->depth; i++)
-    kinds[i] = kinds_infer_tag(i ? kinds[i - 1] : TAG_USER, path->names[i]);
+    kinds[i] = migrate_tag_kind(i ? kinds[i - 1] : TAG_USER, path->names[i]);
   path->kinds = kinds;
 }
 
-bool kinds_are_plain(struct report_path path) {
-  for (size_t i = 0; i < path.depth; i++)
-    if (report_kind_at(path, i) != TAG_USER || kinds_infer_tag(TAG_USER, path.names[i]) != TAG_USER)
-      return false;
-  return true;
+static const struct {
+  const char *start;
+  tag_role role;
+} old_ranges[] = {
+    {"Optimizer.", TAG_GIVES | ROLE_TEMPORARIES},
+    {"enumerate(DataLoader)", TAG_GIVES | ROLE_OTHER},
+    {"FSDP::all_gather", TAG_GIVES | ROLE_WEIGHTS},
+    {"FSDP::cast_forward", TAG_GIVES | ROLE_ACTIVATIONS},
+    {"FSDP::pre_forward", TAG_GIVES | ROLE_WEIGHTS},
+    {"FSDP::pre_backward", TAG_GIVES | ROLE_WEIGHTS},
+    {"FullyShardedDataParallel._pre_", TAG_GIVES | ROLE_WEIGHTS},
+    {"Torch-Compiled Region", TAG_SUGGESTS | ROLE_ACTIVATIONS},
+    {"CompiledFunction", TAG_SUGGESTS | ROLE_ACTIVATIONS},
+};
+
+tag_role migrate_tag_role(enum tag_kind kind, const char *name) {
+  for (size_t i = 0; kind == TAG_USER && i < COUNT_OF(old_ranges); i++)
+    if (starts_with(name, old_ranges[i].start)) return old_ranges[i].role;
+  return 0;
 }
 
 static enum space_source infer_source(const char *name) {
@@ -106,15 +116,13 @@ static void infer_space(struct report_space *space) {
   }
 }
 
-void kinds_infer(struct arena *arena, struct report_process *process) {
+void migrate_process(struct arena *arena, struct report_process *process) {
   for (size_t i = 0; i < process->space_count; i++) {
     struct report_space *space = &process->spaces[i];
-    /* A script that knows nothing of kinds may have renamed a pool in a saved report. */
-    bool renamed = space->kind == SPACE_POOL && !starts_with(space->name, "pool:");
-    if (space->kind == SPACE_UNSTATED || renamed) infer_space(space);
+    if (space->kind == SPACE_UNSTATED) infer_space(space);
     if (space->kind == SPACE_HOST && !space->source) space->source = infer_source(space->name);
   }
   if (!process->warning_ids)
     for (size_t i = 0, count = 0; i < process->warning_count; i++)
-      *ARENA_APPEND(arena, process->warning_ids, count) = kinds_infer_warning(process->warnings[i]);
+      *ARENA_APPEND(arena, process->warning_ids, count) = migrate_warning(process->warnings[i]);
 }

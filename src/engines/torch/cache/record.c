@@ -3,7 +3,7 @@
  *
  * The CUDA lock guards a cache. A tensor takes it only to start the cache, to end a refusal or to
  * raise the tensors at the device's peak. */
-#include "features/tensors/record.h"
+#include "engines/torch/cache/record.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,8 +12,8 @@
 #include "features/cuda/record_listener.h"
 #include "features/resident/record_holes.h"
 #include "features/roles/record.h"
-#include "features/tensors/format.h"
-#include "features/tensors/record_unmapped.h"
+#include "engines/torch/cache/format.h"
+#include "engines/torch/cache/record_unmapped.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
 #include "record/ledger/notes.h"
@@ -224,7 +224,6 @@ void tensors_free(const struct tensors_event *event) {
   struct cache *cache = ACQUIRE(caches[event->ordinal].space) ? update_cache(event) : NULL;
   if (!cache) return;
   if (!blocks_remove(cache->space, event->address)) capture_lose(LOSS_UNKNOWN_FREE);
-  roles_remove_tensor(cache->space, event->address);
   see_tensor(cache, event);
 }
 

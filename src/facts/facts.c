@@ -1,0 +1,102 @@
+#include "facts/facts.h"
+
+#include "capture/site.h"
+#include "features/cuda/record.h"
+#include "features/roles/record.h"
+#include "record/blocks/mappings.h"
+#include "record/ledger/space.h"
+#include "record/recorder.h"
+
+bool facts_begin_layer(struct thread *thread, const char *name, uintptr_t key) {
+  bool is_outermost = tags_begin_layer(thread, name, key);
+  if (is_outermost) roles_begin(PHASE_FORWARD);
+  return is_outermost;
+}
+
+void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost) {
+  tags_end_layer(thread, key);
+  if (is_outermost) roles_end(PHASE_FORWARD);
+}
+
+bool facts_model_exists(const char *library) { return roles_start(library); }
+
+void facts_begin_phase(enum phase phase) { roles_begin(phase); }
+
+void facts_end_phase(enum phase phase) { roles_end(phase); }
+
+static bool program_marks_startup(void) {
+  const struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    for (const struct row *row = space->rows; row; row = row->next_in_space)
+      if (row->startup) return true;
+  return LOAD(recorder.in_startup);
+}
+
+static void flag_rows_as_startup(void) {
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    for (struct row *row = space->rows; row; row = row->next_in_space) {
+      if (row == space->overflow_row) continue;
+      STORE(row->startup, true);
+      __atomic_fetch_or(&row->record->flags, ROW_STARTUP, __ATOMIC_RELAXED);
+    }
+}
+
+/* Rows are flagged as start-up only when start-up ends, so that a program which never runs a model
+ * has no start-up rows. */
+void facts_end_startup(void) {
+  static bool is_over;
+  if (LOAD(is_over) || __atomic_exchange_n(&is_over, true, __ATOMIC_RELAXED)) return;
+  roles_end_startup();
+  registry_lock();
+  if (!LOAD(recorder.has_stepped) && !program_marks_startup()) flag_rows_as_startup();
+  registry_unlock();
+  thread_forget_shortcuts();
+}
+
+bool facts_step(void) { return recorder_step_inferred(); }
+
+static struct table_entry find_in(struct space *space, uint64_t key) {
+  lock_take(&space->lock);
+  const struct table_entry *entry = table_find(&space->blocks, key);
+  struct table_entry block = entry ? *entry : (struct table_entry){0};
+  lock_release(&space->lock);
+  return block;
+}
+
+static bool label_in_table(uintptr_t address, enum role role, bool in_pools) {
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++) {
+    bool is_pool = space->kind == SPACE_POOL || space->kind == SPACE_DEVICE_POOL;
+    if (is_pool != in_pools || space->kind == SPACE_SAMPLED) continue;
+    struct table_entry block = find_in(space, space->is_of_driver ? cuda_key_at(address) : address);
+    if (!block.owner) continue;
+    roles_label_new(space_row_by_id(site_row(block.owner)), block.key, block.bytes, role);
+    return true;
+  }
+  return false;
+}
+
+static bool label_mapping(uintptr_t address, enum role role) {
+  struct mapping_span span = mappings_find(address);
+  if (!span.site || span.start != address) return false;
+  if (span.kind == MAPPING_FILE) {
+    roles_add_mapped(role, (int64_t)(span.end - span.start));
+  } else if (span.kind != MAPPING_RESERVED) {
+    roles_label_new(space_row_by_id(site_row(span.site)), address, span.end - span.start, role);
+  }
+  return true;
+}
+
+/* A pool's first block starts where the range that it is carved from does, so pools come first. */
+bool facts_block_role(uintptr_t address, enum role role) {
+  return label_in_table(address, role, true) || roles_label_new_in_heap(address, role) ||
+         label_in_table(address, role, false) || label_mapping(address, role);
+}
+
+struct space *facts_pool(enum space_kind kind, const char *prefix, const char *name,
+                         const struct space *outer) {
+  struct space *space = space_named(kind, prefix, name);
+  if (space && outer) space_set_inside(space, outer);
+  return space;
+}

@@ -1,0 +1,48 @@
+/* What an engine tells memspy about a model. The engines in src/engines call these, and memspy.h
+ * offers the same to a program's own engine. Nothing is later guessed from a name.
+ *
+ * Call these inside a guard, with no lock held. */
+#pragma once
+
+#include "record/threads/thread.h"
+
+/* An operator that another one calls is that one's helper. */
+ALWAYS_INLINE enum tag_kind facts_operator_kind(const struct thread *thread) {
+  return tag_is_operator(ops_kind(thread->tags.current)) ? TAG_HELPER : TAG_OPERATOR;
+}
+
+/* A tag, with the role of what is made under it, or 0. `key` is as for tags_begin_range. */
+ALWAYS_INLINE void facts_begin_tag(struct thread *thread, enum tag_kind kind, tag_role role,
+                                   const char *name, uintptr_t key) {
+  tags_begin_range(thread, ops_stated(kind) | role << OP_ROLE_SHIFT, name, key);
+}
+
+ALWAYS_INLINE void facts_end_tag(struct thread *thread, uintptr_t key) {
+  tags_end_range(thread, key);
+}
+
+/* A layer whose name is its whole path in the model. The outermost one is a forward pass, and the
+ * first function says whether this is that one. */
+bool facts_begin_layer(struct thread *thread, const char *name, uintptr_t key);
+void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost);
+
+/* A model is about to run, so roles are to be followed. Its tensors are the large blocks of the
+ * heap that `library` makes, or with NULL all of them. Returns false if roles are switched off. */
+bool facts_model_exists(const char *library);
+
+/* Phases may nest, and may run on several threads. */
+void facts_begin_phase(enum phase phase);
+void facts_end_phase(enum phase phase);
+
+/* What has been allocated so far was start-up, unless the program has marked that itself. */
+void facts_end_startup(void);
+/* A step has ended, unless the program marks its own. Returns whether it counted. */
+bool facts_step(void);
+
+/* The block that starts at `address` has had `role` since it was made, which was just now or is
+ * known. The caller keeps it alive. Returns false if memspy knows no such block. */
+bool facts_block_role(uintptr_t address, enum role role);
+
+/* The space of a pool whose blocks are carved from those of `outer`, which may be NULL. */
+struct space *facts_pool(enum space_kind kind, const char *prefix, const char *name,
+                         const struct space *outer);
