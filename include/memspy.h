@@ -192,8 +192,9 @@ static inline void memspy_scope_end_(const int *scope) {
 #define MEMSPY_JOIN_(a, b) a##b
 #define MEMSPY_SCOPE_NAME_(number) MEMSPY_JOIN_(memspy_scope_, number)
 
-#define MEMSPY_UNTIL_END_(push) \
-  __attribute__((cleanup(memspy_scope_end_), unused)) const int MEMSPY_SCOPE_NAME_(__COUNTER__) = (push, 0)
+#define MEMSPY_UNTIL_END_(push)                                                                   \
+  __attribute__((cleanup(memspy_scope_end_), unused)) const int MEMSPY_SCOPE_NAME_(__COUNTER__) = \
+      (push, 0)
 
 /* These push `name`, and pop it when the enclosing block is left by any way but longjmp. */
 #define MEMSPY_SCOPE(name) MEMSPY_UNTIL_END_(memspy_op_push(name))

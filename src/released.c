@@ -2,6 +2,7 @@
  * A new record or member is added here, and stays once it is no longer written. No number changes.
  */
 #include "capture/site.h"
+#include "engines/torch/cache/format.h"
 #include "features/cuda/format.h"
 #include "features/fit/format.h"
 #include "features/growth/format.h"
@@ -14,7 +15,6 @@
 #include "features/roles/format.h"
 #include "features/stacks/format.h"
 #include "features/teardown/format.h"
-#include "engines/torch/cache/format.h"
 #include "features/weights/format.h"
 #include "report/read/reader.h"
 

@@ -3,8 +3,9 @@
 
 #include "base/buffer.h"
 #include "common/hook.h"
-#include "features/lines/analyse_frames.h"
+#include "features/measure/analyse.h"
 #include "features/measure/record.h"
+#include "features/measure/text.h"
 #include "process/self_report.h"
 #include "record/threads/guard.h"
 
@@ -14,7 +15,9 @@ HOOK int memspy_measure_read(struct measure *measure, uint32_t index,
                              struct measure_figures *figures, struct measure_site *sites,
                              size_t capacity);
 HOOK void memspy_measure_free(struct measure *measure);
-HOOK int memspy_measure_places(const uint64_t *sites, size_t count, char *text, size_t *bytes);
+HOOK int memspy_measure_explain(const struct measure_figures *figures,
+                                const struct measure_site *sites, const struct measure_cell *cells,
+                                char *text, size_t *bytes);
 
 struct measure *memspy_measure_begin(int leaves_out_imports) {
   struct measure *measure = NULL;
@@ -33,36 +36,27 @@ int memspy_measure_read(struct measure *measure, uint32_t index, struct measure_
 
 void memspy_measure_free(struct measure *measure) { GUARDED(guard) measure_free(measure); }
 
-struct places {
-  const uint64_t *sites;
-  size_t count;
+struct question {
+  const struct measure_figures *figures;
+  const struct measure_site *sites;
+  const struct measure_cell *cells;
   char *text;
   size_t *bytes;
 };
 
-static void add_field(struct buffer *out, const char *text) {
-  buffer_puts(out, text ? text : "");
-  buffer_add(out, "", 1);
-}
-
-static int find_places(struct arena *arena, struct report_process *process, void *context) {
-  const struct places *places = context;
-  const struct analysis analysis = {arena, process};
+static int answer(struct arena *arena, struct report_process *process, void *context) {
+  const struct question *question = context;
+  struct measured measured =
+      measure_analyse(&(struct analysis){arena, process}, question->figures, question->sites);
   struct buffer out = {.arena = arena};
-  for (size_t i = 0; i < places->count; i++) {
-    const struct report_place *place = lines_find_place(&analysis, places->sites[i]);
-    bool has_line = place && place->file && place->line > 0;
-    add_field(&out, has_line ? place->file : NULL);
-    add_field(&out, has_line ? arena_printf(arena, "%lld", (long long)place->line) : NULL);
-    add_field(&out, has_line ? place->function : NULL);
-  }
-  if (out.length && out.length <= *places->bytes) memcpy(places->text, out.text, out.length);
-  *places->bytes = out.length;
+  measure_write(&out, &measured, question->cells);
+  if (out.length <= *question->bytes) memcpy(question->text, out.text, out.length);
+  *question->bytes = out.length;
   return 0;
 }
 
-/* Gives the file, line and function of each site, each ended by a NUL, and all empty if it has no
- * line. `bytes` comes as the room in `text`, and leaves as the room that it takes. */
-int memspy_measure_places(const uint64_t *sites, size_t count, char *text, size_t *bytes) {
-  return self_report_with(find_places, &(struct places){sites, count, text, bytes});
+/* `bytes` comes as the room in `text`, and leaves as the room that the answer takes. */
+int memspy_measure_explain(const struct measure_figures *figures, const struct measure_site *sites,
+                           const struct measure_cell *cells, char *text, size_t *bytes) {
+  return self_report_with(answer, &(struct question){figures, sites, cells, text, bytes});
 }

@@ -10,6 +10,7 @@ HOOK void memspy_python_end(uintptr_t key);
 HOOK uint32_t memspy_python_child(const char *name);
 HOOK void memspy_python_resume(uint32_t tag, uintptr_t key);
 HOOK void memspy_python_untagged(const char *name, const char *type);
+HOOK void memspy_python_show_size(int64_t bytes, struct number *shown);
 HOOK const char *memspy_python_size(const char *text, int64_t *bytes);
 
 void memspy_python_begin(const char *name, uintptr_t key) {
@@ -46,3 +47,5 @@ void memspy_python_untagged(const char *name, const char *type) {
 const char *memspy_python_size(const char *text, int64_t *bytes) {
   return number_size_fault(text, bytes);
 }
+
+void memspy_python_show_size(int64_t bytes, struct number *shown) { *shown = number_bytes(bytes); }

@@ -126,7 +126,12 @@ struct capture_note {
 
 /* Op 0 is the root. A library's parent is the root. A tag has OP_STATED_TAG plus its enum tag_kind,
  * and its tag_role from bit OP_ROLE_SHIFT. A capture whose root is unstated needs migration. */
-enum capture_op_kind { OP_UNSTATED_TAG, OP_LIBRARY, OP_STATED_TAG, OP_TAG = OP_STATED_TAG + TAG_USER };
+enum capture_op_kind {
+  OP_UNSTATED_TAG,
+  OP_LIBRARY,
+  OP_STATED_TAG,
+  OP_TAG = OP_STATED_TAG + TAG_USER
+};
 enum { OP_ROLE_SHIFT = 8 };
 
 struct capture_op {

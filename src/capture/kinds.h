@@ -1,4 +1,5 @@
-/* What a tag, a block, a moment or a space is. The recorder stores these, so that readers need not go by names. */
+/* What a tag, a block, a moment or a space is. The recorder stores these, so that readers need not
+ * go by names. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,10 +3,9 @@
  * the stacks that tell an engine's buffers. */
 #include "report/model/section.h"
 
-extern const struct report_section job_section, stacks_section, lines_section,
-    cuda_section, resident_section, untouched_section, peak_rss_section, weights_section,
-    teardown_section, timeline_section, growth_section, garbage_section, leaks_section,
-    roles_section, fit_section;
+extern const struct report_section job_section, stacks_section, lines_section, cuda_section,
+    resident_section, untouched_section, peak_rss_section, weights_section, teardown_section,
+    timeline_section, growth_section, garbage_section, leaks_section, roles_section, fit_section;
 
 // clang-format off
 const struct report_section *const feature_sections[] = {

@@ -1,9 +1,10 @@
 /* CPython's stacks as places, and which frame in them is the user's own. */
 #include <string.h>
 
+#include "base/number.h"
 #include "capture/site.h"
-#include "features/lines/analyse_own.h"
 #include "engines/cpython/model.h"
+#include "features/lines/analyse_own.h"
 #include "report/model/engine.h"
 #include "report/model/section.h"
 
@@ -70,7 +71,19 @@ static const char *name_module(const struct report_process *process, const char 
 /* The second is NumPy's. */
 static const char *const allocators[] = {"pymalloc_*", "PyDataMem_*", "_PyBytes_FromSize", NULL};
 
-static const struct report_section section = {.read = cpython_read};
+static void warn_of_limits(const struct analysis *analysis) {
+  const struct report_python *python = analysis->process->python;
+  if (!python || (!python->shortened && !python->dropped)) return;
+  report_warn(
+      analysis->arena, analysis->process, "python_stacks_full",
+      "memspy keeps %s Python frames, from %s files and %s functions, and ran short. "
+      "Stacks cut to one frame: %s. Stacks dropped, whose memory has no Python line: %s.",
+      number_count(CAPTURE_MAX_PYTHON_FRAMES).text, number_count(CAPTURE_MAX_PYTHON_FILES).text,
+      number_count(CAPTURE_MAX_PYTHON_FUNCTIONS).text,
+      number_count((int64_t)python->shortened).text, number_count((int64_t)python->dropped).text);
+}
+
+static const struct report_section section = {.read = cpython_read, .analyse = warn_of_limits};
 
 const struct report_engine cpython_engine = {
     .attached = "python ",

@@ -3,5 +3,6 @@ subdir('interpreter')
 subdir('keepers')
 report_sources += files(
   'analyse.c',
+  'model.c',
   'read.c',
 )

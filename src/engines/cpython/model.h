@@ -27,9 +27,15 @@ struct report_python_stack {
   bool inferred;  /* another thread allocated, while this stack was waiting in a native call */
 };
 
-struct reader;
-struct report_python;
+struct report_python {
+  struct report_python_file *files;
+  const char **functions;
+  struct capture_python_frame *frames;
+  size_t file_count, function_count, frame_count;
+  uint64_t shortened, dropped; /* stacks, for lack of room */
+};
 
+struct reader;
 void cpython_read(struct reader *reader);
 
 /* `id` is as the recorder gave it, with its flags. An id that is 0 or unknown has no frames, nor

@@ -1,18 +1,9 @@
 /* Reads the tree of Python frames. */
 #include <string.h>
 
-#include "base/number.h"
 #include "base/utf8.h"
-#include "capture/site.h"
 #include "engines/cpython/model.h"
 #include "report/read/reader.h"
-
-struct report_python {
-  struct report_python_file *files;
-  const char **functions;
-  struct capture_python_frame *frames;
-  size_t file_count, function_count, frame_count;
-};
 
 static const char *copy_text(struct arena *arena, const char *text, size_t length) {
   return memcpy(arena_alloc(arena, length + 1, 1), text, length);
@@ -55,17 +46,6 @@ static void read_frames(struct reader *reader, struct report_python *python) {
   }
 }
 
-static void warn_of_limits(struct reader *reader, const struct capture_python *record) {
-  if (!record->shortened && !record->dropped) return;
-  report_warn(
-      reader->arena, reader->process, "python_stacks_full",
-      "memspy keeps %s Python frames, from %s files and %s functions, and ran short. "
-      "Stacks cut to one frame: %s. Stacks dropped, whose memory has no Python line: %s.",
-      number_count(CAPTURE_MAX_PYTHON_FRAMES).text, number_count(CAPTURE_MAX_PYTHON_FILES).text,
-      number_count(CAPTURE_MAX_PYTHON_FUNCTIONS).text,
-      number_count((int64_t)record->shortened).text, number_count((int64_t)record->dropped).text);
-}
-
 void cpython_read(struct reader *reader) {
   const struct capture_python *record = reader_next(reader, NULL, RECORD_PYTHON, sizeof *record);
   if (!record) return;
@@ -78,26 +58,7 @@ void cpython_read(struct reader *reader) {
         reader_tail_text(reader, function, function->name);
   }
   read_frames(reader, python);
-  warn_of_limits(reader, record);
+  python->shortened = record->shortened;
+  python->dropped = record->dropped;
   reader->process->python = python;
-}
-
-struct report_python_stack report_python_stack(struct arena *arena,
-                                               const struct report_python *python, uint32_t id) {
-  struct report_python_stack stack = {.inferred = id & SITE_PYTHON_INFERRED};
-  id &= ~(SITE_PYTHON_INFERRED | SITE_PYTHON_IMPORT);
-  if (!python || id == 0 || id > python->frame_count) return (struct report_python_stack){0};
-  stack.is_import = python->frames[id - 1].flags & PYTHON_FRAME_IMPORTS;
-  for (uint32_t at = id; at && stack.frame_count < CAPTURE_MAX_PYTHON_DEPTH; stack.frame_count++)
-    at = python->frames[at - 1].caller;
-  stack.frames = ARENA_NEW(arena, struct report_python_frame, stack.frame_count);
-  for (size_t i = 0; i < stack.frame_count; i++) {
-    const struct capture_python_frame *frame = &python->frames[id - 1];
-    stack.frames[i] = (struct report_python_frame){
-        &python->files[frame->file], python->functions[frame->function], REPORT_UNMEASURED};
-    if (frame->line) stack.frames[i].line = frame->line;
-    stack.truncated |= (frame->flags & PYTHON_FRAME_AFTER_GAP) != 0;
-    id = frame->caller;
-  }
-  return stack;
 }

@@ -6,10 +6,10 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
+#include "engines/torch/cache/format.h"
 #include "engines/torch/model.h"
 #include "features/cuda/model.h"
 #include "features/resident/analyse_holes.h"
-#include "engines/torch/cache/format.h"
 
 /* A library with less than one part in this many of a device is not what filled it. */
 enum { MIN_OUTSIDER_PART = 10 };

@@ -1,7 +1,7 @@
 /* Copies what was recorded of PyTorch's cache on each device. */
+#include "engines/torch/cache/format.h"
 #include "engines/torch/model.h"
 #include "engines/torch/section.h"
-#include "engines/torch/cache/format.h"
 #include "report/read/reader.h"
 
 static struct capture_unmapped read_unmapped(struct reader *reader, uint32_t space) {

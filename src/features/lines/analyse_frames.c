@@ -96,10 +96,15 @@ static struct engine_stack find_stack(const struct analysis *analysis, struct li
   return stack;
 }
 
-const struct report_place *lines_find_place(const struct analysis *analysis, uint64_t site) {
+const struct line_stack *lines_find_stack(const struct analysis *analysis, uint64_t site) {
   struct line_stack *stack = ARENA_NEW(analysis->arena, struct line_stack, 1);
   stack->key = lines_stack_key(site);
-  return find_stack(analysis, stack).frame_count ? &stack->own : NULL;
+  return find_stack(analysis, stack).frame_count ? stack : NULL;
+}
+
+const struct report_place *lines_find_place(const struct analysis *analysis, uint64_t site) {
+  const struct line_stack *stack = lines_find_stack(analysis, site);
+  return stack ? &stack->own : NULL;
 }
 
 void lines_find_frames(const struct analysis *analysis) {

@@ -7,6 +7,7 @@
 /* Sets the process's frames and line_stacks. */
 void lines_find_frames(const struct analysis *analysis);
 
-/* The user's own frame of any site, even of one that no space counts; or NULL. It does not need
+/* The own frame and source of any site, even of one that no space counts; or NULL. It does not need
  * lines to have been analysed. */
+const struct line_stack *lines_find_stack(const struct analysis *analysis, uint64_t site);
 const struct report_place *lines_find_place(const struct analysis *analysis, uint64_t site);

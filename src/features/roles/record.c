@@ -13,7 +13,7 @@
 #include "record/threads/callers.h"
 #include "record/threads/thread.h"
 
-static bool has_cache; /* one has been labelled */
+static bool has_cache;             /* one has been labelled */
 static const char *tensor_library; /* NULL if any may make tensors */
 
 bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]) {
@@ -79,7 +79,8 @@ static uint8_t judge(const struct row *row) {
   uint8_t result = LOAD(judged[row->id]);
   if (LIKELY(result)) return result;
   struct role_verdict verdict = {0};
-  for (const struct op *op = row->op; op; op = op->parent) roles_see_tag(&verdict, ops_kind(op), op->role);
+  for (const struct op *op = row->op; op; op = op->parent)
+    roles_see_tag(&verdict, ops_kind(op), op->role);
   result = verdict.role | ROW_JUDGED | (verdict.is_known ? ROW_KNOWN : 0) |
            (verdict.is_backward ? ROW_BACKWARD : 0) |
            (tag_is_operator(ops_kind(row->op)) ? ROW_OF_OPERATOR : 0);
@@ -166,8 +167,7 @@ bool roles_label(uintptr_t address, enum role role) {
   bool found = false;
   EACH_SPACE(roles) {
     role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
-    found |=
-        role_space_label(roles, key_in(roles->space, address), role);
+    found |= role_space_label(roles, key_in(roles->space, address), role);
   }
   return found || adopt(address, role);
 }

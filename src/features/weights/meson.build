@@ -2,5 +2,7 @@ record_sources += files(
   'record.c',
 )
 report_sources += files(
-  'report.c',
+  'analyse.c',
+  'read.c',
+  'section.c',
 )

@@ -67,6 +67,7 @@ _SIGNATURES = {
     "memspy_python_child": (c_uint32, (c_char_p,)),
     "memspy_python_untagged": (None, (c_char_p, c_char_p)),
     "memspy_python_size": (c_char_p, (c_char_p, c_void_p)),
+    "memspy_python_show_size": (None, (c_int64, c_char_p)),
     "memspy_op_time": (None, (c_char_p, c_uint64)),
     "memspy_step": (None, ()),
     "memspy_startup": (None, (c_int,)),
@@ -79,7 +80,7 @@ _SIGNATURES = {
     "memspy_measure_stop": (None, (c_void_p,)),
     "memspy_measure_read": (c_int, (c_void_p, c_uint32, c_void_p, c_void_p, c_size_t)),
     "memspy_measure_free": (None, (c_void_p,)),
-    "memspy_measure_places": (c_int, (c_void_p, c_size_t, c_void_p, c_void_p)),
+    "memspy_measure_explain": (c_int, (c_char_p, c_char_p, c_void_p, c_void_p, c_void_p)),
     "memspy_top": (c_int, (c_char_p, c_int, c_void_p, c_size_t, c_void_p)),
 }
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import linecache
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from ._library import library
 from ._measure import how_to_start, measure
+from ._measured import Cell
 
 Shell = Any
 
@@ -34,18 +36,15 @@ def _compile(shell: Shell, cell: str) -> tuple[str, Callable[[], object]]:
 
 
 def _report(shell: Shell, measured: measure, names: list[str], cell_file: str) -> str:
-    def name_file(file: str) -> str | None:
-        if file == cell_file:
-            return "this cell"
-        number = getattr(shell.compile, "_filename_map", {}).get(file)
-        return None if number is None else f"In[{number}]"
-
+    labels = {file: f"In[{n}]" for file, n in getattr(shell.compile, "_filename_map", {}).items()}
+    labels[cell_file] = "this cell"
+    cells = [Cell(file, label, "".join(linecache.getlines(file))) for file, label in labels.items()]
     spaces, text = measured.spaces, []
     gpus = [name for name in spaces if name.startswith("torch:") and spaces[name].peak_bytes]
     gpus = gpus or [name for name in spaces if name.startswith("cuda:") and spaces[name].peak_bytes]
     for name in names or [*gpus, "host"]:
         if name in spaces:
-            text += [spaces[name].headline(), *spaces[name].details(name_file)]
+            text.append(spaces[name].describe(cells=cells))
         else:
             text.append(f"memspy has seen no space called {name!r}; there are: {', '.join(spaces)}")
     return "\n".join(text)

@@ -7,7 +7,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from ._library import MeasureStruct, SiteStruct, engines, library
-from ._measured import LineFigures, Measured, Site
+from ._measured import LineFigures, Measured
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,9 +32,10 @@ def _read(handle: int, *, with_sites: bool = True) -> dict[str, Measured]:
         if with_sites and figures.site_count > len(sites):
             sites = (SiteStruct * figures.site_count)()
             continue
-        found = [Site(at.site, at.at_peak_bytes, at.flags) for at in sites[: figures.site_count]]
         if figures.space:
-            measured = Measured(figures, found)
+            measured = Measured(
+                figures, bytes(sites)[: figures.site_count * ctypes.sizeof(SiteStruct)]
+            )
             spaces.setdefault(measured.space, measured)
         index += 1
     return spaces

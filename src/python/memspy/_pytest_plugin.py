@@ -15,7 +15,6 @@ import pytest
 
 from ._library import encode, library
 from ._measure import how_to_start, measure
-from ._measured import show
 
 _MARKER = "limit_memory"
 _MEMRAY_SIZE = re.compile(r"\+?[\d.]+\s*[kmgtp]?b", re.IGNORECASE)
@@ -74,6 +73,13 @@ def _read_size(size: object) -> int:
     raise ValueError(f'{size!r} is not a size, such as "200 MiB", "1.5G" or a number of bytes')
 
 
+def _show_size(count: int) -> str:
+    assert library
+    shown = ctypes.create_string_buffer(32)
+    library.memspy_python_show_size(count, shown)
+    return shown.value.decode()
+
+
 def _read_arguments(
     limit: object = None, *more: object, space: object = "host", **others: object
 ) -> tuple[int, measure]:
@@ -103,10 +109,10 @@ def _check(run: Callable[[], None], mark: pytest.Mark) -> str | None:
     if peak <= limit:
         return None
     verdict = (
-        f"{measuring.space} peaked {show(peak)} above its start, "
-        f"{show(peak - limit)} over the limit of {show(limit)}."
+        f"{measuring.space} peaked {_show_size(peak)} above its start, "
+        f"{_show_size(peak - limit)} over the limit of {_show_size(limit)}."
     )
-    return "\n".join([verdict, *measuring.spaces[measuring.space].details()])
+    return measuring.spaces[measuring.space].describe(verdict)
 
 
 def _run_within_limit(run: Callable[[], None], mark: pytest.Mark) -> None:

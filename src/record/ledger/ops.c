@@ -110,7 +110,7 @@ struct op *ops_intern(struct op *parent, enum capture_op_kind kind, const char *
                          .hash = ops_hash(parent_id, name, length),
                          .name_length = (uint16_t)length,
                          .kind = (uint8_t)kind,
-.role = (tag_role)(kind >> OP_ROLE_SHIFT),
+                         .role = (tag_role)(kind >> OP_ROLE_SHIFT),
                          .key = {parent_id, kind == OP_LIBRARY}};
   memcpy(draft.room + offsetof(struct op, name), name, length);
   struct entry *entry;

@@ -50,7 +50,7 @@ struct space {
   int64_t witness_count; /* writers, and others who set triggers. Under the registry lock. */
   bool holds_samples;    /* a sampled space is carved from it */
   bool is_of_driver;     /* a driver owns its blocks, and they are not listed by address */
-  bool tells_frees; /* an observer follows some of its blocks */
+  bool tells_frees;      /* an observer follows some of its blocks */
   struct ledger *deferring;
 
   /* The one writer of a space other than the heap. */

@@ -130,9 +130,11 @@ struct report_process {
   struct report_modules *modules; /* that stacks refer to */
   struct report_place *frames;    /* that lines refer to */
   size_t frame_count;
-  struct line_stacks *line_stacks;  /* if read from a capture */
-  struct report_python *python;     /* its stacks, if read from a capture */
-  struct report_call_log *call_log; /* the same */
+  struct line_stacks *line_stacks;           /* if read from a capture */
+  struct report_python *python;              /* its stacks, if read from a capture */
+  struct report_call_log *call_log;          /* the same */
+  struct report_weights_file *weights_files; /* the same */
+  size_t weights_file_count;
   struct report_advice *advice;
   size_t advice_count;
   struct report_advice *notes; /* how to read a healthy program's figures */

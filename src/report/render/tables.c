@@ -10,7 +10,8 @@
 #define FIELD_SECTIONS(member) \
   { .kind = KIND_SECTIONS, .offset = offsetof(struct report_section, member) }
 
-static const char *const tag_kind_names[TAG_KINDS] = {"user", "layer", "operator", "helper", "autograd"};
+static const char *const tag_kind_names[TAG_KINDS] = {"user", "layer", "operator", "helper",
+                                                      "autograd"};
 
 static bool has_kinds(const void *owner) { return ((const struct report_path *)owner)->depth; }
 
@@ -118,7 +119,7 @@ static double frees_over_allocs(const void *owner) {
 }
 
 static const char *const space_kind_names[SPACE_KINDS] = {NULL,   "host",        "device",
-                                                   "pool", "device_pool", "sampled"};
+                                                          "pool", "device_pool", "sampled"};
 static const char *const source_names[SPACE_SOURCES] = {NULL, "malloc", "mmap", "shared_memory"};
 
 static const struct field space_fields[] = {

@@ -53,6 +53,7 @@ def test_each_rank_has_a_device_of_its_own():
     for rank, size in enumerate([1, 1, 3]):
         record("out", f"@gpu{rank}/conv={size * MIB}", RANK=rank)
     saved = memspy("report", "--json", "out").stdout.replace("pool:gpu", "cuda:")
+    saved = saved.replace('"kind": "pool"', '"kind": "device"')
     text = memspy("report", "-", stdin=saved).stdout
     assert [row[3] for row in rank_lines(text)] == ["1.0 MiB", "1.0 MiB", "3.0 MiB"]
     assert text.count("Outlier") == 1

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -74,10 +75,12 @@ def test_an_operator_counts_with_its_helpers_unless_a_depth_is_given(out):
     assert live[0] == ["Net.a.0 > aten::conv", "4.0 MiB"]
 
 
-def test_the_backward_pass_and_cxx_tags():
+def test_the_backward_pass_and_cxx_tags_in_a_report_from_before_kinds():
     record("out", "+autograd/MmBackward0/aten::mm=300", "+App::run/load=200")
-    assert [row[0] for row in held("--by=op", "out")] == ["MmBackward0", "load"]
-    assert [row[0] for row in held("--by=layer", "out")] == ["autograd", "load"]
+    report = memspy("report", "--json", "out").stdout
+    Path("old.json").write_text(re.sub(r', "kinds": \[.*?\]', "", report))
+    assert [row[0] for row in held("--by=op", "old.json")] == ["MmBackward0", "load"]
+    assert [row[0] for row in held("--by=layer", "old.json")] == ["autograd", "load"]
 
 
 def test_depth_cuts_paths():

@@ -14,7 +14,7 @@ SOUND = {
     "src/report/model/model.h": ["base/text.h"],
     "src/features/cuda/format.h": [],
     "src/features/cuda/record.c": ["record/ledger/space.h", "features/cuda/format.h"],
-    "src/features/tensors/format.h": ["features/cuda/format.h"],
+    "src/features/roles/format.h": ["features/stacks/format.h"],
     "src/features/stacks/format.h": [],
     "src/engines/torch/watch/torch.h": [],
     "src/report/read/reader.h": ["report/model/model.h"],

@@ -9,11 +9,11 @@
 #include <string.h>
 
 #include "capture/writer.h"
+#include "engines/torch/cache/format.h"
+#include "engines/torch/cache/record_unmapped.h"
 #include "features/cuda/record_listener.h"
 #include "features/resident/record_holes.h"
 #include "features/roles/record.h"
-#include "engines/torch/cache/format.h"
-#include "engines/torch/cache/record_unmapped.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
 #include "record/ledger/notes.h"

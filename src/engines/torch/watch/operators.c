@@ -83,8 +83,8 @@ void torch_begin_operator(const void *function) {
     if (is_engine) torch_begin_node(guard.thread, function);
     if (!is_engine) see_number(guard.thread, function, name);
     enum tag_kind kind = is_engine ? TAG_AUTOGRAD : kind_of(guard.thread, name);
-    facts_begin_tag(guard.thread, kind, role_of(guard.thread, kind, name), is_engine ? "autograd" : name,
-                     (uintptr_t)function);
+    facts_begin_tag(guard.thread, kind, role_of(guard.thread, kind, name),
+                    is_engine ? "autograd" : name, (uintptr_t)function);
   }
 }
 

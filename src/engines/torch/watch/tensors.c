@@ -1,9 +1,9 @@
 /* PyTorch's CUDA allocator reports each tensor and each failure to the profiler, whether or not
  * one is running. Its CPU allocator does so only while one is. */
+#include "engines/torch/cache/record.h"
 #include "engines/torch/watch/tensors_abi.h"
 #include "engines/torch/watch/torch.h"
 #include "features/cuda/record.h"
-#include "engines/torch/cache/record.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
 

@@ -30,7 +30,7 @@ def test_it_gets_roles_and_phases(engine, name):
     assert {role: count / MIB for role, count in roles.items() if count} == expected
     assert own["peak_in"] == {"phase": "backward", "step": 2}
     phases = {each["phase"]: round(each["peak_bytes"] / MIB) for each in own["phases"]}
-    assert phases == {"backward": 37, "forward": 29, "optimizer": 18, "other": 9}
+    assert phases == {"backward": 37, "forward": 29, "optimizer": 18, "other": 29}  # between them
     assert op(own, "dense", "gemm", "pack")["kinds"] == ["layer", "operator", "helper"]
     assert "Made of" in text
     assert "torch" not in text.lower()

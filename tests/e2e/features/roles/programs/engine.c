@@ -23,7 +23,8 @@ static void *make(size_t bytes, enum memspy_role role) {
   static char *next_in_pool;
   void *block = NULL;
   if (is("heap")) block = malloc(bytes);
-  if (is("mmap")) block = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (is("mmap"))
+    block = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (is("cuda:0")) CHECK(cuMemAlloc_v2(&block, bytes) == 0);
   if (is("pool:own")) {
     /* Its first block starts where the heap's block does. */

@@ -5,9 +5,7 @@
 #include "base/number.h"
 #include "features/resident/model.h"
 #include "features/stacks/model.h"
-#include "features/weights/format.h"
-#include "report/model/section.h"
-#include "report/read/reader.h"
+#include "features/weights/section.h"
 
 /* A breakdown keeps only the end of a long path, after three dots. */
 static bool is_same_file(const char *path, const char *kept) {
@@ -22,16 +20,13 @@ static int64_t written_bytes(const struct report_resident *resident, const char 
   return 0;
 }
 
-static void read_weights(struct reader *reader) {
-  struct report_process *process = reader->process;
-  struct report_weights_file *files = NULL;
-  size_t count = 0;
+void weights_analyse(const struct analysis *analysis) {
+  struct report_process *process = analysis->process;
+  const struct report_weights_file *files = process->weights_files;
+  size_t count = process->weights_file_count;
   int64_t mapped = 0, written = 0;
-  const struct capture_weights_file *record;
-  READER_EACH(reader, RECORD_WEIGHTS_FILE, record) {
-    struct report_weights_file file = {reader_tail_text(reader, record, record->path),
-                                       not_below_zero(record->mapped_bytes)};
-    *ARENA_APPEND(reader->arena, files, count) = file;
+  for (size_t i = 0; i < count; i++) {
+    struct report_weights_file file = files[i];
     mapped = saturated_sum(mapped, file.mapped_bytes);
     int64_t most = GREATER(written_bytes(process->resident_near_peak, file.path),
                            written_bytes(process->resident_now, file.path));
@@ -40,18 +35,16 @@ static void read_weights(struct reader *reader) {
   if (!count) return;
   /* The list was released as a part of "stacks". */
   if (process->modules) {
-    process->modules->weights_files = files;
+    process->modules->weights_files = process->weights_files;
     process->modules->weights_file_count = count;
   }
   report_note(
-      reader->arena, process, "mapped_weights",
+      analysis->arena, process, "mapped_weights",
       "Weights are a file mapping: %s of %s%s. Mapped bytes are not in the heap. %s",
-      number_bytes(mapped).text, owners_file_label(reader->arena, files->path),
-      count > 1 ? arena_printf(reader->arena, " and %zu more", count - 1) : "",
+      number_bytes(mapped).text, owners_file_label(analysis->arena, files->path),
+      count > 1 ? arena_printf(analysis->arena, " and %zu more", count - 1) : "",
       written > mapped / 100
-          ? arena_printf(reader->arena, "%s of them were written, and are now private memory.",
+          ? arena_printf(analysis->arena, "%s of them were written, and are now private memory.",
                          number_bytes(written).text)
           : "The kernel can share and drop those pages that are only read.");
 }
-
-const struct report_section weights_section = {.read = read_weights};
