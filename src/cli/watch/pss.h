@@ -1,7 +1,7 @@
 /* The job's proportional set size: each page once, however many of its processes map it. */
 #pragma once
 
-#include "cli/run/tree.h"
+#include "cli/watch/tree.h"
 
 struct pss {
   int64_t exact_bytes;     /* the total at the last exact reading */

@@ -1,4 +1,4 @@
-#include "cli/run/monitor.h"
+#include "cli/watch/monitor.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,9 +15,9 @@
 #include <unistd.h>
 
 #include "base/sys.h"
-#include "cli/run/cgroup.h"
-#include "cli/run/pss.h"
-#include "cli/run/shared_files.h"
+#include "cli/watch/cgroup.h"
+#include "cli/watch/pss.h"
+#include "cli/watch/shared_files.h"
 #include "features/job/read.h"
 
 #define MS ((int64_t)1000000)

@@ -1,4 +1,4 @@
-#include "cli/run/install_paths.h"
+#include "cli/watch/install_paths.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/run/tree.h"
+#include "cli/watch/tree.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "cli/run/cgroup.h"
+#include "cli/watch/cgroup.h"
 
 #include <fts.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * no process's PSS unless it maps them. */
 #pragma once
 
-#include "cli/run/tree.h"
+#include "cli/watch/tree.h"
 
 /* The bytes in /dev/shm, whoever wrote them. */
 int64_t shared_files_level(void);

@@ -2,7 +2,7 @@
  * It has a thread to itself, so that a slow read of /proc never delays a signal. */
 #pragma once
 
-#include "cli/run/child.h"
+#include "cli/watch/child.h"
 #include "features/job/model.h"
 
 /* Makes the file, before the job starts. Its captures will go to `folder` too. */

@@ -1,4 +1,4 @@
-#include "cli/run/watchable.h"
+#include "cli/watch/watchable.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -8,7 +8,7 @@
  * - A copy on write is a fault that adds no page. Such faults count as copies in the proportion
  *   that was last found, in this fork or else in a sibling. A sample of one fork's pages finds
  *   that at little cost. */
-#include "cli/run/pss.h"
+#include "cli/watch/pss.h"
 
 #include <stdlib.h>
 #include <unistd.h>

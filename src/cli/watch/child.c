@@ -1,4 +1,4 @@
-#include "cli/run/child.h"
+#include "cli/watch/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,7 +69,7 @@ static void await(struct child *child, const sigset_t *taken) {
 
 /* Returns once the program has been loaded, or its error is in `error`. */
 static pid_t spawn(char **argv, const sigset_t *mask, const struct sigaction *child_action,
-                   int *error) {
+                   void (*before_exec)(void), int *error) {
   bool may_tie = filter_spares(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   /* A pipe could tell of the exec too, but filters that forbid communication kill for one. */
   // NOLINTBEGIN(*vfork,*Vfork)
@@ -78,6 +78,7 @@ static pid_t spawn(char **argv, const sigset_t *mask, const struct sigaction *ch
     sigaction(SIGCHLD, child_action, NULL);
     sigprocmask(SIG_SETMASK, mask, NULL);
     if (may_tie) prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
+    if (before_exec) before_exec();
     execvp(argv[0], argv);
     *error = errno;
     _exit(0);
@@ -87,7 +88,7 @@ static pid_t spawn(char **argv, const sigset_t *mask, const struct sigaction *ch
   return child;
 }
 
-int child_run(char **argv, int kept_fd, void (*started)(pid_t pid), struct child *ended) {
+int child_run(char **argv, int kept_fd, struct child_calls calls, struct child *ended) {
   /* Shared, since an emulator's vfork is a fork. */
   int *error = mmap(NULL, sizeof *error, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (error == MAP_FAILED) return errno;
@@ -97,10 +98,10 @@ int child_run(char **argv, int kept_fd, void (*started)(pid_t pid), struct child
   /* If SIGCHLD is ignored, there is no status to wait for. */
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
 
-  ended->pid = spawn(argv, &original_mask, &original_child_action, error);
+  ended->pid = spawn(argv, &original_mask, &original_child_action, calls.before_exec, error);
   if (ended->pid < 0) return *error;
   give_up_descriptors(kept_fd);
-  if (!*error) started(ended->pid);
+  if (!*error) calls.started(ended->pid, calls.context);
   await(ended, &taken);
   return *error;
 }

@@ -1,4 +1,4 @@
-#include "cli/run/shared_files.h"
+#include "cli/watch/shared_files.h"
 
 #include <dirent.h>
 #include <fcntl.h>
