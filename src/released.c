@@ -8,7 +8,6 @@
 #include "features/growth/format.h"
 #include "features/job/format.h"
 #include "features/keepers/format.h"
-#include "features/leaks/format.h"
 #include "features/peak_rss/format.h"
 #include "features/python/format.h"
 #include "features/resident/format.h"
@@ -60,6 +59,8 @@ static const uint16_t first_bytes[] = {
     [RECORD_CHILD_SIGNAL] = 24,
     [RECORD_TRACK] = 2888,
     [RECORD_LEVELS] = 384,
+    [RECORD_LOOKS] = 4936,
+    [RECORD_PART] = 640,
     [RECORD_KEEPER] = 24,
     [RECORD_GARBAGE] = 40,
     [RECORD_PHASES] = 32,
@@ -517,6 +518,14 @@ AT(capture_levels, subject, 16);
 AT(capture_levels, before_bytes, 24);
 AT(capture_levels, bytes, 32);
 
+TYPE(RECORD_LOOKS, 122);
+AT(capture_looks, points, 8);
+
+TYPE(RECORD_PART, 123);
+AT(capture_part_levels, kind, 8);
+AT(capture_part_levels, subject, 16);
+AT(capture_part_levels, bytes, 24);
+
 TYPE(RECORD_PEAK_RSS, 62);
 AT(capture_peak_rss, bytes, 8);
 AT(capture_peak_rss, is_final, 16);
@@ -707,7 +716,7 @@ VALUE(TRACK_TAIL, 1);
 
 VALUE(WORK_STEPS, 0);
 VALUE(WORK_BATCHES, 1);
-VALUE(WORK_TICKS, 2);
+VALUE(WORK_CALLS, 2);
 VALUE(WORK_ALLOCATED, 3);
 VALUE(WORK_CLIMB, 4);
 VALUE(WORK_CPU_NS, 5);
@@ -717,6 +726,13 @@ VALUE(LEVELS_FLOOR, 0);
 VALUE(LEVELS_CEILING, 1);
 VALUE(LEVELS_ROW, 2);
 VALUE(LEVELS_SITE, 3);
+
+VALUE(HELD_BY_SITE, 0);
+VALUE(HELD_BY_ROW, 1);
+VALUE(HELD_BY_SPACE, 2);
+VALUE(HELD_RESIDENT, 3);
+VALUE(HELD_IN_THREADS, 4);
+VALUE(HELD_IN_FILES, 5);
 
 VALUE(PYTHON_USER, 0);
 VALUE(PYTHON_STANDARD, 1);

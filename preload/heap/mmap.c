@@ -11,9 +11,11 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <unistd.h>
 
 #include "base/sys.h"
 #include "common/next.h"
+#include "features/growth/record.h"
 #include "record/blocks/mappings.h"
 #include "record/ledger/observer.h"
 #include "record/recorder.h"
@@ -90,7 +92,9 @@ static void *count_map(void *start, size_t bytes, int protection, int flags, int
   } else if (is_anonymous) {
     mappings_map(caller, (uintptr_t)start, bytes, kind_of(protection));
   } else {
-    mappings_map(caller, (uintptr_t)start, bytes, kind_of_file(fd, protection));
+    enum mapping_kind kind = kind_of_file(fd, protection);
+    mappings_map(caller, (uintptr_t)start, bytes, kind);
+    if (kind == MAPPING_SHARED) growth_note_shared((uintptr_t)start, fd, -1);
     OBSERVERS_TELL(file_mapped, fd, bytes);
   }
   guard_leave(&guard);
@@ -135,6 +139,7 @@ HOOK void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...) {
   bool refused = start == MAP_FAILED && errno == ENOMEM && flags & MREMAP_MAYMOVE &&
                  before.kind == MAPPING_MEMORY;
   if (!before.stamp) return start;
+  before.moves = true;
   GUARDED(guard) {
     struct mappings_caller caller = {guard.thread, CALLER};
     if (refused) mappings_fail(caller, bytes);
@@ -173,9 +178,11 @@ HOOK void *shmat(int id, const void *hint, int flags) {
   struct guard guard;
   if (start == MAP_FAILED || !enter(&guard, CALLER)) return start;
   struct shmid_ds segment;
-  if (!sys_is_restricted() && shmctl(id, IPC_STAT, &segment) == 0)
+  if (!sys_is_restricted() && shmctl(id, IPC_STAT, &segment) == 0) {
     mappings_map((struct mappings_caller){guard.thread, CALLER}, (uintptr_t)start,
                  segment.shm_segsz, MAPPING_SHARED);
+    if (segment.shm_cpid == getpid()) growth_note_shared((uintptr_t)start, -1, id);
+  }
   guard_leave(&guard);
   return start;
 }

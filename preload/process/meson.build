@@ -8,5 +8,6 @@ preload_sources += files(
   'sanitizer.c',
   'self_report.c',
   'shutdown.c',
+  'threads.c',
   'wait.c',
 )

@@ -109,7 +109,7 @@ enum capture_type {
   RECORD_FIRST_TIME = 64,     /* features/growth/format.h */
   RECORD_FIRST_TENSORS = 80,  /* engines/torch/cache/format.h */
   RECORD_FIRST_RESIDENT = 48, /* features/resident/format.h */
-  RECORD_FIRST_LEAKS = 120,   /* features/leaks/format.h */
+  RECORD_FIRST_LEAKS = 120,   /* features/growth/format.h */
 };
 
 struct capture_record {

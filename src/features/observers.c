@@ -4,7 +4,7 @@
 
 extern const struct observer job_observer, python_observer, cuda_observer, tensors_observer,
     stacks_observer, resident_observer, peak_rss_observer, teardown_observer, weights_observer,
-    holes_observer, timeline_observer, leaks_observer, keepers_observer, roles_observer,
+    holes_observer, timeline_observer, growth_observer, keepers_observer, roles_observer,
     measure_observer, fit_observer;
 
 // clang-format off
@@ -20,7 +20,7 @@ const struct observer *const observers[] = {
     &weights_observer,
     &holes_observer,
     &timeline_observer,
-    &leaks_observer,
+    &growth_observer,
     &keepers_observer,
     &job_observer,
     &measure_observer,

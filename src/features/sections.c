@@ -5,7 +5,7 @@
 
 extern const struct report_section job_section, stacks_section, lines_section, cuda_section,
     resident_section, untouched_section, peak_rss_section, weights_section, teardown_section,
-    timeline_section, growth_section, garbage_section, leaks_section, roles_section, fit_section;
+    keepers_section, garbage_section, growth_section, roles_section, fit_section;
 
 // clang-format off
 const struct report_section *const feature_sections[] = {
@@ -20,10 +20,9 @@ const struct report_section *const feature_sections[] = {
     &resident_section,
     &weights_section,
     &roles_section,
-    &timeline_section,
-    &growth_section,
+    &keepers_section,
     &garbage_section,
-    &leaks_section,
+    &growth_section,
     &fit_section,
 };
 // clang-format on

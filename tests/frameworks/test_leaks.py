@@ -38,8 +38,7 @@ def test_a_running_loss_is_one_leak(python):
     (leak,) = process["leaks"]
     assert leak["kind"] == "graph" and leak["grown_bytes"] > 1500 * 2 * KIB
     assert ".item()" in said
-    # The search goes by a handful of samples here, and may have no answer. It has no wrong one.
-    assert leak["kept_by"] in ("running_loss(): total.grad_fn", None)
+    assert leak["kept_by"] == "running_loss(): total.grad_fn"
 
 
 def assert_history(python, case, chain, mib, **env):

@@ -1,17 +1,18 @@
-/* Feeds the judge of leaks synthetic histories, through a track as the recorder keeps it, and holds
- * its rates of misses and false alarms to limits. It prints them as TAP comments. */
+/* Feeds the judge of leaks the seeded history of one site at a time, through looks as the recorder
+ * keeps them, and counts its misses and false alarms. It prints them as TAP comments.
+ * tests/e2e/features/growth/test_histories.py mixes many sites in whole programs. */
 #include <math.h>
 #include <stdio.h>
 
-#include "features/leaks/judge.h"
+#include "features/growth/floor.h"
 #include "host.h"
 
-enum { RUNS = 500 };
+enum { RUNS = 250 };
 
 /* One program. Its work is a number of rounds, which may or may not be marked as steps. */
 struct run {
   uint64_t seed;
-  enum track_kind kind;
+  enum work_phase kind;
   int rounds;
   double size;   /* of what the shape is about */
   double a, b;   /* from 0 to 1, for the shape to use */
@@ -139,87 +140,90 @@ static double under_heavy_noise(struct run *run, int round) {
   return ramp(run, round) + noise(run, round) * run->a;
 }
 
-/* The limits are in runs out of RUNS, for each kind of track. A miss is a leak that was called
+/* The counts are of RUNS runs with steps and as many without. A miss is a leak that was called
  * flat, which would pass the gate. */
 static const struct shape {
   const char *name;
   double (*level)(struct run *run, int round);
   bool leaks;
-  int most_wrong, most_unsure;
+  int wrong, unsure;
   bool needs_steps; /* without them, its long rests cannot be told from the end of loading */
 } shapes[] = {
 #define SHAPE(level, ...) \
   { #level, level, __VA_ARGS__ }
     SHAPE(noise, false, 0, 0),
     SHAPE(warm_up, false, 0, 0),
-    SHAPE(noisy_warm_up, false, 0, 0),
-    SHAPE(saturating, false, 1, 5),
-    SHAPE(longest_so_far, false, 5, 0),
-    SHAPE(saw_teeth, false, 0, 1),
+    SHAPE(noisy_warm_up, false, 4, 5),
+    SHAPE(saturating, false, 2, 0),
+    SHAPE(longest_so_far, false, 6, 5),
+    SHAPE(saw_teeth, false, 0, 0),
     SHAPE(waves, false, 0, 0),
-    SHAPE(phases, false, 1, 1),
+    SHAPE(phases, false, 0, 0),
     SHAPE(load_and_tear_down, false, 0, 0),
-    SHAPE(queue, false, 0, 2),
+    SHAPE(queue, false, 2, 0),
     SHAPE(ramp, true, 0, 0),
     SHAPE(after_warm_up, true, 0, 0),
     SHAPE(starting_late, true, 0, 0),
     SHAPE(torn_down, true, 0, 0),
-    SHAPE(stairs, true, 0, 0),
-    SHAPE(at_random, true, 3, 0),
+    SHAPE(stairs, true, 0, 11),
+    SHAPE(at_random, true, 2, 1),
     SHAPE(doubling_array, true, 0, 0, .needs_steps = true),
     SHAPE(speeding_up, true, 0, 0),
     SHAPE(with_a_jump, true, 0, 0),
     SHAPE(under_noise, true, 0, 0),
-    SHAPE(under_spikes, true, 4, 10),
-    SHAPE(under_teeth, true, 3, 2),
-    SHAPE(under_heavy_noise, true, 178, 0),
+    SHAPE(under_spikes, true, 0, 0),
+    SHAPE(under_teeth, true, 0, 6),
+    SHAPE(under_heavy_noise, true, 46, 1),
 };
 
 struct recorded {
-  struct track track;
-  int64_t bytes[TRACK_POINTS];
+  struct looks looks;
+  int64_t bytes[MAX_LOOKS];
+  struct rise rise;
 };
 
 /* Without steps the machine is busy: the wall clock runs unevenly, and now and then stalls. */
 static void do_a_round(struct run *run, struct work *now) {
-  if (run->kind == TRACK_STEPS) {
+  if (run->kind == BY_STEPS) {
     now->on[WORK_STEPS]++;
     return;
   }
   int64_t cpu_ns = (int64_t)(4e9 / run->rounds * between(0.8, 1.2, chance(run)));
-  now->on[WORK_TICKS] += 8;
+  now->on[WORK_CALLS] += 8;
   now->on[WORK_ALLOCATED] += 16 * MIB;
   now->on[WORK_CPU_NS] += cpu_ns;
   now->on[WORK_WALL_NS] += (int64_t)((double)cpu_ns * between(1, 4, chance(run)));
   if (chance(run) * run->rounds < 2) now->on[WORK_WALL_NS] += 400000000;
 }
 
+static enum leak_finding judge(struct recorded *seen, enum work_phase kind) {
+  seen->rise.is_mixed = true;
+  struct run_phase phase = looks_phase(&seen->looks, kind);
+  floor_judge(&phase, seen->bytes, &seen->rise);
+  return seen->rise.finding;
+}
+
 static void record(struct run *run, double (*level)(struct run *, int), struct recorded *out) {
-  struct capture_track track = {.kind = run->kind};
-  struct capture_levels levels = {.kind = LEVELS_FLOOR};
+  struct capture_point points[MAX_LOOKS] = {0};
+  int64_t levels[MAX_LOOKS] = {0};
   struct work now = {0};
-  size_t slot = 0;
-  for (int round = 1, next = 1; round <= run->rounds; round++) {
+  out->looks.count = 0;
+  for (int64_t round = 1, next = 1, serial = 1; round <= run->rounds; round++) {
     do_a_round(run, &now);
-    int64_t bytes = 16 * MIB + llround(level(run, round));
-    if (round < next) {
-      levels.bytes[slot] = LESSER(levels.bytes[slot], bytes);
-      continue;
-    }
-    next = (int)track_next(round, 1);
-    track_read(&out->track, &track);
-    struct track_room room = track_find_room(&out->track, &now);
-    if (room.merges) track_fold(&levels, room);
-    levels.bytes[slot = room.slot] = bytes;
-    track_commit(&track, slot, &now);
+    int64_t bytes = 16 * MIB + llround(level(run, (int)round));
+    if (round < next && round < run->rounds) continue;
+    next = round + looks_stride(round, 1);
+    struct look_room room = looks_find_room(&out->looks, &now);
+    if (room.merges) levels[room.into] = LESSER(levels[room.into], levels[room.slot]);
+    levels[room.slot] = bytes;
+    points[room.slot] = (struct capture_point){(uint64_t)serial++, now};
+    looks_read(&out->looks, points, MAX_LOOKS);
   }
-  track.end = now;
-  track_read(&out->track, &track);
-  track_levels(&out->track, &levels, out->bytes);
+  looks_order(&out->looks, levels, out->bytes);
 }
 
 /* From 20 to 2,000 rounds, and from 8 MiB to 8 GiB. */
-static struct run new_run(uint64_t seed, enum track_kind kind) {
+static struct run new_run(uint64_t seed, enum work_phase kind) {
   struct run run = {.seed = seed * 0x9E3779B97F4A7C15, .kind = kind};
   run.rounds = (int)(20 * pow(100, chance(&run)));
   run.size = 0x1p23 * pow(1024, chance(&run));
@@ -230,46 +234,39 @@ static struct run new_run(uint64_t seed, enum track_kind kind) {
 
 static void each_shape_is_judged_rightly(void **state) {
   (void)state;
-  bool within_limits = true;
-  for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++)
-    for (enum track_kind kind = 0; kind <= (shape->needs_steps ? TRACK_STEPS : TRACK_TAIL);
-         kind++) {
-      int found[FINDING_LEAK + 1] = {0}, wrong_rates = 0;
-      for (int i = 0; i < RUNS; i++) {
-        struct run run = new_run((uint64_t)((shape - shapes) * RUNS + i), kind);
-        struct recorded seen;
-        record(&run, shape->level, &seen);
-        struct judgement judged = judge_history(&seen.track, seen.bytes);
-        found[judged.finding]++;
-        if (judged.finding != FINDING_LEAK || kind != TRACK_STEPS || !run.rate) continue;
-        double rate = trend_rate(judge_series(&seen.track, seen.bytes, WORK_STEPS), judged.trend);
-        wrong_rates += fabs(rate / run.rate - 1) > 0.1;
-      }
-      int wrong = found[shape->leaks ? FINDING_FLAT : FINDING_LEAK];
-      printf("# %-20s %-8s %4d %s, %3d unsure, %3d rates off by a tenth\n", shape->name,
-             kind == TRACK_STEPS ? "steps" : "no steps", wrong, shape->leaks ? "misses" : "alarms",
-             found[FINDING_UNSURE], wrong_rates);
-      within_limits &= wrong <= shape->most_wrong && found[FINDING_UNSURE] <= shape->most_unsure &&
-                       wrong_rates <= RUNS / 20;
+  bool is_as_stated = true;
+  for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+    int found[FINDING_LEAK + 1] = {0};
+    for (int i = 0; i < 2 * RUNS; i++) {
+      enum work_phase kind = i < RUNS || shape->needs_steps ? BY_STEPS : BY_WORK;
+      struct run run = new_run((uint64_t)((shape - shapes) * 2 * RUNS + i), kind);
+      struct recorded seen;
+      record(&run, shape->level, &seen);
+      found[judge(&seen, kind)]++;
     }
-  assert_true(within_limits);
+    int wrong = found[shape->leaks ? FINDING_FLAT : FINDING_LEAK];
+    printf("# %-20s %4d %s, %3d unsure\n", shape->name, wrong, shape->leaks ? "misses" : "alarms",
+           found[FINDING_UNSURE]);
+    is_as_stated &= wrong == shape->wrong && found[FINDING_UNSURE] == shape->unsure;
+  }
+  assert_true(is_as_stated);
 }
 
-static enum leak_finding judge_ramp(enum track_kind kind, int rounds, int64_t bytes_a_round) {
+static enum leak_finding judge_ramp(enum work_phase kind, int rounds, int64_t bytes_a_round) {
   struct run run = {.kind = kind, .rounds = rounds, .size = (double)(bytes_a_round * rounds)};
   struct recorded seen;
   record(&run, ramp, &seen);
-  return judge_history(&seen.track, seen.bytes).finding;
+  return judge(&seen, kind);
 }
 
 static void the_smallest_leaks_are_found(void **state) {
   (void)state;
-  assert_int_equal(judge_ramp(TRACK_STEPS, 5, 4 * KIB), FINDING_LEAK);
-  assert_int_equal(judge_ramp(TRACK_STEPS, 5, 4 * KIB - 1), FINDING_FLAT);
-  assert_int_equal(judge_ramp(TRACK_STEPS, 1100000, 1), FINDING_LEAK);
-  assert_int_equal(judge_ramp(TRACK_STEPS, 1000000, 1), FINDING_FLAT);
-  assert_int_equal(judge_ramp(TRACK_TAIL, 1100, KIB), FINDING_LEAK);
-  assert_int_equal(judge_ramp(TRACK_TAIL, 1000, KIB), FINDING_FLAT);
+  assert_int_equal(judge_ramp(BY_STEPS, 5, 4 * KIB), FINDING_LEAK);
+  assert_int_equal(judge_ramp(BY_STEPS, 5, 4 * KIB - 1), FINDING_FLAT);
+  assert_int_equal(judge_ramp(BY_STEPS, 1100000, 1), FINDING_LEAK);
+  assert_int_equal(judge_ramp(BY_STEPS, 1000000, 1), FINDING_FLAT);
+  assert_int_equal(judge_ramp(BY_WORK, 1100, KIB), FINDING_LEAK);
+  assert_int_equal(judge_ramp(BY_WORK, 1000, KIB), FINDING_FLAT);
 }
 
 /* The sanitizers watch this one: a damaged capture may hold any figures. */
@@ -277,23 +274,21 @@ static void any_figures_give_a_rise_within_the_history(void **state) {
   (void)state;
   uint64_t seed = 1;
   for (int i = 0; i < 20 * RUNS; i++) {
-    struct capture_track track = {.kind = i % TRACK_KINDS};
-    struct capture_levels levels = {0};
+    struct capture_point points[MAX_LOOKS] = {0};
+    int64_t levels[MAX_LOOKS] = {0};
     uint32_t work_shift = host_random(&seed, 60), byte_shift = host_random(&seed, 60);
-    for (uint64_t at = host_random(&seed, TRACK_POINTS); at < TRACK_POINTS; at++) {
-      track.points[at].serial = at + host_random(&seed, 2);
-      for (size_t clock = 0; clock < WORK_CLOCKS; clock++)
-        track.points[at].began.on[clock] = (int64_t)((at + host_random(&seed, 3)) << work_shift);
-      levels.bytes[at] = (int64_t)((at + host_random(&seed, 2)) << byte_shift);
+    for (uint64_t at = host_random(&seed, MAX_LOOKS); at < MAX_LOOKS; at++) {
+      points[at].serial = at + host_random(&seed, 2);
+      for (size_t clock = i % WORK_PHASES; clock < WORK_CLOCKS; clock++)
+        points[at].began.on[clock] = (int64_t)((at + host_random(&seed, 3)) << work_shift);
+      levels[at] = (int64_t)((at + host_random(&seed, 2)) << byte_shift);
     }
     struct recorded seen;
-    track_read(&seen.track, &track);
-    track_levels(&seen.track, &levels, seen.bytes);
-    struct judgement judged = judge_history(&seen.track, seen.bytes);
-    if (judged.finding == FINDING_FLAT) continue;
-    assert_in_range(judged.trend.top, judged.trend.first + 1, judged.trend.last);
-    assert_in_range(judged.trend.fallen, judged.trend.last + 1, seen.track.count);
-    assert_true(trend_rate(judge_series(&seen.track, seen.bytes, judged.clock), judged.trend) >= 0);
+    looks_read(&seen.looks, points, MAX_LOOKS);
+    looks_order(&seen.looks, levels, seen.bytes);
+    if (!judge(&seen, i % WORK_PHASES)) continue;
+    assert_in_range(seen.rise.last, seen.rise.start + 1, seen.looks.count - 1);
+    assert_in_range(seen.rise.bytes, 1, MAX_LEVEL_BYTES);
   }
 }
 

@@ -1,6 +1,6 @@
 /* The event by which the recorder tells of growth while the program runs. The list of observers
  * here takes the place of the real one. */
-#include "features/leaks/record.h"
+#include "features/growth/record.h"
 #include "host.h"
 #include "record/blocks/heap.h"
 #include "record/ledger/observer.h"
@@ -20,9 +20,9 @@ static void on_growth(void) {
   suspect_count = leaks_suspects(suspects, COUNT_OF(suspects));
 }
 
-extern const struct observer leaks_observer;
+extern const struct observer growth_observer;
 static const struct observer listener = {.python_stack = current_stack, .growth = on_growth};
-const struct observer *const observers[] = {&leaks_observer, &listener, NULL};
+const struct observer *const observers[] = {&growth_observer, &listener, NULL};
 
 static void *allocate(uint32_t from, size_t bytes) {
   static uintptr_t next = 1 << 30;

@@ -297,6 +297,9 @@ static void check_process(struct checker *checker) {
     growth_check_space(checker->verdict, checker->scratch, growth_of(budgets), process, space->name,
                        subject(checker, space->name));
   }
+  if (!budgets->space)
+    growth_check_space(checker->verdict, checker->scratch, growth_of(budgets), process, REPORT_RSS,
+                       subject(checker, "RSS"));
 }
 
 /* Leaves no references if the baseline is unfit to compare with. */

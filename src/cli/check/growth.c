@@ -6,8 +6,6 @@
 #include "cli/check/bounds.h"
 #include "cli/show/ranks.h"
 #include "cli/show/rows.h"
-#include "features/growth/model.h"
-#include "features/leaks/model.h"
 
 enum { BLAMED = 5 };
 
@@ -78,7 +76,9 @@ static void check_in_unit(struct verdict *verdict, struct arena *arena, struct g
   add_up(arena, &sum, budget, process, space);
   int64_t limit = limit_in(budget, by_step);
   bool is_clear = limit >= 0 && !process->growth_doubt && strcmp(process->growth_unit, unit) == 0;
-  if (!sum.rate && (!is_clear || (process->leak_count && !budget.space && !budget.op))) return;
+  if (!sum.rate && (!is_clear || strcmp(space, REPORT_RSS) == 0 ||
+                    (process->leak_count && !budget.space && !budget.op)))
+    return;
 
   enum outcome outcome = limit < 0 ? UNSURE : sum.rate > limit ? OVER : WITHIN;
   const char *lead = arena_printf(arena, "%s: %s", verdict_word(outcome), subject);

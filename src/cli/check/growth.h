@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/check/verdict.h"
+#include "features/growth/model.h"
 
 struct growth_budget {
   const char *space, *op;                   /* NULL if not given */

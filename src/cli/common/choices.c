@@ -10,7 +10,6 @@
 #include "base/number.h"
 #include "cli/common/cli.h"
 #include "features/growth/model.h"
-#include "features/leaks/model.h"
 
 int64_t choice_number(const char *option, const char *text, int64_t least) {
   char *end;

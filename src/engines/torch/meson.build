@@ -5,6 +5,7 @@ report_sources += files(
   'analyse.c',
   'analyse_cache.c',
   'analyse_knobs.c',
+  'analyse_leaks.c',
   'fields.c',
   'read_cache.c',
   'section.c',

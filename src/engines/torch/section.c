@@ -33,6 +33,8 @@ const struct report_engine torch_engine = {
     .shorten_tag = shorten_tag,
     .has_tuned = has_tuned,
     .helper_command = "/_inductor/compile_worker/",
+    .set_growth_aside = torch_set_flight_records_aside,
+    .explain_leaks = torch_explain_leaks,
     .segments_remedy =
         "A batch from a DataLoader worker keeps its whole segment: keep a .clone() of what you "
         "need.",

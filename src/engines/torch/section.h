@@ -13,3 +13,7 @@ void torch_sum_up_space(struct page *page, const struct report_process *process,
                         const struct report_space *space, bool leads);
 void torch_write_space(struct page *page, const struct report_process *process,
                        const struct report_space *space);
+
+/* analyse_leaks.c */
+void torch_set_flight_records_aside(const struct analysis *analysis);
+void torch_explain_leaks(const struct analysis *analysis);

@@ -1,11 +1,14 @@
-record_sources += files(
-  'record_timeline.c',
-)
+record_sources += files('record.c', 'record_levels.c', 'record_outside.c', 'record_timeline.c')
+# The first two serve the recorder too.
 report_sources += files(
-  'report.c',
-  'report_fields.c',
-  'report_timeline.c',
+  'floor.c',
+  'looks.c',
+  'analyse.c',
+  'analyse_advice.c',
+  'analyse_causes.c',
+  'analyse_groups.c',
+  'analyse_outside.c',
+  'read.c',
+  'section.c',
 )
-html_sources += files(
-  'page.js',
-)
+html_sources += files('page.js')

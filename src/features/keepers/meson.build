@@ -1,2 +1,2 @@
 record_sources += files('record.c')
-report_sources += files('report.c', 'report_garbage.c')
+report_sources += files('analyse.c', 'analyse_garbage.c', 'read.c')

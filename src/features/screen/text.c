@@ -34,7 +34,7 @@ struct screen {
 static size_t urgency(const struct report_advice *advice) {
   static const char *const prefixes[] = {"oom_killed",    "allocation_failed", "failed_",
                                          "cycle_garbage", "copy_on_write",     "retained_memory",
-                                         "growth"};
+                                         "growth",        "unjoined_threads",  "backlog"};
   size_t at = 0;
   while (at < COUNT_OF(prefixes) && strncmp(advice->id, prefixes[at], strlen(prefixes[at])) != 0)
     at++;

@@ -44,6 +44,8 @@ int64_t quick_smaps_rss_bytes(void) {
   return counters.anonymous_bytes + counters.file_bytes;
 }
 
+int64_t quick_smaps_anonymous_bytes(void) { return read_counters().anonymous_bytes; }
+
 int64_t quick_smaps_peak_rss_bytes(void) {
   struct rusage usage = {0};
   if (sys_may_be_filtered()) {

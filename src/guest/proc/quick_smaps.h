@@ -12,6 +12,8 @@ struct quick_smaps {
 
 /* The kernel's running count of RSS, or 0. */
 int64_t quick_smaps_rss_bytes(void);
+/* The part of it that no file backs. */
+int64_t quick_smaps_anonymous_bytes(void);
 
 /* The kernel's high-water mark of it, or 0. It may start at an earlier image's. */
 int64_t quick_smaps_peak_rss_bytes(void);

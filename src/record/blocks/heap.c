@@ -50,7 +50,6 @@ static void count_free(struct thread *thread, uintptr_t address, struct heap_blo
     OBSERVERS_TELL(large_free, &(struct observed_block){row, address, block.bytes, NULL, peak});
   if (block.watched)
     OBSERVERS_TELL(watched_free, &(struct observed_block){row, address, block.bytes, NULL, peak});
-  tick_if_due(thread, block.bytes);
 }
 
 /* A large block's free may end a peak, so observers get to look while it is still in the map. */
@@ -152,8 +151,10 @@ void heap_remove_slowly(const void *block) {
   struct guard guard;
   if (repeats_try_remove(block) || !guard_enter(&guard)) return;
   struct heap_block taken = take_block(guard.thread, block);
-  if (recorder.heap && (taken.row || block != local.leaving))
+  if (recorder.heap && (taken.row || block != local.leaving)) {
     count_free(guard.thread, (uintptr_t)block, taken);
+    tick_if_due(guard.thread, taken.bytes);
+  }
   guard_leave(&guard);
 }
 
@@ -166,6 +167,7 @@ struct heap_block heap_detach(const void *block) {
   return detached;
 }
 
+/* There is no tick until the new block is counted: the program never went without the memory. */
 void heap_settle(const void *block, struct heap_block detached, bool freed) {
   struct guard guard;
   if (!guard_enter(&guard)) return;

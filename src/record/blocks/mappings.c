@@ -208,7 +208,7 @@ void mappings_unmap(struct mappings_before before, uintptr_t start, size_t bytes
   if (!before.stamp) return;
   uint64_t mask = lock_ranges();
   cut(start, end_of(start, bytes), before.stamp);
-  unlock_after_change(mask);
+  (before.moves ? unlock_ranges : unlock_after_change)(mask);
 }
 
 struct mapping_span mappings_find(uintptr_t address) {
@@ -216,7 +216,9 @@ struct mapping_span mappings_find(uintptr_t address) {
   uint64_t mask = lock_ranges();
   const struct range *range = range_at(address);
   struct mapping_span span = {0};
-  if (range) span = (struct mapping_span){range->start, range->end, range->owner, range->kind, 1};
+  if (range)
+    span =
+        (struct mapping_span){range->start, range->end, range->owner, range->kind, 1, range->stamp};
   unlock_ranges(mask);
   return span;
 }
@@ -237,6 +239,15 @@ size_t mappings_copy_spans(struct mapping_span *out, size_t capacity, size_t *co
   size_t needed = ranges.count;
   unlock_ranges(mask);
   return needed;
+}
+
+void mappings_each(enum mapping_kind kind,
+                   void (*visit)(uint64_t site, size_t bytes, void *context), void *context) {
+  if (!mappings_exist()) return;
+  uint64_t mask = lock_ranges();
+  for (const struct range *at = ranges.first[0]; at; at = at->next[0])
+    if (at->kind == kind && at->owner) visit(at->owner, at->end - at->start, context);
+  unlock_ranges(mask);
 }
 
 void mappings_inherit(struct space *inherited) {

@@ -31,6 +31,7 @@ struct mapping_span {
   uint64_t site; /* 0 for none */
   enum mapping_kind kind;
   uint32_t count;
+  uint64_t stamp; /* from mappings_find: it differs for each mapping that was made */
 };
 
 /* False until the first mapping; until then there is nothing to change. */
@@ -46,6 +47,7 @@ void mappings_fail(struct mappings_caller caller, size_t bytes);
 struct mappings_before {
   uint64_t stamp;
   enum mapping_kind kind; /* at `start` */
+  bool moves;             /* the caller sets it if the pages are about to be mapped elsewhere */
 };
 struct mappings_before mappings_before_unmap(uintptr_t start, size_t bytes);
 void mappings_unmap(struct mappings_before before, uintptr_t start, size_t bytes);
@@ -59,6 +61,10 @@ struct space *mappings_space(void);
 /* Copies at most `capacity` spans by address, reservations too. Returns a capacity that is enough
  * for all of them. */
 size_t mappings_copy_spans(struct mapping_span *out, size_t capacity, size_t *count);
+
+/* Visits each mapping of one kind, under the lock. */
+void mappings_each(enum mapping_kind kind,
+                   void (*visit)(uint64_t site, size_t bytes, void *context), void *context);
 
 /* Counts what a forked child inherits, if `inherited` is one of the two spaces. */
 void mappings_inherit(struct space *inherited);

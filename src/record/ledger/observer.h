@@ -47,7 +47,7 @@ struct observer {
   /* A call of a model has ended, and was no step: the program trains, or marks its own steps. */
   void (*batch)(void);
   /* Something has been found to grow steadily, or has doubled since. It comes from a step, a batch
-   * or a tick, so the work that it calls for must be put off. features/leaks/record.h tells more.
+   * or a tick, so the work that it calls for must be put off. features/growth/record.h tells more.
    */
   void (*growth)(void);
   void (*reset)(void);

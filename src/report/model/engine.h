@@ -43,6 +43,10 @@ struct report_engine {
   const char *(*shorten_tag)(const char *name);
   /* Whether the kernel may be one of its own, whose shape the user does not choose. */
   bool (*has_tuned)(const struct report_process *process, const char *kernel);
+  /* Before the verdict on leaks, takes growth that is known to be bounded out of the history. */
+  void (*set_growth_aside)(const struct analysis *analysis);
+  /* After it and before its advice, says which of the process's leaks are its caches or graphs. */
+  void (*explain_leaks)(const struct analysis *analysis);
   /* What to do when a process that runs it keeps many segments of shared memory. */
   const char *segments_remedy;
   /* And when its forks copy the pages that they inherited. */

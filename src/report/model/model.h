@@ -132,6 +132,8 @@ struct report_process {
   size_t frame_count;
   struct line_stacks *line_stacks;           /* if read from a capture */
   struct report_python *python;              /* its stacks, if read from a capture */
+  struct report_history *history;            /* the same */
+  struct report_keepers *keepers;            /* the same */
   struct report_call_log *call_log;          /* the same */
   struct report_weights_file *weights_files; /* the same */
   size_t weights_file_count;

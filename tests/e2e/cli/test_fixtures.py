@@ -52,7 +52,11 @@ def test_runs_with_lines_roles_and_keepers_open_whole(name):
     check_holds(json.loads(memspy("report", "--json", saved).stdout), expected)
     # Native lines are named from the binaries that this machine has.
     found = json.loads(memspy("report", "--json", folder / name).stdout)
-    check_holds(found, expected, OF_THE_READER | {"lines", "stacks", "from", "warning_ids"})
+    anew = {"lines", "stacks", "from", "warning_ids", "bytes_per_second", "grown_bytes"}
+    check_holds(found, expected, OF_THE_READER | anew)
+    # The verdict on leaks is drawn anew: 40 blocks of 256 KiB, or 59 of 2 MiB after the first look.
+    grown = {"model": [], "leak": [40 * 262_177], "garbage": [59 * 2_097_185]}[name]
+    assert [leak["grown_bytes"] for leak in found["processes"][0]["leaks"]] == grown
     assert python_lines(found) == python_lines(expected) != set()
 
 

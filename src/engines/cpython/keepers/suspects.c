@@ -1,8 +1,8 @@
 #include "engines/cpython/keepers/suspects.h"
 
 #include "engines/cpython/keepers/chains.h"
+#include "features/growth/record.h"
 #include "features/keepers/record.h"
-#include "features/leaks/record.h"
 #include "guest/private_memory.h"
 #include "record/ledger/space.h"
 #include "record/sites/sites.h"
@@ -67,7 +67,7 @@ bool suspects_open(void) {
   suspect_count = 0;
   GUARDED(guard) {
     for (size_t i = 0, count = leaks_suspects(work->found, MAX_SUSPECTS); i < count; i++) {
-      if (!can_be_reached(work->found[i].site) || leaks_is_kv_cache(work->found[i].site)) continue;
+      if (!can_be_reached(work->found[i].site)) continue;
       work->found[suspect_count++] = work->found[i];
       *slot_of(work->found[i].site) = (uint16_t)suspect_count;
     }

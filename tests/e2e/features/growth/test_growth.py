@@ -29,23 +29,27 @@ def test_a_leak_is_named_with_its_rate(shape, steps, rate):
     assert [pick(g, "space", "path", "bytes_per_second") for g in process["growth"]] == [
         ("heap", ["keeper"], None)
     ]
-    assert process["growth"][0]["bytes_per_step"] == pytest.approx(rate, rel=0.01)
-    if shape == "leak":  # quick steps in the last, open point may go unsampled
-        assert steps - steps // 16 <= process["growth"][0]["grown_bytes"] / rate <= steps
-    assert any(a["id"] == "growth" and "keeper" in a["text"] for a in process["advice"])
+    leaking_steps = steps - steps // 4 if shape == "late" else steps
+    found = pick(process["growth"][0], "bytes_per_step", "grown_bytes")
+    assert found == (rate, rate * leaking_steps)
+    (said,) = (a["text"] for a in process["advice"] + process["notes"] if a["id"] == "growth")
+    assert said.startswith("keeper leaks")
 
 
 @pytest.mark.parametrize("shape", ["none", "cache", "fading"])
 @pytest.mark.parametrize("steps", [0, 10, 30, 500])
 def test_what_levels_off_is_no_leak(shape, steps):
-    assert watch(command(shape, steps))["growth"] == []
+    # A unit shows that the run was judged.
+    found = pick(watch(command(shape, steps)), "growth", "leaks", "growth_doubt", "growth_unit")
+    assert found == ([], [], None, "step" if steps else "second")
 
 
 def test_growth_by_time_has_no_rate_per_step():
     (found,) = watch(command("leak", 0))["growth"]
     assert pick(found, "path", "bytes_per_step") == (["keeper"], None)
     assert found["bytes_per_second"] == pytest.approx(16 * KIB * 200, rel=0.02)
-    assert found["grown_bytes"] > 2 * MIB  # though it is all freed at the end
+    # It is all freed at the end, perhaps some rounds after the last look.
+    assert found["grown_bytes"] == pytest.approx(300 * 16 * KIB, rel=0.03)
 
 
 def test_the_timeline_keeps_a_brief_peak_as_it_thins_out():

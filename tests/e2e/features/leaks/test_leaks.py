@@ -1,6 +1,5 @@
 """The verdict on leaks. tests/unit/test_leaks.c tries the judge on many more shapes."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -63,6 +62,48 @@ def test_a_leak_by_steps_is_one_item(scenario, where, path, rate, steps):
     gate(0, str(rate * 11 // 10))
 
 
+@pytest.mark.parametrize(
+    ("scenario", "where", "line", "grown"),
+    [
+        ("late_start", "heap", "late", 20 * MIB),
+        ("beside_a_saw", "heap", "beside", 100 * 128 * KIB),
+        ("through_a_helper", "heap", "helper", 100 * 128 * KIB),
+        ("growing_buffer", "heap", "buffer", 100 * MIB),
+        ("small_blocks_after_loading", "heap", "small", 100 * 40 * 10_000),
+        ("waiting_threads", "rss", "thread", 100 * 520 * KIB),
+        ("written_files", "rss", "file", 100 * MIB),
+        ("never_unlinked", "shared", "segment", 50 * 256 * KIB),
+        ("never_removed", "shared", "system", 50 * 256 * KIB),
+    ],
+)
+def test_a_leak_has_its_line_and_its_size(scenario, where, line, grown):
+    (leak,) = record(scenario)["leaks"]
+    assert pick(leak, "space", "line") == (where, line_of(line))
+    assert leak["grown_bytes"] == pytest.approx(grown, rel=0.05)
+    assert f"leaks.c:{line_of(line)}" in gate(1)
+
+
+@pytest.mark.parametrize("scenario", ["waiting_threads", "ended_threads"])
+def test_threads_that_are_never_joined_are_counted(scenario):
+    (said,) = record(scenario)["advice"]
+    assert said["id"] == "unjoined_threads"
+    assert f"leaks.c:{line_of('thread')} leaks" in said["text"] and " 100 threads" in said["text"]
+
+
+def test_memory_from_raw_system_calls_is_judged_by_rss():
+    (leak,) = record("own_system_calls")["leaks"]
+    assert pick(leak, "space", "line") == ("rss", None)
+    assert leak["grown_bytes"] == pytest.approx(50 * MIB, rel=0.05)
+    gate(1)
+
+
+def test_growth_below_a_hundredth_of_rss_is_a_note_and_fails_the_gate():
+    process = record("slight")
+    assert advice(process) == []
+    assert [each["id"] for each in process["notes"]].count("growth") == 1
+    gate(1)
+
+
 def test_each_cause_has_its_line():
     leaks = record("two_causes")["leaks"]
     assert [pick(leak, "file", "line", "bytes_per_step") for leak in leaks] == [
@@ -90,11 +131,11 @@ def test_a_leak_after_the_last_step():
     assert "no budget has that unit" in gate(2, "1G/step")
 
 
-@pytest.mark.parametrize(("scenario", "status"), [("ramp_and_teardown", 0), ("ramp_and_kill", -9)])
+@pytest.mark.parametrize(("scenario", "status"), [("ramp_and_teardown", 0), ("ramp_and_kill", -9), ("ramp_and_idle", 0)])
 def test_a_ramp_without_steps(scenario, status):
     (leak,) = record(scenario, status)["leaks"]
     assert pick(leak, "line", "bytes_per_step") == (line_of("ramp"), None)
-    assert 44 * MIB <= leak["grown_bytes"] <= 50 * MIB
+    assert leak["grown_bytes"] == pytest.approx(50 * MIB, rel=0.05)
     assert 0 < leak["bytes_per_second"] <= 51 * MIB
     gate(1)
 
@@ -110,8 +151,12 @@ def test_the_exit_report_needs_no_capture():
         "one_op_takes_over",
         "one_op_takes_over_under_noise",
         "flushed_buffer",
+        "joined_threads",
+        "read_files",
+        "unlinked_segments",
         "threads_pass_blocks_on",
         "load_and_wait",
+        "cache_fills",
         "load_and_work",
     ],
 )
@@ -121,7 +166,7 @@ def test_a_healthy_program_passes(scenario):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "reason"), [("late_start", "Run more steps"), ("brief_ramp", "from loading")]
+    ("scenario", "reason"), [("last_steps", "Run more steps"), ("brief_ramp", "from loading")]
 )
 def test_the_gate_says_where_it_cannot_tell(scenario, reason):
     assert record(scenario)["leaks"] == []
@@ -136,13 +181,13 @@ def test_a_saved_report_gets_the_same_verdict():
     assert results[0].stdout == results[1].stdout
 
 
-def test_an_old_capture_keeps_its_verdict():
-    fixtures = ROOT / "tests/fixtures"
-    (capture,) = fixtures.glob("example-17119-*")
-    saved = json.loads((fixtures / "version-1.json").read_text())["processes"][1]
+def test_a_capture_of_the_first_release_is_judged_like_any_other():
+    (capture,) = (ROOT / "tests/fixtures").glob("example-17119-*")
     (process,) = captured(capture)
     assert [each["bytes_per_step"] for each in process["growth"]] == [16 * KIB]
-    assert pick(process, "advice", "leaks") == (saved["advice"], None)
+    (leak,) = process["leaks"]
+    assert pick(leak, "path", "grown_bytes") == (["keeper"], 12 * 16 * KIB)
+    assert advice(process)[0].startswith("keeper leaks 16.0 KiB a step, 192.0 KiB so far.")
     memspy("check", "--max-growth", "15K", capture, status=1)
     memspy("check", "--max-growth", "16K", capture, status=0)
 
@@ -188,12 +233,14 @@ def test_slow_imports_are_no_leak(before, folder):
 def test_a_buffer_that_fills_lazily_is_no_leak():
     (process,) = record_python(
         "import mmap, time\n"
-        "buffer = mmap.mmap(-1, 64 << 20, flags=mmap.MAP_PRIVATE)\n"
+        "buffer = mmap.mmap(-1, 128 << 20, flags=mmap.MAP_PRIVATE)\n"
         "for _ in range(60):\n"
         "    buffer.write(b'x' * (1 << 20))\n"
         "    time.sleep(0.02)\n"
     )
     assert process["leaks"] == []
+    (note,) = (each["text"] for each in process["notes"] if each["id"] == "filling")
+    assert "main.py:2" in note and "it will take 128.0 MiB when it is full" in note
     gate(0)
 
 

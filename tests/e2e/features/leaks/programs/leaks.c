@@ -1,12 +1,16 @@
 // Programs that leak, and healthy ones that look as if they did. A comment of the form "LEAK name"
 // marks the line that a test expects.
+#include <fcntl.h>
 #include <memspy.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -65,9 +69,14 @@ SCENARIO(ramp_and_kill) {
   raise(SIGKILL);
 }
 
-SCENARIO(load_and_wait) {
+SCENARIO(ramp_and_idle) {
   ramp();
-  sleep(3);
+  sleep(2);
+}
+
+SCENARIO(load_and_wait) {
+  for (int i = 0; i < 100; i++) blocks[i] = malloc(MIB / 2);
+  sleep(2);
 }
 
 SCENARIO(load_and_work) {
@@ -155,11 +164,143 @@ SCENARIO(flushed_buffer) {
   }
 }
 
-SCENARIO(late_start) {
-  healthy_steps(850);
-  for (int i = 0; i < 150; i++) {
-    make("late", MIB);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its first argument */
+#define EACH_STEP(i, count) for (int i = 0; i < (count); i++, memspy_step())
+
+static void leak_at_the_end(int steps) {
+  healthy_steps(1000 - steps);
+  EACH_STEP(i, steps) blocks[i] = malloc(MIB);  // LEAK late
+}
+
+SCENARIO(late_start) { leak_at_the_end(20); }
+
+SCENARIO(last_steps) { leak_at_the_end(5); }
+
+SCENARIO(cache_fills) { EACH_STEP(i, 100) if (i < 80) blocks[i] = malloc(MIB); }
+
+SCENARIO(beside_a_saw) {
+  void *batch[30] = {0};
+  EACH_STEP(i, 100) {
+    for (int j = 0; i % 30 == 0 && j < 30; j++) free(batch[j]);
+    batch[i % 30] = malloc(4 * MIB);
+    blocks[i] = malloc(128 * KIB);  // LEAK beside
+  }
+}
+
+__attribute__((noinline)) static void get(void **block, size_t bytes) {
+  *block = malloc(bytes);  // LEAK helper
+}
+
+SCENARIO(through_a_helper) {
+  void *batch = NULL;
+  unsigned seed = 1;
+  EACH_STEP(i, 100) {
+    free(batch);
+    get(&batch, (1 + rand_r(&seed) % 64) * (size_t)MIB);
+    get(&blocks[i], 128 * KIB);
+  }
+}
+
+SCENARIO(growing_buffer) {
+  for (size_t i = 1; i <= 100; i++) {
+    *blocks = realloc(*blocks, i * MIB);  // LEAK buffer
+    usleep(10000);
+  }
+}
+
+SCENARIO(small_blocks_after_loading) {
+  for (int i = 0; i < 4000; i++) blocks[i] = malloc(10000);
+  for (int i = 0; i < 100 * 40; i++) {
+    blocks[4000 + i] = malloc(10000);  // LEAK small
+    if (i % 40 == 0) usleep(10000);
+  }
+}
+
+SCENARIO(slight) {
+  *blocks = memset(malloc(128 * MIB), 1, 128 * MIB);
+  EACH_STEP(i, 10) blocks[1 + i] = malloc(64 * KIB);
+}
+
+static sem_t started;
+
+static void *serve(void *waits) {
+  char request[512 * KIB];
+  memset(request, 1, sizeof request);
+  __asm__ volatile("" : : "r"(request) : "memory");
+  sem_post(&started);
+  if (waits) pause();
+  return NULL;
+}
+
+static void a_thread_a_step(bool waits, bool joins) {
+  sem_init(&started, 0, 0);
+  EACH_STEP(i, 100) {
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, serve, waits ? &started : NULL));  // LEAK thread
+    sem_wait(&started);
+    if (joins) pthread_join(thread, NULL);
+  }
+}
+
+SCENARIO(waiting_threads) { a_thread_a_step(true, false); }
+
+SCENARIO(ended_threads) { a_thread_a_step(false, false); }
+
+SCENARIO(joined_threads) { a_thread_a_step(false, true); }
+
+static void map_files(bool writes) {
+  healthy_steps(1);
+  int fd = open("/proc/self/exe", O_RDONLY);
+  size_t page_bytes = (size_t)getpagesize();
+  EACH_STEP(i, 100) for (size_t at = 0; at < MIB; at += 4 * page_bytes) {
+    volatile char *pages =
+        mmap(NULL, 4 * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);  // LEAK file
+    CHECK(pages != MAP_FAILED);
+    for (size_t page = 0; page < 4; page++) {
+      char first = pages[page * page_bytes];
+      if (writes) pages[page * page_bytes] = first;
+    }
+  }
+}
+
+SCENARIO(written_files) { map_files(true); }
+
+SCENARIO(read_files) { map_files(false); }
+
+static void make_segments(int kept) {
+  char name[64];
+  for (int i = 0; i < 50 + kept; i++) {
+    snprintf(name, sizeof name, "/memspy-test-%d-%d", getpid(), i - kept);
+    shm_unlink(name);
+    if (i >= 50) continue;
+    snprintf(name, sizeof name, "/memspy-test-%d-%d", getpid(), i);
+    int fd = shm_open(name, O_CREAT | O_EXCL | O_RDWR, 0600);
+    CHECK(fd >= 0 && ftruncate(fd, 256 * KIB) == 0);
+    void *pages = mmap(NULL, 256 * KIB, PROT_WRITE, MAP_SHARED, fd, 0);  // LEAK segment
+    munmap(memset(pages, 1, 256 * KIB), 256 * KIB);
+    close(fd);
     memspy_step();
+  }
+}
+
+SCENARIO(never_unlinked) { make_segments(50); }
+
+SCENARIO(unlinked_segments) { make_segments(3); }
+
+SCENARIO(never_removed) {
+  int ids[50];
+  EACH_STEP(i, 50) {
+    CHECK((ids[i] = shmget(IPC_PRIVATE, 256 * KIB, 0600)) >= 0);
+    shmdt(memset(shmat(ids[i], NULL, 0), 1, 256 * KIB));  // LEAK system
+  }
+  for (int i = 0; i < 50; i++) shmctl(ids[i], IPC_RMID, NULL);
+}
+
+SCENARIO(own_system_calls) {
+  EACH_STEP(i, 50) {
+    long pages = syscall(SYS_mmap, NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset((void *)pages, 1, MIB);
+    usleep(3000);
   }
 }
 

@@ -3,10 +3,9 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
-#include "features/keepers/format.h"
+#include "features/keepers/model.h"
 #include "features/lines/model.h"
 #include "report/model/section.h"
-#include "report/read/reader.h"
 
 enum {
   MIN_BYTES = 16 << 20,
@@ -29,12 +28,12 @@ static bool is_much(const struct report_process *process, const struct garbage_c
          count->level_bytes >= space->peak_bytes / 2;
 }
 
-static void advise(struct reader *reader, const struct capture_garbage *record) {
+static void advise(const struct analysis *analysis, const struct report_garbage *record) {
   const struct garbage_count *count = &record->count;
-  const struct report_space *space = &reader->process->spaces[count->space];
-  const struct report_place *place = report_site_place(reader->process, count->site);
-  const char *cycle = reader_chain_text(reader, record, record->cycle);
-  struct buffer text = {.arena = reader->arena};
+  const struct report_space *space = &analysis->process->spaces[count->space];
+  const struct report_place *place = report_site_place(analysis->process, count->site);
+  const char *cycle = record->cycle;
+  struct buffer text = {.arena = analysis->arena};
   buffer_printf(&text, "%s%s of the %s in %s was garbage that waited for the cycle collector",
                 space->kind == SPACE_SAMPLED ? "About " : "", number_bytes(count->bytes).text,
                 number_bytes(GREATER(count->level_bytes, count->bytes)).text,
@@ -44,21 +43,21 @@ static void advise(struct reader *reader, const struct capture_garbage *record) 
   if (count->collector_is_off) buffer_puts(&text, ", which is disabled");
   buffer_puts(&text, ".");
   if (place && place->file)
-    buffer_printf(&text, " %s made most of it.", report_place_label(reader->arena, place));
+    buffer_printf(&text, " %s made most of it.", report_place_label(analysis->arena, place));
   if (*cycle) buffer_printf(&text, " The cycle is %s.", cycle);
   buffer_puts(&text, " Clear one link or make it a weakref, or call gc.collect() in each round.");
-  report_advise(reader->arena, reader->process, "cycle_garbage", "%s", text.text);
+  report_advise(analysis->arena, analysis->process, "cycle_garbage", "%s", text.text);
 }
 
-static void read_garbage(struct reader *reader) {
-  const struct capture_garbage *record, *most = NULL;
-  READER_EACH(reader, RECORD_GARBAGE, record) {
-    if (reader_expect(reader, record->count.space < reader->process->space_count) &&
-        is_much(reader->process, &record->count) &&
-        (!most || record->count.bytes > most->count.bytes))
-      most = record;
+static void analyse_garbage(const struct analysis *analysis) {
+  const struct report_keepers *keepers = analysis->process->keepers;
+  const struct report_garbage *most = NULL;
+  for (size_t i = 0; i < keepers->garbage_count; i++) {
+    const struct report_garbage *at = &keepers->garbage[i];
+    if (is_much(analysis->process, &at->count) && (!most || at->count.bytes > most->count.bytes))
+      most = at;
   }
-  if (most) advise(reader, most);
+  if (most) advise(analysis, most);
 }
 
-const struct report_section garbage_section = {.read = read_garbage};
+const struct report_section garbage_section = {.analyse = analyse_garbage};

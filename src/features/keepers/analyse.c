@@ -1,41 +1,18 @@
 /* Makes one chain of those that the sites of a leak have. */
-#include "features/keepers/report.h"
+#include "features/keepers/analyse.h"
 
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/utf8.h"
+#include "features/keepers/model.h"
 
 struct vote {
   uint64_t site;
-  size_t order;
   enum keeper_kind kind;
   const char *rest; /* of its chain */
   int64_t weight;   /* 0 once its chain has left the common one */
 };
-
-static int by_site_then_latest(const void *a, const void *b) {
-  const struct vote *first = a, *second = b;
-  return first->site != second->site ? COMPARE(first->site, second->site)
-                                     : COMPARE(second->order, first->order);
-}
-
-/* The last answer for each site. */
-static struct vote *read_answers(struct reader *reader, size_t *count) {
-  struct vote *all = NULL;
-  size_t all_count = 0;
-  const struct capture_keeper *record;
-  READER_EACH(reader, RECORD_KEEPER, record) {
-    struct vote vote = {record->site, all_count, record->kind < KEEPER_KINDS ? record->kind : 0,
-                        reader_chain_text(reader, record, record->chain)};
-    *ARENA_APPEND(reader->arena, all, all_count) = vote;
-  }
-  arena_sort(reader->arena, all, all_count, sizeof *all, by_site_then_latest);
-  *count = 0;
-  for (size_t i = 0; i < all_count; i++)
-    if (!*count || all[i].site != all[*count - 1].site) all[(*count)++] = all[i];
-  return all;
-}
 
 static bool stands_for(const struct keeper_ballot *ballot, const struct vote *vote) {
   return ballot->site ? ballot->site == vote->site : ballot->row == site_row(vote->site);
@@ -88,10 +65,10 @@ static int64_t advance(struct vote *votes, size_t count) {
   return weight;
 }
 
-static enum keeper_kind elect(struct reader *reader, struct vote *votes, size_t count, int64_t half,
+static enum keeper_kind elect(struct arena *arena, struct vote *votes, size_t count, int64_t half,
                               const char **found) {
   enum keeper_kind kind = KEEPER_UNKNOWN;
-  struct buffer chain = {.arena = reader->arena};
+  struct buffer chain = {.arena = arena};
   size_t steps = 0;
   for (int64_t needed = half; count && steps < KEEPER_MAX_STEPS; steps++) {
     const struct vote *leader = narrow(votes, count, false, needed);
@@ -106,14 +83,19 @@ static enum keeper_kind elect(struct reader *reader, struct vote *votes, size_t 
   }
   if (kind != KEEPER_VARIABLE && kind != KEEPER_UNNAMED) return kind;
   if (steps < 2) return KEEPER_UNKNOWN; /* the first is only a function, a module or a type */
-  *found = utf8_valid(reader->arena, chain.text);
+  *found = utf8_valid(arena, chain.text);
   return kind;
 }
 
-enum keeper_kind keepers_elect(struct reader *reader, const struct keeper_ballot *ballots,
-                               size_t ballot_count, bool is_graph, const char **found) {
-  size_t count;
-  struct vote *votes = read_answers(reader, &count);
+enum keeper_kind keepers_elect(const struct analysis *analysis, const struct keeper_ballot *ballots,
+                               size_t ballot_count, const char **found) {
+  const struct report_keepers *keepers = analysis->process->keepers;
+  size_t count = keepers->answer_count;
+  struct vote *votes = ARENA_NEW(analysis->arena, struct vote, count);
+  for (size_t i = 0; i < count; i++) {
+    const struct report_answer *answer = &keepers->answers[i];
+    votes[i] = (struct vote){answer->site, answer->kind, answer->chain};
+  }
   int64_t whole = 0, answered = 0, of_graphs = 0;
   for (size_t i = 0; i < ballot_count; i++) {
     cast(&ballots[i], votes, count);
@@ -121,8 +103,28 @@ enum keeper_kind keepers_elect(struct reader *reader, const struct keeper_ballot
   }
   for (const struct vote *at = votes; at < votes + count; at++) {
     answered += at->weight;
-    if (is_graph && strstr(at->rest, KEEPER_GRAPH_STEP KEEPER_STEP_END)) of_graphs += at->weight;
+    if (strstr(at->rest, KEEPER_GRAPH_STEP KEEPER_STEP_END)) of_graphs += at->weight;
   }
   /* A graph's nodes have a sample or two each, and most came after the search. */
-  return elect(reader, votes, count, (of_graphs > answered / 2 ? answered : whole) / 2, found);
+  return elect(analysis->arena, votes, count, (of_graphs > answered / 2 ? answered : whole) / 2,
+               found);
+}
+
+static const char *const without_chain[KEEPER_KINDS] = {
+    [KEEPER_GARBAGE] =
+        "It is garbage in a reference cycle, which waits for the cycle collector. Break the cycle.",
+    [KEEPER_NATIVE] =
+        "The keeper is native: no Python object was found to lead to it. Look for a cache or a "
+        "missing free in the code that it calls.",
+    [KEEPER_UNREACHED] =
+        "No Python variable leads to it, so native code, a running expression or uncollected "
+        "garbage keeps it.",
+};
+
+const char *keepers_explain(struct arena *arena, enum keeper_kind kind, const char *chain) {
+  if (!chain) return without_chain[kind];
+  const char *cache = strstr(chain, KEEPER_CACHE_STEP);
+  bool ends_in_cache = cache && strcmp(cache, KEEPER_CACHE_STEP) == 0;
+  return arena_printf(arena, "It is kept by %s%s.", chain,
+                      ends_in_cache ? ": give that a smaller maxsize" : "");
 }

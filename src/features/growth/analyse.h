@@ -1,0 +1,89 @@
+/* What the analyses of growth share. analyse.c and analyse_outside.c find the parts that leak,
+ * analyse_causes.c makes one leak of those with one cause, and analyse_advice.c says what to do.
+ * Between the last two, each engine may say what it knows of a leak. */
+#pragma once
+
+#include "features/growth/model.h"
+#include "report/model/analysis.h"
+
+/* Parts that are judged as one series, such as the sites of one line. */
+struct group {
+  const struct report_part **parts;
+  size_t count;
+  int64_t bytes[MAX_LOOKS];
+  struct rise rise;
+};
+
+struct groups {
+  struct group *items;
+  size_t count;
+};
+
+/* One phase of one history, and what has been found so far in all of them. */
+struct judging {
+  const struct analysis *analysis;
+  const struct report_history *history;
+  struct groups lines;
+  struct run_phase phase;
+  struct leak_share *shares;
+  size_t share_count;
+};
+
+/* analyse_groups.c */
+
+/* The sites of each line or, without one, of each op. Each space and each kind has its own groups,
+ * and so have samples. */
+struct groups growth_find_lines(const struct analysis *analysis, struct report_history *history);
+void growth_add_to_group(struct arena *arena, struct group *group, const struct report_part *part);
+
+/* What a series gained in the rise that was found in it. */
+struct gain growth_measure(const struct judging *judging, const struct group *group);
+struct gain growth_scale(struct gain gain, int64_t bytes);
+
+/* Shares a gain out among the parts of `among`, by what survives of each in `rise`. `like` has what
+ * the shares have in common; without a place there, each has its own. */
+void growth_share_out(struct judging *judging, const struct group *among, const struct rise *rise,
+                      struct leak_share like);
+
+/* Says that a rise is neither a leak nor ruled out, unless another is. */
+void growth_add_doubt(const struct judging *judging, const char *space, const struct rise *rise);
+
+/* analyse_outside.c */
+
+void growth_judge_outside(struct judging *judging);
+
+/* analyse_causes.c */
+
+/* Sets the process's leaks. */
+void growth_find_causes(const struct analysis *analysis, struct leak_share *shares, size_t count);
+
+/* Sets the leak's figures, its place, its ops and its keeper from its shares. */
+void growth_describe(const struct analysis *analysis, struct report_leak *leak);
+
+/* Moves a share to the end of another leak's. Describe both afterwards, and then sort the leaks,
+ * which drops those that have no share left. */
+void growth_move_share(struct arena *arena, struct report_leak *from, size_t index,
+                       struct report_leak *to);
+void growth_sort_leaks(const struct analysis *analysis);
+
+/* Sets the path, the library and is_spread. */
+void growth_name_ops(struct report_leak *leak, const struct leak_share *shares, size_t count);
+
+/* analyse_advice.c */
+
+void growth_advise(const struct analysis *analysis);
+
+static inline int64_t growth_gained(const int64_t *bytes, const struct rise *rise) {
+  return bytes[rise->last] - floor_between(bytes, rise->start, rise->last);
+}
+
+/* NULL if the part is under no tag of that kind. */
+static inline const char *growth_innermost_tag(const struct report_part *part, enum tag_kind kind) {
+  for (size_t i = part->op ? part->op->path.depth : 0; i--;)
+    if (report_kind_at(part->op->path, i) == kind) return part->op->path.names[i];
+  return NULL;
+}
+
+static inline const char *growth_space_name(const struct report_part *part) {
+  return part->space ? part->space->name : REPORT_RSS;
+}
