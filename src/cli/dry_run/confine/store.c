@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +89,23 @@ bool store_hides(const char *path) { return path_set_has(&hidden, path); }
 const struct path_set *store_hidden(void) { return &hidden; }
 
 const char *store_stands_for(const char *target) { return path_below(target, STAND_IN); }
+
+static char *sought;
+
+static int take_if_sought(const char *copy, const struct stat *status, int type, struct FTW *walk) {
+  (void)status, (void)walk;
+  char target[PATH_MAX];
+  const char *real =
+      type == FTW_SL && path_read_link(copy, target) ? store_stands_for(target) : NULL;
+  return real && strcmp(real, sought) == 0 && path_print(sought, "%s", copy) && store_strip(sought);
+}
+
+void store_follow_rename(char path[PATH_MAX]) {
+  sought = path;
+  if (store_hides(path) && nftw(tree, take_if_sought, 16, FTW_PHYS) <= 0)
+    nftw(shared_tree, take_if_sought, 16, FTW_PHYS);
+  sought = NULL;
+}
 
 static int mirror_above(const char *path) {
   char above[PATH_MAX];

@@ -28,6 +28,8 @@ bool store_hides(const char *path);
 const struct path_set *store_hidden(void);
 /* The real file for which a link with this target stands, or NULL. */
 const char *store_stands_for(const char *target);
+/* If the job has renamed the real file `path`, makes that its present name. */
+void store_follow_rename(char path[PATH_MAX]);
 
 /* Makes the folder `path` and those above it in the copy. */
 int store_mirror(const char *path);

@@ -46,6 +46,7 @@ static int step(struct place *place, const char *name) {
   } else if (!place->is_mirrored) {
     place->kind = PLACE_ABSENT;
     place->status = (struct stat){0};
+    actual = ""; /* the path may still name a hidden file */
   } else if (S_ISLNK(copied.st_mode) && path_read_link(copy, target) &&
              (moved = store_stands_for(target))) {
     place->kind = PLACE_STAND_IN;
@@ -151,6 +152,7 @@ int view_make(struct place *place, bool is_folder, bool may_keep) {
   if (error) return error;
   if (may_keep && place->is_in_real && (place->is_in_kept || kept_claim(place->path, is_folder))) {
     place->kind = PLACE_KEPT;
+    path_print(place->actual, "%s", place->path);
     return 0;
   }
   place->kind = PLACE_COPY;
@@ -171,6 +173,7 @@ int view_change(const struct call *call, struct place *place, bool with_contents
   if (place->kind == PLACE_DESCRIPTOR) {
     char path[PATH_MAX];
     if (!view_is_users(place->actual, path)) return 0;
+    store_follow_rename(path);
     int error = view_find(call, AT_FDCWD, path, false, place);
     if (error) return error;
   }
@@ -178,6 +181,10 @@ int view_change(const struct call *call, struct place *place, bool with_contents
   if (place->kind == PLACE_COPY || place->kind == PLACE_KEPT) return 0;
   int error = refuse_kernel_files(place->path);
   if (error) return error;
+  /* The copy would be the job's own, and give it rights that it lacks. */
+  if (place->status.st_uid != geteuid() &&
+      faccessat(AT_FDCWD, place->actual, W_OK, AT_SYMLINK_NOFOLLOW) != 0)
+    return EPERM;
   if (S_ISDIR(place->status.st_mode)) {
     error = store_mirror(place->path);
   } else if (S_ISLNK(place->status.st_mode)) {
