@@ -135,7 +135,8 @@ class _Resumptions:
         self._inner: tuple[_tasks.Tag, ...] = ()
 
     def _run(self, resume: Callable[..., object], *arguments: object) -> object:
-        assert library  # unwatched, nothing is decorated
+        if not library:  # a decorated function may be pickled and sent to an unwatched process
+            return resume(*arguments)
         library.memspy_python_begin(self._name, id(self))
         outer_count = _tasks.resume(self._inner)
         try:
