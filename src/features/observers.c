@@ -1,4 +1,5 @@
-/* The features that follow the recorder. They hear of an event in this order: a device is read
+/* The features that follow the recorder. They hear of an event in this order: an
+ * interpreter's stack is taken before the native one, a device is read
  * before anything samples it, and resident memory is measured before the timeline notes it. */
 #include "record/ledger/observer.h"
 

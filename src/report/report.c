@@ -32,19 +32,10 @@ const char *report_read_with(struct arena *arena, const void *capture, size_t by
   struct reader reader = {.arena = arena, .header = capture, .process = process};
   reader_read_core(&reader);
   SECTIONS_EACH(section) {
-    if (section->read && section->analyse && !reader.damaged) section->read(&reader);
+    if (section->read && !reader.damaged) section->read(&reader);
   }
-  if (!reader.damaged) advice_give(arena, process);
-  const struct analysis analysis = {arena, process, choices};
-  SECTIONS_EACH(section) {
-    if (reader.damaged) continue;
-    /* A section without `analyse` may still draw conclusions while it reads, from those of the
-     * sections before it. So it is read in its turn among the analyses. */
-    if (section->analyse) {
-      section->analyse(&analysis);
-    } else if (section->read) {
-      section->read(&reader);
-    }
-  }
-  return reader.damaged ? "its records are damaged" : NULL;
+  if (reader.damaged) return "its records are damaged";
+  advice_give(arena, process);
+  SECTIONS_CALL(analyse, &(struct analysis){arena, process, choices});
+  return NULL;
 }

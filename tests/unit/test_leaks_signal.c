@@ -1,6 +1,7 @@
-/* The event by which the recorder tells of growth while the program runs. The list of observers
- * here takes the place of the real one. */
+/* How the recorder asks for a search when it finds growth. The list of observers and
+ * keepers_want_search here take the place of the real ones. */
 #include "features/growth/record.h"
+#include "features/keepers/record.h"
 #include "host.h"
 #include "record/blocks/heap.h"
 #include "record/ledger/observer.h"
@@ -13,15 +14,18 @@ static int events;
 static struct leak_suspect suspects[2];
 static size_t suspect_count;
 
-static uint32_t current_stack(void) { return stack; }
+static uint64_t locate(uint64_t site, const struct row *row, size_t bytes) {
+  (void)row, (void)bytes;
+  return site_with_python(site, stack);
+}
 
-static void on_growth(void) {
+void keepers_want_search(void) {
   events++;
   suspect_count = leaks_suspects(suspects, COUNT_OF(suspects));
 }
 
 extern const struct observer growth_observer;
-static const struct observer listener = {.python_stack = current_stack, .growth = on_growth};
+static const struct observer listener = {.locate = locate};
 const struct observer *const observers[] = {&growth_observer, &listener, NULL};
 
 static void *allocate(uint32_t from, size_t bytes) {

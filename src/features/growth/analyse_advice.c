@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "features/growth/analyse.h"
 #include "features/keepers/analyse.h"
+#include "report/model/place.h"
 
 enum {
   MAX_ADVICE = 5,
@@ -21,8 +22,7 @@ static const char *ops_label(struct arena *arena, const struct report_leak *leak
 }
 
 const char *report_leak_label(struct arena *arena, const struct report_leak *leak) {
-  if (leak->file && leak->line >= 0)
-    return arena_printf(arena, "%s:%lld", basename(leak->file), (long long)leak->line);
+  if (leak->file) return report_place_label(arena, &(struct report_place){leak->file, leak->line});
   if (leak->function && !leak->path.depth) return leak->function;
   return ops_label(arena, leak);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/vote.h"
 #include "features/growth/analyse.h"
 #include "features/keepers/analyse.h"
 #include "report/model/place.h"
@@ -26,16 +27,15 @@ static bool share_names(struct report_path a, struct report_path b, size_t depth
   return true;
 }
 
-/* The share whose first `depth` names are those of three quarters of the weight, if there is one. A
- * majority vote finds the only candidate in one pass. */
+/* The share whose first `depth` names are those of three quarters of the weight, if there is one.
+ */
 static const struct leak_share *find_majority(const struct leak_share *shares, size_t count,
                                               size_t depth) {
-  const struct leak_share *leader = shares;
-  int64_t lead = 0, behind = 0, whole = 0;
-  for (const struct leak_share *at = shares; at < shares + count; at++) {
-    lead += share_names(path_of(leader), path_of(at), depth) ? weight_of(at) : -weight_of(at);
-    if (lead < 0) leader = at, lead = -lead;
-  }
+  struct majority_vote vote = {shares};
+  for (const struct leak_share *at = shares; at < shares + count; at++)
+    vote_cast(&vote, at, weight_of(at), share_names(path_of(vote.leader), path_of(at), depth));
+  const struct leak_share *leader = vote.leader;
+  int64_t behind = 0, whole = 0;
   for (const struct leak_share *at = shares; at < shares + count; whole += weight_of(at++))
     if (share_names(path_of(leader), path_of(at), depth)) behind += weight_of(at);
   return behind && behind >= whole / 4 * 3 ? leader : NULL;

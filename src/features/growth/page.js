@@ -18,7 +18,7 @@ function chartLines(process, space) {
   const highest = (series) => Math.max(...series.bytes);
   const ops = all.filter((series) => series.space === space.name && series.path);
   const lines = [{ ...whole, label: printable(space.name), colour: "var(--accent)", on: true }];
-  const rss = ["heap", "mmap"].includes(space.name) && all.find((series) => series.space === "rss");
+  const rss = ["malloc", "mmap"].includes(space.source) && all.find((series) => series.space === "rss");
   if (rss) lines.push({ ...rss, label: "resident set", colour: "var(--faint)", dashes: "4 3" });
   sortedBy(ops, highest, -1)
     .slice(0, SERIES_COLOURS.length)

@@ -1,5 +1,5 @@
-/* Decides when to take a look (features/growth/format.h), and tells the other observers when the
- * looks show a leak.
+/* Decides when to take a look (features/growth/format.h), and asks for a search for keepers when
+ * the looks show a leak.
  *
  * Looks are taken at steps. Once a step has lasted far longer than usual, or without any, they are
  * taken at the ends of a model's calls, or else at ticks. One that is not due only counts. One that
@@ -8,6 +8,7 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
+#include "features/keepers/record.h"
 #include "guest/budget.h"
 #include "record/ledger/observer.h"
 #include "record/sites/sites.h"
@@ -141,7 +142,7 @@ static void look_if(bool has_come_round, enum work_phase kind) {
   bool has_grown = shows_more(levels_climber(), kind) || shows_more(levels_total(), kind);
   budget_charge(&state.budget, looking, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
   lock_release(&lock);
-  if (has_grown) OBSERVERS_TELL(growth, );
+  if (has_grown) keepers_want_search();
 }
 
 /* A longer step, such as one with a validation in it, is forgotten in a few more. The first one

@@ -11,8 +11,8 @@ struct leak_suspect {
   int64_t before_bytes; /* what it held when the rise began */
 };
 
-/* The sites that have gained most since the start of the rise that the observer event `growth` last
- * told of, largest first. Returns how many it gave, which is 0 while another thread takes a look.
+/* The sites that have gained most since the start of the rise for which a search was last
+ * wanted, largest first. Returns how many it gave, which is 0 while another thread takes a look.
  */
 size_t leaks_suspects(struct leak_suspect *out, size_t capacity);
 

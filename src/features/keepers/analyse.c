@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/utf8.h"
+#include "base/vote.h"
 #include "features/keepers/model.h"
 
 struct vote {
@@ -40,12 +41,11 @@ static bool agree(const struct vote *a, const struct vote *b, bool any_item) {
 
 /* Leaves only the votes that agree on their next step, if those weigh more than `needed`. */
 static const struct vote *narrow(struct vote *votes, size_t count, bool any_item, int64_t needed) {
-  const struct vote *leader = votes;
-  int64_t lead = 0, behind = 0;
-  for (const struct vote *at = votes; at < votes + count; at++) {
-    lead += agree(leader, at, any_item) ? at->weight : -at->weight;
-    if (lead < 0) leader = at, lead = -lead;
-  }
+  struct majority_vote majority = {votes};
+  for (const struct vote *at = votes; at < votes + count; at++)
+    vote_cast(&majority, at, at->weight, agree(majority.leader, at, any_item));
+  const struct vote *leader = majority.leader;
+  int64_t behind = 0;
   for (size_t i = 0; i < count; i++)
     if (agree(leader, &votes[i], any_item)) behind += votes[i].weight;
   if (behind <= needed) return NULL;

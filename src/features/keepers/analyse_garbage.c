@@ -1,6 +1,4 @@
 /* Advises on garbage that waited for the cycle collector, when it was much of a peak. */
-#include <string.h>
-
 #include "base/buffer.h"
 #include "base/number.h"
 #include "features/keepers/model.h"
@@ -15,7 +13,7 @@ enum {
 /* Python's small objects matter only beside the heap. */
 static int64_t peak_to_compare(const struct report_process *process,
                                const struct report_space *space) {
-  const struct report_space *heap = report_find_space(process, "heap");
+  const struct report_space *heap = report_heap(process);
   bool is_small = space->kind == SPACE_SAMPLED && heap;
   return is_small ? GREATER(space->peak_bytes, heap->peak_bytes) : space->peak_bytes;
 }
@@ -37,9 +35,9 @@ static void advise(const struct analysis *analysis, const struct report_garbage 
   buffer_printf(&text, "%s%s of the %s in %s was garbage that waited for the cycle collector",
                 space->kind == SPACE_SAMPLED ? "About " : "", number_bytes(count->bytes).text,
                 number_bytes(GREATER(count->level_bytes, count->bytes)).text,
-                space->kind == SPACE_SAMPLED       ? "Python objects"
-                : strcmp(space->name, "heap") == 0 ? "the heap"
-                                                   : space->name);
+                space->kind == SPACE_SAMPLED     ? "Python objects"
+                : space->source == SOURCE_MALLOC ? "the heap"
+                                                 : space->name);
   if (count->collector_is_off) buffer_puts(&text, ", which is disabled");
   buffer_puts(&text, ".");
   if (place && place->file)

@@ -65,7 +65,7 @@ static void search_if_allowed(void) {
   if (keepers_host.search_soon()) STORE(state.has_searched, true);
 }
 
-static void on_growth(void) {
+void keepers_want_search(void) {
   if (!is_on()) return;
   STORE(state.wants_search, true);
   search_if_allowed();
@@ -195,4 +195,4 @@ static void on_restart(void) {
 }
 
 const struct observer keepers_observer = {
-    .restart = on_restart, .tick = on_tick, .growth = on_growth, .reset = on_reset};
+    .restart = on_restart, .tick = on_tick, .reset = on_reset};

@@ -12,6 +12,9 @@ struct keepers_host {
 /* Absent from a program that links the recorder alone. */
 extern const struct keepers_host keepers_host __attribute__((weak));
 
+/* Something has been found to grow steadily, or has doubled since. The search itself is put off. */
+void keepers_want_search(void);
+
 struct keeper_answer {
   uint64_t site;
   int64_t live_bytes; /* the site's, at the search */

@@ -221,7 +221,10 @@ static void on_restart(void) {
   if (&python_host) python_host.restart();
 }
 
-static uint32_t on_python_stack(void) { return ACQUIRE(started) ? python_host.stack(true) : 0; }
+static uint64_t locate(uint64_t site, const struct row *row, size_t bytes) {
+  (void)row, (void)bytes;
+  return ACQUIRE(started) ? site_with_python(site, python_host.stack(true)) : site;
+}
 
 uint32_t python_stack_to_lend(void) { return ACQUIRE(started) ? python_host.stack(false) : 0; }
 
@@ -239,7 +242,5 @@ static void on_tick(struct space *space) {
   if (&python_host) python_host.tick();
 }
 
-const struct observer python_observer = {.restart = on_restart,
-                                         .python_stack = on_python_stack,
-                                         .large_alloc = on_large_alloc,
-                                         .tick = on_tick};
+const struct observer python_observer = {
+    .restart = on_restart, .locate = locate, .large_alloc = on_large_alloc, .tick = on_tick};

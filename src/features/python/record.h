@@ -6,7 +6,7 @@
 
 /* What the engine does for the recorder. It is called inside a guard, with no lock held. */
 struct python_host {
-  uint32_t (*stack)(bool may_infer); /* as observer.python_stack */
+  uint32_t (*stack)(bool may_infer); /* an id with its SITE_PYTHON_ marks, or 0 */
   void (*large_alloc)(const void *caller);
   void (*tick)(void);
   void (*restart)(void);

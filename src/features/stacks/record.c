@@ -150,12 +150,13 @@ static uint32_t stack_of_block(const struct row *row, size_t bytes) {
 
 /* Beside a Python line, a native stack says something only of a large block that has no tag: it
  * tells a runtime's buffers apart. Those of an import are too many, and of no use to anyone. */
-static uint32_t native_stack(uint64_t site, const struct row *row, size_t bytes) {
-  if (!settings || site & SITE_IMPORT) return 0;
+static uint64_t locate(uint64_t site, const struct row *row, size_t bytes) {
+  if (!settings || site & SITE_IMPORT) return site;
   if (site_python(site) &&
       (row->op->kind != OP_LIBRARY || bytes < sites_min_exact_bytes || site_is_sampled(site)))
-    return 0;
-  return site_is_sampled(site) ? stack_of_sample() : stack_of_block(row, bytes);
+    return site;
+  return site_with_native(site,
+                          site_is_sampled(site) ? stack_of_sample() : stack_of_block(row, bytes));
 }
 
 static void on_reset(void) {
@@ -197,4 +198,4 @@ static void on_restart(void) {
 }
 
 const struct observer stacks_observer = {
-    .restart = on_restart, .native_stack = native_stack, .reset = on_reset};
+    .restart = on_restart, .locate = locate, .reset = on_reset};

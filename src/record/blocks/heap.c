@@ -46,8 +46,6 @@ static void count_free(struct thread *thread, uintptr_t address, struct heap_blo
   uint64_t site = site_of(&block);
   if (site) sites_free(&thread->heap, site, weight_of(&block), peak);
   observer_tell_count(&thread->heap, site, -(int64_t)weight_of(&block), -(int64_t)block.bytes);
-  if (block.bytes >= heap_fast_limit)
-    OBSERVERS_TELL(large_free, &(struct observed_block){row, address, block.bytes, NULL, peak});
   if (block.watched)
     OBSERVERS_TELL(watched_free, &(struct observed_block){row, address, block.bytes, NULL, peak});
 }

@@ -18,24 +18,22 @@ struct observer {
   /* A new capture has begun, at start-up or in a forked child, whose inherited blocks are counted
    * by now. Records of the old one are gone. Under the registry lock. */
   void (*restart)(void);
-  /* A heap block of at least heap_fast_limit bytes was counted. A free is seen before the real
-   * one, except in realloc. Neither comes for the calls that record/blocks/repeats.h counts. */
+  /* A heap block of at least heap_fast_limit bytes was counted. It does not come for the calls that
+   * record/blocks/repeats.h counts. */
   void (*large_alloc)(const struct observed_block *block);
-  void (*large_free)(const struct observed_block *block);
-  /* The same as large_free, for a block of any size that was given to block_map_watch. For a space
-   * other than the heap it comes if that `tells_frees`, under its lock. */
+  /* A block that was given to block_map_watch is freed: before the real free, except in realloc.
+   * For a space other than the heap it comes if that `tells_frees`, under its lock. */
   void (*watched_free)(const struct observed_block *block);
   /* While recorder.tells_counts is set: a slow path has counted a block, which is negative for a
-   * free. Its site, if it has one, changed by `site_bytes`. It comes before the three above, and
+   * free. Its site, if it has one, changed by `site_bytes`. It comes before the two above, and
    * for a space other than the heap under that space's lock. */
   void (*counted)(struct ledger *ledger, uint64_t site, int64_t site_bytes, int64_t bytes);
   /* The level of `space` has moved by some tens of KiB. The place for periodic work, which must
    * space itself. For the heap it also comes just before a large block's free is counted. */
   void (*tick)(struct space *space);
-  /* The ids of the calling thread's stacks, for a new block's site (capture/site.h), or 0. The
-   * first may carry the SITE_PYTHON_ marks, and is in `site` by the time of the second. */
-  uint32_t (*python_stack)(void);
-  uint32_t (*native_stack)(uint64_t site, const struct row *row, size_t bytes);
+  /* Gives a new block's site (capture/site.h) with what this observer knows of the calling thread's
+   * stack added. `site` has what the observers before it added. */
+  uint64_t (*locate)(uint64_t site, const struct row *row, size_t bytes);
   /* The program is about to free, unmap or discard this much at once, and its pages may go. */
   void (*releasing)(size_t bytes);
   /* The program has mapped a file, whose descriptor is still open. */
@@ -46,10 +44,6 @@ struct observer {
   void (*step)(void);
   /* A call of a model has ended, and was no step: the program trains, or marks its own steps. */
   void (*batch)(void);
-  /* Something has been found to grow steadily, or has doubled since. It comes from a step, a batch
-   * or a tick, so the work that it calls for must be put off. features/growth/record.h tells more.
-   */
-  void (*growth)(void);
   void (*reset)(void);
   /* The program's work has ended, and nothing has been torn down yet. It comes at most once, and
    * may come in a signal handler. A process that is killed or calls exec never has it. */

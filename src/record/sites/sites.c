@@ -16,9 +16,7 @@ static size_t cell_count;
 
 static uint64_t take_stacks(uint64_t site, struct row *row, size_t bytes) {
   if (!settings) return site;
-  OBSERVERS_WITH(python_stack, each, site = site_with_python(site, each->python_stack()));
-  OBSERVERS_WITH(native_stack, each,
-                 site = site_with_native(site, each->native_stack(site, row, bytes)));
+  OBSERVERS_WITH(locate, each, site = each->locate(site, row, bytes));
   return site;
 }
 

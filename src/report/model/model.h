@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "features/parts.h"
 #include "report/model/fields.h"
 #include "report/model/path.h"
 
@@ -19,15 +20,11 @@ struct report_op {
   bool startup;
   bool after_first_step;
   int64_t row; /* its id in the capture; REPORT_UNMEASURED in an older JSON report */
-  const struct report_place *from; /* the line that holds most of it, or NULL */
   int64_t allocs, frees, failures, total_bytes;
   int64_t live_bytes, live_blocks, peak_bytes, at_peak_bytes;
   int64_t before_teardown_bytes; /* REPORT_UNMEASURED if the end of the work was not seen */
   int64_t untouched_bytes;       /* of at_peak_bytes: not resident. It may be REPORT_UNMEASURED */
-  struct report_stacks *stacks;  /* a finer view of an untagged row, or NULL */
-  const char *role;              /* that holds most of it, as JSON spells it; or NULL */
-  struct report_forward_layer *forward_layers; /* of an op of the backward pass, or NULL */
-  size_t forward_layer_count;
+  OP_PARTS
 };
 
 struct report_class {
@@ -50,7 +47,6 @@ struct report_space {
   int64_t at_peak_bytes;         /* the sum over ops, of which shares are taken */
   int64_t before_teardown_bytes; /* as in report_op */
   int64_t untouched_bytes;       /* as in report_op */
-  int64_t last_fall_bytes;       /* freed just before the work ended, or REPORT_UNMEASURED */
   int64_t total_bytes, allocs, frees, failures;
   struct report_op *ops; /* largest at_peak_bytes first */
   size_t op_count;
@@ -59,22 +55,9 @@ struct report_space {
   struct report_pool_model pool_model;
   const struct report_op *last_failure_op; /* NULL for none */
   int64_t last_failure_bytes;
-  /* Each is NULL where it does not apply. */
-  struct report_sites *sites;
-  struct report_line *lines;
-  size_t line_count;
-  struct report_site_figures *no_line;
-  struct report_followed *followed; /* if read from a capture */
-  struct report_role *roles;        /* largest first */
-  size_t role_count;
-  struct report_phase *phases; /* highest first */
-  size_t phase_count;
-  struct report_moment *peak_in;
-  struct report_role_timeline *role_timeline;
-  struct report_holes *holes;
-  struct report_failure *failure; /* who held it at the last failure */
-  struct report_device *device;
-  struct report_tensors *tensors;
+  struct report_sites *sites;     /* or NULL */
+  struct report_failure *failure; /* who held it at the last failure, or NULL */
+  SPACE_PARTS
 };
 
 struct report_timing {
@@ -95,9 +78,6 @@ struct report_process {
   const char *command, *host;
   enum report_state state;
   bool forked;
-  bool main;                    /* it did the user's work: features/job/analyse_main.c */
-  struct report_ending *ending; /* NULL if it is not known */
-  struct report_ties *ties;
   int64_t start_unix_ns;
   int64_t duration_ns; /* REPORT_UNMEASURED if its end was not seen */
   int64_t reset_ns;    /* when it was last reset, or REPORT_UNMEASURED */
@@ -114,41 +94,19 @@ struct report_process {
   size_t space_count;
   struct report_timing *timings; /* longest total first */
   size_t timing_count;
-  struct report_kernel *kernels;
-  size_t kernel_count;
-  struct report_growth *growth; /* fastest first */
-  size_t growth_count;
-  const char *growth_unit;   /* "step" or "second"; NULL if the run was too short to judge */
-  struct report_leak *leaks; /* largest first; NULL where none were looked for */
-  size_t leak_count;
-  const char *growth_doubt; /* why a rise is neither called a leak nor ruled out; or NULL */
-  /* Each is NULL where there is nothing to show. */
-  struct report_timeline *timeline;
-  struct report_resident *resident_now, *resident_near_peak;
-  struct report_absent *absent;   /* if read from a capture */
-  struct report_gpu *gpu;         /* what was seen but not counted */
-  struct report_modules *modules; /* that stacks refer to */
-  struct report_place *frames;    /* that lines refer to */
-  size_t frame_count;
-  struct line_stacks *line_stacks;           /* if read from a capture */
-  struct report_python *python;              /* its stacks, if read from a capture */
-  struct report_history *history;            /* the same */
-  struct report_keepers *keepers;            /* the same */
-  struct report_call_log *call_log;          /* the same */
-  struct report_weights_file *weights_files; /* the same */
-  size_t weights_file_count;
   struct report_advice *advice;
   size_t advice_count;
   struct report_advice *notes; /* how to read a healthy program's figures */
   size_t note_count;
   const char **warnings, **warning_ids, **attached; /* each warning has an id */
   size_t warning_count, attached_count;
+  PROCESS_PARTS
 };
 
 struct report {
   struct report_process *processes;
   size_t process_count;
-  struct report_job *job; /* only on its way to or from JSON; see job_of */
+  REPORT_PARTS
 };
 
 /* What an op or a space held when the work ended. A process that is running, or was killed, has

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/vote.h"
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/keepers/walk/literals.h"
 #include "engines/cpython/keepers/walk/types.h"
@@ -116,14 +117,12 @@ struct majority {
 /* Finds the only step that more than half of the bytes can share, and moves its blocks first. */
 static struct majority find_majority(uint32_t *owned, size_t count, size_t step,
                                      enum likeness likeness) {
-  struct majority found = {0};
-  int64_t lead = 0;
+  struct majority_vote vote = {0};
   for (size_t i = 0; i < count; i++) {
     const struct node *node = step_of(owned[i], step);
-    int64_t bytes = graph.nodes[owned[i]].bytes;
-    lead += are_alike(found.node, node, likeness) ? bytes : -bytes;
-    if (lead < 0) found.node = node, lead = -lead;
+    vote_cast(&vote, node, graph.nodes[owned[i]].bytes, are_alike(vote.leader, node, likeness));
   }
+  struct majority found = {vote.leader};
   for (size_t i = 0; i < count; i++) {
     uint32_t id = owned[i];
     if (!are_alike(found.node, step_of(id, step), likeness)) continue;
