@@ -72,6 +72,18 @@ if not get_option('unit_only')
     install: true,
     install_dir: library_dir,
   )
+  # It takes the driver's name only inside a dry run. ldconfig passes over a file without "lib".
+  device_library = shared_module(
+    'memspy-device',
+    device_sources,
+    name_prefix: '',
+    include_directories: includes,
+    c_args: device_args,
+    gnu_symbol_visibility: 'hidden',
+    link_args: ['-Wl,-soname,libcuda.so.1', '-Wl,-z,nodelete', '-Wl,-z,now'],
+    install: true,
+    install_dir: library_dir,
+  )
   memspy = executable(
     'memspy',
     cli_sources,

@@ -95,6 +95,7 @@ html_sources = []
 subdir('features')
 subdir('facts')
 subdir('loader')
+subdir('device')
 subdir('engines')
 
 # It names the functions of all the others.

@@ -4,6 +4,7 @@
 #include "capture/site.h"
 #include "engines/torch/cache/format.h"
 #include "features/cuda/format.h"
+#include "features/dry_run/format.h"
 #include "features/fit/format.h"
 #include "features/growth/format.h"
 #include "features/job/format.h"
@@ -68,6 +69,10 @@ static const uint16_t first_bytes[] = {
     [RECORD_ROLE_CELL] = 48,
     [RECORD_CALL_LOG] = 512,
     [RECORD_SEEN_ENOUGH] = 16,
+    [RECORD_DRY_RUN] = 80,
+    [RECORD_EMULATED_DEVICE] = 104,
+    [RECORD_UNKNOWN_CALL] = 8,
+    [RECORD_GUESS] = 144,
 };
 
 size_t record_released_bytes(uint32_t type) {
@@ -786,3 +791,38 @@ VALUE(SITE_SAMPLED, (uint64_t)1 << 62);
 VALUE(SITE_INFERRED, (uint64_t)1 << 61);
 VALUE(SITE_IMPORT, (uint64_t)1 << 60);
 VALUE(SITE_FOR_POOL, (uint64_t)1 << 59);
+
+TYPE(RECORD_DRY_RUN, 200);
+AT(capture_dry_run, gpu, 8);
+AT(capture_dry_run, capacity_bytes, 40);
+AT(capture_dry_run, asked_ranks, 48);
+AT(capture_dry_run, joined_ranks, 52);
+AT(capture_dry_run, gaps, 56);
+AT(capture_dry_run, was_ended, 60);
+AT(capture_dry_run, was_rising, 64);
+AT(capture_dry_run, has_trained, 68);
+AT(capture_dry_run, has_sizing_guess, 72);
+
+TYPE(RECORD_EMULATED_DEVICE, 201);
+AT(capture_emulated_device, index, 8);
+AT(capture_emulated_device, ordinal, 12);
+AT(capture_emulated_device, used_bytes, 16);
+AT(capture_emulated_device, doubt_bytes, 24);
+AT(capture_emulated_device, sure_bytes, 32);
+AT(capture_emulated_device, allowance_bytes, 40);
+
+TYPE(RECORD_UNKNOWN_CALL, 202);
+AT(capture_unknown_call, name, 8);
+
+TYPE(RECORD_GUESS, 203);
+AT(capture_guess, line, 8);
+AT(capture_guess, decides_size, 12);
+AT(capture_guess, what, 16);
+AT(capture_guess, file, 144);
+
+VALUE(ALLOWANCE_CONTEXT, 0);
+VALUE(ALLOWANCE_NCCL, 1);
+VALUE(ALLOWANCE_CUDNN, 2);
+VALUE(GAP_MANAGED, 0);
+VALUE(GAP_POOLS, 1);
+VALUE(GAP_GRAPHS, 2);

@@ -8,10 +8,12 @@ install_subdir(
   exclude_directories: '__pycache__',
 )
 # `pip install --target` throws the folder lib away, and a wheel cannot hold a link.
-custom_target(
-  input: libmemspy,
-  output: 'libmemspy.so',
-  command: ['cp', '@INPUT@', '@OUTPUT@'],
-  install: true,
-  install_dir: data / 'libexec/memspy',
-)
+foreach name, library : {'libmemspy.so': libmemspy, 'memspy-device.so': device_library}
+  custom_target(
+    input: library,
+    output: name,
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: data / 'libexec/memspy',
+  )
+endforeach

@@ -16,6 +16,7 @@ bool cuda_is_watched(void) {
 static inline bool enter_driver(struct cuda_call *call) {
   if (cuda_local.in_driver || !cuda_is_watched()) return false;
   if (cuda_local.runtime_caller) call->caller = cuda_local.runtime_caller;
+  cuda_local.driver_caller = call->caller;
   return cuda_local.in_driver = true;
 }
 

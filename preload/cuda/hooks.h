@@ -47,8 +47,9 @@ extern INTERNAL void *cuda_replaced[CUDA_ID_COUNT];
 
 struct cuda_local {
   const void *runtime_caller;
-  bool in_driver;  /* a hook beneath another one only passes the call on */
-  bool driver_saw; /* a driver's hook has dealt with the runtime's call */
+  const void *driver_caller; /* who asked, while in_driver is set */
+  bool in_driver;            /* a hook beneath another one only passes the call on */
+  bool driver_saw;           /* a driver's hook has dealt with the runtime's call */
 };
 extern INTERNAL THREAD_LOCAL struct cuda_local cuda_local;
 

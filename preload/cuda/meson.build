@@ -4,6 +4,7 @@ preload_sources += files(
   'code.c',
   'dlsym.c',
   'driver.c',
+  'emulated.c',
   'hooks.c',
   'launch.c',
   'lookup.c',

@@ -76,7 +76,7 @@ int self_report_with(int (*use)(struct arena *, struct report_process *, void *)
 static struct buffer render(struct arena *arena, struct report_process *process, bool as_json) {
   struct buffer out = {.arena = arena};
   if (as_json) {
-    report_write_json(&out, &(struct report){process, 1});
+    report_write_json(&out, &(struct report){process, 1, .dry_run = process->dry_run});
   } else {
     screen_write_with_details(
         &(struct page){.out = &out, .top_rows = (size_t)recorder.options.top_rows}, process);

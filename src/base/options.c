@@ -126,6 +126,7 @@ const struct option_entry options_table[] = {
      "features to switch off", parse_disable},
     {PREFIX "TORCH_VERSIONS", "checked", "checked or any",
      "any attaches to PyTorch versions that memspy was not checked against", parse_torch_versions},
+    {PREFIX "DRY_RUN", "none", "set by memspy", "describes the GPU that a dry run emulates", NULL},
     {PREFIX "ORIGIN", "none", "set by memspy", "tells descendants which process came first", NULL},
 };
 const size_t options_table_count = COUNT_OF(options_table);

@@ -6,9 +6,9 @@
 #include "cli/common/cli.h"
 #include "cli/common/command.h"
 
-static const struct command *const commands[] = {
-    &run_command,   &report_command, &top_command,    &diff_command,
-    &check_command, &fit_command,    &export_command, NULL};
+static const struct command *const commands[] = {&run_command,     &report_command, &top_command,
+                                                 &diff_command,    &check_command,  &fit_command,
+                                                 &dry_run_command, &export_command, NULL};
 
 static void print_help(FILE *to) {
   (void)fputs("Usage: memspy COMMAND [OPTIONS]\n       memspy --help | --version\n\nCommands:\n",

@@ -2,6 +2,7 @@ record_sources += files('observers.c')
 report_sources += files('sections.c')
 
 subdir('cuda')
+subdir('dry_run')
 subdir('fit')
 subdir('growth')
 subdir('job')

@@ -51,7 +51,12 @@
   struct line_stacks *line_stacks;           /* capture */                                    \
   struct report_python *python;              /* capture */                                    \
   struct report_call_log *call_log;          /* capture */                                    \
+  struct report_emulation *emulation;        /* capture */                                    \
+  struct report_dry_run *dry_run;            /* if its figures are predicted */               \
   struct report_weights_file *weights_files; /* capture */                                    \
   size_t weights_file_count;
 
-#define REPORT_PARTS struct report_job *job; /* only on its way to or from JSON; see job_of */
+/* These are set only on their way to or from JSON; see job_of and dry_run_of. */
+#define REPORT_PARTS      \
+  struct report_job *job; \
+  struct report_dry_run *dry_run;

@@ -5,7 +5,7 @@
 
 extern const struct report_section job_section, stacks_section, lines_section, cuda_section,
     resident_section, untouched_section, peak_rss_section, weights_section, teardown_section,
-    keepers_section, garbage_section, growth_section, roles_section, fit_section;
+    keepers_section, garbage_section, growth_section, roles_section, fit_section, dry_run_section;
 
 // clang-format off
 const struct report_section *const feature_sections[] = {
@@ -24,6 +24,7 @@ const struct report_section *const feature_sections[] = {
     &garbage_section,
     &growth_section,
     &fit_section,
+    &dry_run_section,
 };
 // clang-format on
 const size_t feature_section_count = COUNT_OF(feature_sections);

@@ -1,6 +1,7 @@
 preload_sources += files(
   'dynamic.c',
   'environment.c',
+  'objects.c',
   'own_stack.c',
   'symbols.c',
 )

@@ -3,20 +3,9 @@
  * default version, and does not serve IFUNC or thread-local symbols. */
 #pragma once
 
-#include <link.h>
+#include "loader/objects.h"
 
-#include "base/base.h"
-
-/* The object that holds `address`, or NULL. Takes no lock. */
-const struct link_map *symbols_object_at(const void *address);
-
-/* The file name of `object`, without its folder; "" for the program. */
-const char *symbols_object_name(const struct link_map *object);
-
-/* What `object` itself defines, or NULL. Takes no lock. */
-void *symbols_in_object(const struct link_map *object, const char *name);
-
-/* The rest take the loader's list lock, so hold none of ours. Only symbols_first can give one of
+/* These take the loader's list lock, so hold none of ours. Only symbols_first can give one of
  * memspy's own definitions. */
 
 /* The first definition among the objects that the program started with. */

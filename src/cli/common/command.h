@@ -35,7 +35,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, top_command, diff_command, check_command,
-    fit_command, export_command;
+    fit_command, export_command, dry_run_command;
 
 /* Gives the key of the next option and leaves its value in optarg, or gives -1 and leaves the first
  * operand at optind. --help, and an option that is wrong, end the program. */

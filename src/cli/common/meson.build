@@ -3,6 +3,7 @@ cli_sources += files(
   'cli.c',
   'command.c',
   'filter.c',
+  'gpu_choice.c',
   'output.c',
   'proc.c',
   'scratch.c',

@@ -26,6 +26,7 @@ static const char *read_report(struct arena *arena, const json_t *root, struct r
   for (size_t i = 0; i < found.process_count; i++) {
     migrate_process(arena, &found.processes[i]);
     job_complete_ties(arena, &found.processes[i]);
+    found.processes[i].dry_run = found.dry_run;
   }
   if (found.job) job_tie_saved(found.job, &found);
   for (size_t i = 0; i < found.process_count; i++)

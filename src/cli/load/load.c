@@ -19,6 +19,7 @@
 #include "cli/load/packs.h"
 #include "cli/load/runs.h"
 #include "cli/symbols/symbolise.h"
+#include "features/dry_run/analyse.h"
 #include "features/job/analyse.h"
 #include "features/job/format.h"
 #include "report/report.h"
@@ -172,7 +173,8 @@ static const char *load_capture(struct arena *arena, const char *path, bool as_o
   struct arena scratch = cli_arena();
   const char *problem = read_capture_at(as_outline ? &scratch : arena, path, &process);
   if (!problem && as_outline) {
-    if (report_is_minor(&process)) { /* an outline would lack what shows that it is minor */
+    /* An outline would lack what shows that it is minor, or what the verdict on a dry run needs. */
+    if (report_is_minor(&process) || dry_run_has_evidence(&process)) {
       problem = read_capture_at(arena, path, &process);
     } else {
       process = outline(arena, &process, path);
@@ -192,6 +194,7 @@ struct report_process *load_whole(struct arena *arena, struct report_process *pr
   const char *problem = read_capture_at(arena, process->outline_of, whole);
   if (problem) cli_fail("cannot read %s: %s", process->outline_of, problem);
   job_restore(arena, process, whole);
+  if (process->dry_run) whole->dry_run = process->dry_run;
   job_warn_of_unknown_end(arena, whole);
   return whole;
 }
@@ -333,6 +336,7 @@ static size_t load_files(struct arena *arena, struct files *files, bool outlines
   }
   arena_sort(arena, report->processes, report->process_count, sizeof *report->processes, by_start);
   jobs_attach(arena, &folders, load_whole, report);
+  dry_run_judge_all(arena, report);
   return files->failures;
 }
 

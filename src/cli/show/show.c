@@ -10,6 +10,7 @@
 #include "cli/load/load.h"
 #include "cli/show/ranks.h"
 #include "cli/symbols/symbolise.h"
+#include "features/dry_run/text.h"
 #include "features/job/analyse.h"
 #include "features/job/text.h"
 #include "features/screen/text.h"
@@ -123,6 +124,7 @@ void show_text(struct page *page, const struct report *report, const struct show
   struct job_rows rows = job_find_rows(arena, report, job, all);
   if (!rows.count) rows = job_find_rows(arena, report, job, true);
 
+  if (dry_run_of(report)) dry_run_write_verdict(page, dry_run_of(report), choices->full);
   bool has_total = !choices->no_summary && write_opening(page, job, rows.count, &ranks);
   if (has_total || (!choices->no_summary && !ranks.count))
     if (rows.count > 1) job_write_rows(page, &rows, job);
@@ -162,7 +164,7 @@ bool show_json(struct arena *arena, const struct report *report, const char *spa
   struct buffer out = {.arena = arena};
   struct json_writer json = {.out = &out};
   bool written = true;
-  report_json_begin(&json, &(struct report){.job = job_of(report)});
+  report_json_begin(&json, &(struct report){.job = job_of(report), .dry_run = dry_run_of(report)});
   for (size_t i = 0; i < report->process_count && written; i++) {
     /* Naming frames adds strings to a process. They go into `scratch` only if the process was
      * loaded into it too, from an outline. */

@@ -60,10 +60,11 @@ static const char *without_separators(struct arena *arena, const char *path) {
   return link ? link : path;
 }
 
-void watch_prepend(struct arena *arena, const char *variable, const char *path) {
+const char *watch_prepend(struct arena *arena, const char *variable, const char *path) {
   path = without_separators(arena, path);
   const char *others = getenv(variable);
   setenv(variable, others && *others ? arena_printf(arena, "%s:%s", path, others) : path, 1);
+  return path;
 }
 
 void watch_prepare(struct arena *arena, struct watch *watch) {

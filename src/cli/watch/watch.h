@@ -23,8 +23,8 @@ struct watch {
 
 /* Makes the folder for the captures, a temporary one for "", and gives its absolute path. */
 const char *watch_folder(struct arena *arena, const char *folder);
-/* Puts `path` first in one of the loader's lists. */
-void watch_prepend(struct arena *arena, const char *variable, const char *path);
+/* Puts `path` first in one of the loader's lists. Returns it as it stands there. */
+const char *watch_prepend(struct arena *arena, const char *variable, const char *path);
 /* Sets the environment. */
 void watch_prepare(struct arena *arena, struct watch *watch);
 /* Returns 0 once the command has ended. Otherwise it says why that could not start, and returns the

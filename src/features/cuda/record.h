@@ -33,6 +33,9 @@ struct cuda_request {
 bool cuda_allocate(struct thread *thread, const struct cuda_request *request, enum cuda_name kind,
                    uint64_t name);
 void cuda_fail(struct thread *thread, const struct cuda_request *request);
+/* Whether the code at `caller` would answer a refusal by freeing its idle memory and asking again.
+ */
+bool cuda_would_retry(int ordinal, const void *caller);
 
 /* Each ignores memory that is not this process's own. cuda_map returns the place of a block that
  * has just begun to count, or CUDA_NOWHERE. */

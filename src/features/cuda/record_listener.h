@@ -25,6 +25,8 @@ struct cuda_listener {
                   const struct op *library);
   /* The reading that follows a refusal. Returns what `refusal` did. */
   bool (*reading)(const struct device *device, size_t free_bytes, size_t total_bytes);
+  /* Whether `library` would make room and ask again if this thread were refused now. */
+  bool (*would_retry)(const struct device *device, const struct op *library);
 };
 
 /* There is one listener, which must be set before the first CUDA call. */

@@ -229,6 +229,14 @@ void cuda_fail(struct thread *thread, const struct cuda_request *request) {
   lock_release(&lock);
 }
 
+bool cuda_would_retry(int ordinal, const void *caller) {
+  lock_take(&lock);
+  struct device *device = devices_at(ordinal);
+  bool would = device && listener->would_retry(device, callers_library(caller));
+  lock_release(&lock);
+  return would;
+}
+
 int cuda_map(uint64_t address, size_t bytes, uint64_t handle) {
   int place = CUDA_NOWHERE;
   lock_take(&lock);

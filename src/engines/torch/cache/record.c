@@ -39,6 +39,9 @@ struct cache {
 static struct cache caches[CUDA_MAX_DEVICES];
 static bool caches_are_used; /* spares most forked children the writes */
 
+/* The cache lets go of its lock while it asks again, so several threads may be doing that. */
+static THREAD_LOCAL bool is_retrying;
+
 static bool is_cache_library(const struct op *op) {
   return strcmp(op->name, CAPTURE_CACHE_LIBRARY) == 0;
 }
@@ -132,8 +135,16 @@ static bool see_refusal(const struct thread *thread, const struct device *device
     return false;
   }
   STORE(cache->refused, thread);
+  is_retrying = true;
   cache->driver_free_bytes = cache->unattributed_bytes = -1;
   return cache->record;
+}
+
+/* A retry ends with a tensor or a failure, which only a cache that has started is sure to report.
+ */
+static bool would_retry(const struct device *device, const struct op *library) {
+  const struct cache *cache = cache_of(device);
+  return cache && cache->record && is_cache_library(library) && !is_retrying;
 }
 
 static bool see_reading(const struct device *device, size_t free_bytes, size_t total_bytes) {
@@ -198,6 +209,7 @@ static void see_tensor(struct cache *cache, const struct tensors_event *event) {
 }
 
 void tensors_allocate(const struct thread *thread, const struct tensors_event *event) {
+  is_retrying = false;
   struct cache *cache = update_cache(event);
   if (!cache) return;
   struct row *row = callers_row(cache->space, thread, event->caller);
@@ -248,6 +260,7 @@ static void describe_failure(const struct cache *cache, bool refused, bool by_ot
 }
 
 void tensors_fail(const struct thread *thread, const struct tensors_event *event) {
+  is_retrying = false;
   struct cache *cache = update_cache(event);
   if (!cache) return;
   cuda_lock();
@@ -260,8 +273,8 @@ void tensors_fail(const struct thread *thread, const struct tensors_event *event
 }
 
 static void restart(void) {
-  static const struct cuda_listener listener = {is_cache_library, see_change, see_range,
-                                                see_refusal, see_reading};
+  static const struct cuda_listener listener = {is_cache_library, see_change,  see_range,
+                                                see_refusal,      see_reading, would_retry};
   cuda_listen(&listener);
   if (caches_are_used) memset(caches, 0, sizeof caches);
   caches_are_used = false;

@@ -153,6 +153,8 @@ def _hide_from_dynamo(call: object, eval_frame: ModuleType) -> None:
 
 
 def attach(torch: ModuleType) -> None:
+    if (ranks := in_c.dry_run_ranks()) is not None and hasattr(torch, "distributed"):
+        __import__("_memspy_dry_run").attach(torch, ranks)
     if not in_c.may_attach():  # it may be something else of that name
         return
     # This runs inside the program's import, which an unforeseen PyTorch must not break.

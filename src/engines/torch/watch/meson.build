@@ -10,4 +10,4 @@ preload_sources += files(
   'tensors.c',
   'version.c',
 )
-python_scripts += files('_memspy_for_torch.py', '_memspy_roles.py')
+python_scripts += files('_memspy_dry_run.py', '_memspy_for_torch.py', '_memspy_roles.py')

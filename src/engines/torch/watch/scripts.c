@@ -2,6 +2,7 @@
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "facts/facts.h"
+#include "features/dry_run/record.h"
 #include "features/roles/record.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
@@ -124,12 +125,31 @@ FOR_PYTHON(members) {
   return found ? found : NONE;
 }
 
+/* How many ranks this process stands for, 0 if only for itself, or None outside a dry run. */
+FOR_PYTHON(dry_run_ranks) {
+  TAKE("");
+  const struct device_settings *settings = NULL;
+  GUARDED(guard) settings = dry_run_settings();
+  return settings ? python_api.Py_BuildValue("i", settings->ranks) : NONE;
+}
+
+/* guess(file, line, what, decides_size), with the texts as bytes. */
+FOR_PYTHON(guess) {
+  const char *file, *what;
+  int line, decides_size;
+  TAKE("yiyp", &file, &line, &what, &decides_size);
+  GUARDED(guard) dry_run_see_guess(file, (uint32_t)line, what, decides_size);
+  return NONE;
+}
+
 void *torch_python_functions(void) {
   static const struct python_function functions[] = {
       {"begin_backward", begin_backward, PYTHON_VARARGS},
       {"begin_batch", begin_batch, PYTHON_VARARGS},
+      {"dry_run_ranks", dry_run_ranks, PYTHON_VARARGS},
       {"end_backward", end_backward, PYTHON_VARARGS},
       {"end_batch", end_batch, PYTHON_VARARGS},
+      {"guess", guess, PYTHON_VARARGS},
       {"instances_of", python_instances_of, PYTHON_VARARGS},
       {"label", label, PYTHON_VARARGS},
       {"label_mapped", label_mapped, PYTHON_VARARGS},

@@ -1,0 +1,5 @@
+cli_sources += files(
+  'dry_run.c',
+  'emulation.c',
+  'progress.c',
+)
