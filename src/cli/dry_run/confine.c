@@ -70,9 +70,14 @@ static const char *resolved(struct arena *arena, const char *folder) {
 }
 
 void confine_prepare(struct arena *arena, const struct confine_options *options) {
-  kept_allow(resolved(arena, options->capture_folder), "@(*" CAPTURE_EXTENSION "?(.new)|" CAPTURE_LOST_PATTERN ")");
+  kept_allow(resolved(arena, options->capture_folder),
+             "@(*" CAPTURE_EXTENSION "?(.new)|" CAPTURE_LOST_PATTERN ")");
   if (options->own_folder) kept_own(resolved(arena, options->own_folder));
-  if (options->network) network_allow();
+  if (options->network) {
+    network_allow();
+    cli_say(
+        "with --network, an upload that the job's own code asks for, such as push_to_hub, is real");
+  }
   services_prepare(arena, options->network);
   account_open();
   int ends[2];
@@ -97,6 +102,15 @@ static _Noreturn void give_up(const char *step) {
   _exit(EXIT_TROUBLE);
 }
 
+/* A kernel may let a tracer watch calls, and yet ignore what it changes. These do no harm then. */
+static bool is_tracer_obeyed(void) {
+  char copy[PATH_MAX];
+  /* The copy has no such file, but a path into the copy is led to what the job sees there. */
+  bool redirects = store_locate("/proc/self/status", copy) && access(copy, F_OK) == 0;
+  bool answers = bind(-1, (struct sockaddr *)copy, 0) != 0 && errno == EINVAL; /* not EBADF */
+  return redirects && answers;
+}
+
 void confine_enter(void) {
   pid_t self = getpid();
   char ready;
@@ -108,6 +122,9 @@ void confine_enter(void) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0) give_up("no_new_privs");
   if (!landlock_enforce()) give_up("Landlock");
   if (!rules_enforce()) give_up("seccomp");
+  if (is_tracer_obeyed()) return;
+  account_stop(NOT_RUN "this kernel does not let a tracer change a system call");
+  _exit(EXIT_TROUBLE);
 }
 
 bool confine_finish(void) {

@@ -78,15 +78,25 @@ bool call_submit(struct call *call) {
   return true;
 }
 
-void call_end(struct call *call) {
-  if (!move_registers(call, PTRACE_GETREGSET)) return;
+bool call_end(struct call *call) {
+  static bool is_order_known, stops_on_entry;
+  if (!move_registers(call, PTRACE_GETREGSET)) return true;
   call->result = (int64_t)RESULT(call->registers);
+  /* gVisor, like Linux before 4.8, has the stop on entry after the filter's. It looks like the stop
+   * on exit, but for a result. */
+  if (!is_order_known) stops_on_entry = call->result <= 0;
+  is_order_known = true;
+  if (stops_on_entry && !call->has_entered) {
+    call->has_entered = true;
+    return false;
+  }
   if (call->after) call->after(call);
   set_number(call, call->asked.number); /* a signal may restart it */
   set_arguments(call, &call->asked);
   RESULT(call->registers) = call->result;
   if (call->repeats) step_back(call);
   move_registers(call, PTRACE_SETREGSET);
+  return true;
 }
 
 void call_answer(struct call *call, int error) {
@@ -94,34 +104,44 @@ void call_answer(struct call *call, int error) {
   call->result = -error;
 }
 
-/* Older profiles of Docker allow this file, but not process_vm_readv. */
-static int open_memory(const struct call *call) {
-  char path[32];
-  (void)snprintf(path, sizeof path, "/proc/%d/mem", call->tid);
-  return open(path, O_RDWR);
+static bool transfer_words(pid_t tid, uint64_t address, char *here, size_t bytes, bool writes) {
+  for (size_t part; bytes; address += part, here += part, bytes -= part) {
+    size_t skipped = address % sizeof(word);
+    part = LESSER(bytes, sizeof(word) - skipped);
+    errno = 0;
+    long value = ptrace(PTRACE_PEEKDATA, tid, address - skipped, NULL);
+    if (errno) return false;
+    char *there = (char *)&value + skipped;
+    memcpy(writes ? there : here, writes ? here : there, part);
+    if (writes && ptrace(PTRACE_POKEDATA, tid, address - skipped, value) != 0) return false;
+  }
+  return true;
+}
+
+/* Older profiles of Docker forbid the quick way, and older versions of gVisor lack it. */
+static bool transfer(pid_t tid, uint64_t address, void *here, size_t bytes, bool writes) {
+  ssize_t done = (writes ? process_vm_writev : process_vm_readv)(
+      tid, &(struct iovec){here, bytes}, 1, &(struct iovec){(void *)address, bytes}, 1, 0);
+  if (done >= 0 || errno == EFAULT) return done == (ssize_t)bytes;
+  return transfer_words(tid, address, here, bytes, writes);
 }
 
 bool call_read(const struct call *call, uint64_t address, void *to, size_t bytes) {
-  int fd = open_memory(call);
-  bool is_whole = pread(fd, to, bytes, (off_t)address) == (ssize_t)bytes;
-  close(fd);
-  return is_whole;
+  return transfer(call->tid, address, to, bytes, false);
 }
 
 bool call_write(const struct call *call, uint64_t address, const void *from, size_t bytes) {
-  int fd = open_memory(call);
-  bool is_whole = pwrite(fd, from, bytes, (off_t)address) == (ssize_t)bytes;
-  close(fd);
-  return is_whole;
+  return transfer(call->tid, address, (void *)from, bytes, true);
 }
 
 int call_read_path(const struct call *call, uint64_t address, char path[PATH_MAX]) {
-  /* The next page is read only if the path goes on there, since reading makes it resident. */
-  size_t first = PATH_MAX - address % PATH_MAX;
-  if (!call_read(call, address, path, first)) return EFAULT;
-  if (memchr(path, '\0', first)) return 0;
-  if (!call_read(call, address + first, path + first, PATH_MAX - first)) return EFAULT;
-  return memchr(path, '\0', PATH_MAX) ? 0 : ENAMETOOLONG;
+  enum { PIECE_BYTES = 256 }; /* a piece lies within one page, since the next may be unmapped */
+  for (size_t done = 0, part; done < PATH_MAX; done += part) {
+    part = LESSER(PIECE_BYTES - (address + done) % PIECE_BYTES, PATH_MAX - done);
+    if (!call_read(call, address + done, path + done, part)) return EFAULT;
+    if (memchr(path + done, '\0', part)) return 0;
+  }
+  return ENAMETOOLONG;
 }
 
 uint64_t call_lend(struct call *call, const void *from, size_t bytes) {

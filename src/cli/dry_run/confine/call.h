@@ -25,6 +25,7 @@ struct call {
   bool is_answered;
   int64_t result;
   bool repeats; /* the thread is to make the same call once more */
+  bool has_entered;
   void (*after)(struct call *call);
   struct user_regs_struct registers;
 };
@@ -33,8 +34,10 @@ struct call {
 bool call_begin(struct call *call);
 /* Returns whether the thread has to stop again after the call, for call_end. */
 bool call_submit(struct call *call);
-/* Runs `after`, and gives the thread its arguments back. */
-void call_end(struct call *call);
+/* Runs `after`, and gives the thread its arguments back. Returns false, having done neither, if
+ * this is just one more stop before the call. The first call that ends must be one that succeeds.
+ */
+bool call_end(struct call *call);
 
 /* Answers in the kernel's place: with success, if `error` is 0. */
 void call_answer(struct call *call, int error);

@@ -255,9 +255,9 @@ static void rename_entry(struct call *call, const struct rule *rule) {
 static void link_file(struct call *call, const struct rule *rule) {
   struct place from, to;
   int flags = (int)rule_argument(call, rule->flags);
-  int error =
-      find_at(call, rule->fd, rule->path,
-              (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), &from);
+  int error = find_at(
+      call, rule->fd, rule->path,
+      (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), &from);
   if (!error) error = find_at(call, rule->fd2, rule->path2, AT_SYMLINK_NOFOLLOW, &to);
   if (!error) error = view_change(call, &from, true);
   if (!error) error = view_make(&to, false, from.kind == PLACE_KEPT);
@@ -274,7 +274,8 @@ static void link_file(struct call *call, const struct rule *rule) {
 
 const struct rule file_rules[] = {
     {SYS_openat, open_file, AT, .flags = ARG(2)},
-    {SYS_newfstatat, get_status, AT, .flags = ARG(3)},
+    /* With that flag, it is how the C library spells fstat. */
+    {SYS_newfstatat, get_status, AT, .flags = ARG(3), .unless = ARG(3), .bits = AT_EMPTY_PATH},
     {SYS_statx, get_status, AT, .flags = ARG(2)},
     {SYS_readlinkat, get_link, AT, .stays_at_link = true},
     {SYS_faccessat, look, AT},

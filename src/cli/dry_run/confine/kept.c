@@ -5,9 +5,7 @@
 
 #include "cli/dry_run/confine/paths.h"
 
-static struct {
-  const char *folder, *pattern;
-} rules[8];
+static struct { const char *folder, *pattern; } rules[8];
 static size_t rule_count;
 static struct path_set owned;
 

@@ -11,6 +11,7 @@ cli_sources += files(
   'paths.c',
   'rules.c',
   'services.c',
+  'signals.c',
   'space.c',
   'store.c',
   'summary.c',

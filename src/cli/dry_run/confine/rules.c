@@ -43,11 +43,11 @@ static const struct rule refused_rules[] = {
     {SYS_pidfd_getfd, refuse}, {SYS_reboot, refuse},        {0},
 };
 
-static const struct rule *const tables[] = {file_rules, descriptor_rules, network_rules,
-                                            refused_rules};
+static const struct rule *const tables[] = {file_rules,   descriptor_rules, network_rules,
+                                            signal_rules, refused_rules,    NULL};
 
 const struct rule *rules_find(long number) {
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
+  for (size_t i = 0; tables[i]; i++)
     for (const struct rule *rule = tables[i]; rule->handle; rule++)
       if (rule->number == number) return rule;
   return NULL;
@@ -70,11 +70,12 @@ static void give_if(uint16_t test, uint32_t value, uint32_t action) {
 }
 
 static void add_rule(const struct rule *rule) {
-  if (!rule->only_if) return give_if(BPF_JEQ, rule->number, SECCOMP_RET_TRACE);
+  uint8_t tested = rule->only_if ? rule->only_if : rule->unless;
+  if (!tested) return give_if(BPF_JEQ, rule->number, SECCOMP_RET_TRACE);
   add(BPF_JMP | BPF_JEQ | BPF_K, rule->number, 0, 4);
-  load(offsetof(struct seccomp_data, args) + (rule->only_if - 1) * sizeof(uint64_t));
-  give_if(BPF_JSET, rule->bits, SECCOMP_RET_TRACE);
-  give(SECCOMP_RET_ALLOW);
+  load(offsetof(struct seccomp_data, args) + (tested - 1) * sizeof(uint64_t));
+  give_if(BPF_JSET, rule->bits, rule->unless ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE);
+  give(rule->unless ? SECCOMP_RET_TRACE : SECCOMP_RET_ALLOW);
 }
 
 /* Without a tracer, a call that should stop fails instead. */
@@ -86,7 +87,7 @@ bool rules_enforce(void) {
   give_if(BPF_JGT, LAST_KNOWN, SECCOMP_RET_ERRNO | ENOSYS);
   for (size_t i = 0; i < COUNT_OF(missing); i++)
     give_if(BPF_JEQ, missing[i], SECCOMP_RET_ERRNO | ENOSYS);
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
+  for (size_t i = 0; tables[i]; i++)
     for (const struct rule *rule = tables[i]; rule->handle; rule++) add_rule(rule);
   give(SECCOMP_RET_ALLOW);
   return prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &(struct sock_fprog){length, program}) ==

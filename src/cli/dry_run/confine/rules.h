@@ -14,8 +14,9 @@ struct rule {
   uint8_t fd, path, fd2, path2;
   uint8_t flags;
   bool stays_at_link; /* if the path ends in one */
-  /* The call stops only if the lower half of this argument has one of these bits. */
-  uint8_t only_if;
+  /* The call stops only if the lower half of this argument has one of these bits, or for
+   * `unless`, none of them. */
+  uint8_t only_if, unless;
   uint32_t bits;
 };
 
@@ -24,7 +25,7 @@ static inline uint64_t rule_argument(const struct call *call, uint8_t position) 
 }
 
 /* Each ends with a rule that has no handler. */
-extern const struct rule file_rules[], descriptor_rules[], network_rules[];
+extern const struct rule file_rules[], descriptor_rules[], network_rules[], signal_rules[];
 
 /* The event's message at a call of another architecture, whose numbers mean other things. */
 enum { RULES_FOREIGN = 1 };

@@ -78,7 +78,8 @@ static const char *resolve(struct arena *arena, const char *folder) {
 static void allow_downloads(struct arena *arena) {
   const char *cache = folder_of(arena, "XDG_CACHE_HOME", getenv("HOME"), "/.cache");
   const char *hub = folder_of(arena, "HF_HOME", cache, "/huggingface");
-  hub = folder_of(arena, "HF_HUB_CACHE", folder_of(arena, "HUGGINGFACE_HUB_CACHE", hub, "/hub"), "");
+  hub =
+      folder_of(arena, "HF_HUB_CACHE", folder_of(arena, "HUGGINGFACE_HUB_CACHE", hub, "/hub"), "");
   if (hub) kept_allow(resolve(arena, hub), "@(@(models|datasets|kernels)--*|.locks|blobs)");
   const char *torch = folder_of(arena, "TORCH_HOME", cache, "/torch");
   if (torch) kept_allow(resolve(arena, arena_printf(arena, "%s/hub/checkpoints", torch)), "*");

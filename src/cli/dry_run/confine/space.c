@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -30,6 +31,12 @@ void space_watch(const char *folder) {
   watched = folder;
   int64_t half_bytes = free_bytes() / 2;
   reserve_bytes = LESSER(RESERVE_BYTES, half_bytes);
+  struct statvfs status;
+  if (statvfs(folder, &status) == 0 && status.f_flag & ST_NOEXEC)
+    account_note(
+        "kernels that the job compiles cannot be loaded from %s, which is mounted noexec. "
+        "Set TMPDIR to another folder.",
+        folder);
 }
 
 void space_check(void) {
@@ -44,9 +51,17 @@ static bool is_zeros(const char *data, size_t bytes) {
   return !*data && memcmp(data, data + 1, bytes - 1) == 0;
 }
 
-static int copy_data(int from, int to) {
-  off_t end = lseek(from, 0, SEEK_END);
-  if (ftruncate(to, end) != 0) return errno;
+static int copy_data(const char *path, int from, int to) {
+  struct stat status;
+  if (fstat(from, &status) != 0 || ftruncate(to, status.st_size) != 0) return errno;
+  int64_t needed_bytes = status.st_blocks * S_BLKSIZE;
+  if (needed_bytes > free_bytes() - reserve_bytes) {
+    account_stop(
+        "the job was stopped, since it was about to change %s (%s), and %s has no room "
+        "for a copy. Set TMPDIR to a folder with more room.",
+        path, number_bytes(needed_bytes).text, watched);
+    return ENOSPC;
+  }
   for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
     ssize_t bytes = read(from, chunk, sizeof chunk);
     if (bytes <= 0) return bytes ? errno : 0;
@@ -62,7 +77,7 @@ static int copy_data(int from, int to) {
 int space_copy(const char *path, int to_fd) {
   int from = open(path, O_RDONLY);
   if (from < 0) return errno;
-  int error = ioctl(to_fd, FICLONE, from) == 0 ? 0 : copy_data(from, to_fd);
+  int error = ioctl(to_fd, FICLONE, from) == 0 ? 0 : copy_data(path, from, to_fd);
   close(from);
   return error;
 }

@@ -96,7 +96,7 @@ static void resume(pid_t tid, int status) {
   } else if (event == PTRACE_EVENT_STOP) {
     if (number != SIGTRAP) request = PTRACE_LISTEN; /* job control has stopped it */
   } else if (number == AFTER_CALL) {
-    call_end(call);
+    if (!call_end(call)) request = PTRACE_SYSCALL;
   } else if (!event) {
     delivered = number;
   }

@@ -1,6 +1,6 @@
-/* The files as the job sees them: the scratch copy over the real tree. Paths are resolved here, name
- * by name, since a link in either tree may lead into the other. Functions that return an int return
- * 0, or the errno value that the job is to get. */
+/* The files as the job sees them: the scratch copy over the real tree. Paths are resolved here,
+ * name by name, since a link in either tree may lead into the other. Functions that return an int
+ * return 0, or the errno value that the job is to get. */
 #pragma once
 
 #include <sys/stat.h>
