@@ -2,6 +2,7 @@
  * A new record or member is added here, and stays once it is no longer written. No number changes.
  */
 #include "capture/site.h"
+#include "engines/cpython/stacks/format.h"
 #include "engines/torch/cache/format.h"
 #include "features/cuda/format.h"
 #include "features/dry_run/format.h"
@@ -10,7 +11,6 @@
 #include "features/job/format.h"
 #include "features/keepers/format.h"
 #include "features/peak_rss/format.h"
-#include "features/python/format.h"
 #include "features/resident/format.h"
 #include "features/roles/format.h"
 #include "features/stacks/format.h"

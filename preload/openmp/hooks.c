@@ -4,10 +4,10 @@
 #include <stdarg.h>
 
 #include "common/hook.h"
-#include "features/python/record.h"
 #include "openmp/runtime.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
+#include "record/sites/sites.h"
 #include "record/threads/guard.h"
 
 struct handover {
@@ -23,7 +23,7 @@ static bool offer_tag(struct handover *handover) {
   GUARDED(guard) {
     if (recorder_has(FEATURE_OPENMP)) {
       handover->op = guard.thread->tags.current;
-      handover->python_stack = python_stack_to_lend();
+      handover->python_stack = sites_script_stack();
     }
     if (handover->op && !LOAD(noted)) {
       STORE(noted, true);

@@ -1,6 +1,7 @@
 subdir('api')
 subdir('interpreter')
 subdir('keepers')
+subdir('stacks')
 report_sources += files(
   'analyse.c',
   'model.c',

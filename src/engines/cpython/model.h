@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "features/python/format.h"
+#include "engines/cpython/stacks/format.h"
 
 struct report_python_file {
   const char *path;     /* absolute, unless the file was not found or is not a file */

@@ -6,7 +6,6 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "features/python/record.h"
 #include "guest/budget.h"
 #include "guest/local.h"
 #include "record/ledger/observer.h"
@@ -92,7 +91,7 @@ static void on_tick(struct space *space) {
   if (LIKELY(level < FIRST_COUNT_BYTES || level < LOAD(watched->next_count_bytes))) return;
   if (local.hides_python_stack) return; /* an import would go unseen */
   /* What imports make is no reason to count, so a rise must begin and end outside them. */
-  bool is_importing = is_on() && python_is_importing(),
+  bool is_importing = is_on() && keepers_host.is_importing(),
        was_importing = LOAD(watched->was_importing);
   STORE(watched->was_importing, is_importing);
   bool counts =

@@ -4,10 +4,12 @@
 
 #include "features/keepers/format.h"
 
-/* What the engine does for the recorder. Each only asks for a job, and says if it will run. */
+/* What the engine does for the recorder. Each of the first two only asks for a job, and says if it
+ * will run. */
 struct keepers_host {
   bool (*search_soon)(void);
   bool (*count_garbage_soon)(void);
+  bool (*is_importing)(void); /* the calling thread */
 };
 /* Absent from a program that links the recorder alone. */
 extern const struct keepers_host keepers_host __attribute__((weak));

@@ -7,10 +7,10 @@
 
 #include "capture/site.h"
 #include "features/measure/record_tally.h"
-#include "features/python/record.h"
 #include "record/ledger/levels.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/space.h"
+#include "record/sites/sites.h"
 #include "record/threads/slot.h"
 
 /* A writer may pass a peak by this part of it unseen, so that a growing heap seldom needs the lock.
@@ -99,7 +99,7 @@ static void counted(struct ledger *ledger, uint64_t site, int64_t site_bytes, in
   struct ledger *own = local.thread && local.thread->heap.record ? &local.thread->heap : NULL;
   if (LOAD(import_watchers) && own && ledger == own && bytes > 0)
     is_importing =
-        site_python(site) ? site & SITE_IMPORT : python_stack_to_lend() & SITE_PYTHON_IMPORT;
+        site_python(site) ? site & SITE_IMPORT : sites_script_stack() & SITE_PYTHON_IMPORT;
   lock_take(&lock);
   int64_t news = own ? take_news(own) : 0;
   bool is_own = own && ledger == own;

@@ -34,6 +34,8 @@ struct observer {
   /* Gives a new block's site (capture/site.h) with what this observer knows of the calling thread's
    * stack added. `site` has what the observers before it added. */
   uint64_t (*locate)(uint64_t site, const struct row *row, size_t bytes);
+  /* The id of the calling thread's own stack in an interpreter, with its marks; or 0. */
+  uint32_t (*script_stack)(void);
   /* The program is about to free, unmap or discard this much at once, and its pages may go. */
   void (*releasing)(size_t bytes);
   /* The program has mapped a file, whose descriptor is still open. */

@@ -125,3 +125,9 @@ bool sites_restart(void) {
   capture_commit();
   return true;
 }
+
+uint32_t sites_script_stack(void) {
+  uint32_t id = 0;
+  OBSERVERS_WITH(script_stack, each, id = id ? id : each->script_stack());
+  return id;
+}

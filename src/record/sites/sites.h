@@ -32,3 +32,6 @@ void sites_end_work(void);
 
 /* Notes the width of a sampler's windows, from which the report works out the errors. */
 void sites_note_window(int64_t window_bytes);
+
+/* The calling thread's stack in an interpreter, as local.lent_python_stack takes it; or 0. */
+uint32_t sites_script_stack(void);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engines/cpython/api/calls.h"
-#include "features/python/format.h"
+#include "engines/cpython/stacks/format.h"
 
 static const struct script {
   const char *path;

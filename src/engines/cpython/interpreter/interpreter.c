@@ -13,7 +13,7 @@
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/interpreter/objects.h"
 #include "engines/cpython/interpreter/stacks.h"
-#include "features/python/record.h"
+#include "engines/cpython/stacks/record.h"
 #include "loader/symbols.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"

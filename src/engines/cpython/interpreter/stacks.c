@@ -13,7 +13,7 @@
 #include "engines/cpython/api/api.h"
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/interpreter/sleepers.h"
-#include "features/python/record.h"
+#include "engines/cpython/stacks/record.h"
 #include "guest/budget.h"
 #include "guest/local.h"
 

@@ -1,4 +1,4 @@
-/* Turns a thread's Python frames into the id of a stack (features/python/record.h). */
+/* Turns a thread's Python frames into the id of a stack (engines/cpython/stacks/record.h). */
 #pragma once
 
 #include "base/base.h"

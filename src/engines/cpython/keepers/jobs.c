@@ -12,6 +12,7 @@
 #include "engines/cpython/keepers/walk/literals.h"
 #include "engines/cpython/keepers/walk/native.h"
 #include "engines/cpython/keepers/walk/types.h"
+#include "engines/cpython/stacks/record.h"
 #include "features/keepers/record.h"
 #include "record/threads/guard.h"
 
@@ -92,4 +93,4 @@ static bool search_soon(void) {
 
 static bool count_soon(void) { return garbage_can_be_found() && ask_for(WANTS_COUNT); }
 
-const struct keepers_host keepers_host = {search_soon, count_soon};
+const struct keepers_host keepers_host = {search_soon, count_soon, python_is_importing};

@@ -4,9 +4,9 @@
 
 #include "engines/torch/watch/abi.h"
 #include "engines/torch/watch/torch.h"
-#include "features/python/record.h"
 #include "guest/lock.h"
 #include "loader/symbols.h"
+#include "record/sites/sites.h"
 #include "record/threads/guard.h"
 
 enum { MAX_PASSES = 64, MAX_NESTED_NODES = 4 };
@@ -33,7 +33,7 @@ static THREAD_LOCAL struct {
 static struct handover give(const struct thread *thread) {
   struct handover handover = {thread->tags.current, local.lent_python_stack};
   /* A checkpoint begins a pass inside another, which has the user's line. */
-  if (!handover.python_stack) handover.python_stack = python_stack_to_lend();
+  if (!handover.python_stack) handover.python_stack = sites_script_stack();
   return handover;
 }
 

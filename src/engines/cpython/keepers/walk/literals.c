@@ -14,7 +14,7 @@
 #include "engines/cpython/keepers/walk/objects.h"
 #include "engines/cpython/keepers/walk/roots.h"
 #include "engines/cpython/keepers/walk/types.h"
-#include "features/python/record_names.h"
+#include "engines/cpython/stacks/record_names.h"
 #include "guest/private_memory.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/keepers/walk/objects.h"
 #include "engines/cpython/keepers/walk/types.h"
-#include "features/python/record_names.h"
+#include "engines/cpython/stacks/record_names.h"
 
 enum {
   MAX_THREADS = 4096,

@@ -2,7 +2,7 @@
  * these inside a guard. */
 #pragma once
 
-#include "features/python/format.h"
+#include "engines/cpython/stacks/format.h"
 
 /* What the engine does for the recorder. It is called inside a guard, with no lock held. */
 struct python_host {
@@ -37,9 +37,6 @@ bool python_stack_has_user(void);
 uint32_t python_stack_end(bool has_more_frames);
 /* Ends it without a result. */
 void python_stack_cancel(void);
-
-/* The calling thread's stack, for local.lent_python_stack of a thread that works for it. */
-uint32_t python_stack_to_lend(void);
 
 /* Whether the calling thread is inside an import, even one of the user's own modules. */
 bool python_is_importing(void);

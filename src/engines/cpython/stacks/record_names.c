@@ -1,4 +1,4 @@
-#include "features/python/record_names.h"
+#include "engines/cpython/stacks/record_names.h"
 
 #include <limits.h>
 #include <stdio.h>

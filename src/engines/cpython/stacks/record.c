@@ -2,7 +2,7 @@
  *
  * The tree is kept twice: in the capture, and in private memory, from which a forked child writes
  * it again under the same ids. */
-#include "features/python/record.h"
+#include "engines/cpython/stacks/record.h"
 
 #include <string.h>
 #include <sys/syscall.h>
@@ -11,7 +11,7 @@
 
 #include "capture/site.h"
 #include "capture/writer.h"
-#include "features/python/record_names.h"
+#include "engines/cpython/stacks/record_names.h"
 #include "record/ledger/observer.h"
 
 enum {
@@ -226,10 +226,10 @@ static uint64_t locate(uint64_t site, const struct row *row, size_t bytes) {
   return ACQUIRE(started) ? site_with_python(site, python_host.stack(true)) : site;
 }
 
-uint32_t python_stack_to_lend(void) { return ACQUIRE(started) ? python_host.stack(false) : 0; }
+static uint32_t own_stack(void) { return ACQUIRE(started) ? python_host.stack(false) : 0; }
 
 bool python_is_importing(void) {
-  uint32_t id = python_stack_to_lend();
+  uint32_t id = own_stack();
   return id && frame_of(id)->in_import;
 }
 
@@ -242,5 +242,8 @@ static void on_tick(struct space *space) {
   if (&python_host) python_host.tick();
 }
 
-const struct observer python_observer = {
-    .restart = on_restart, .locate = locate, .large_alloc = on_large_alloc, .tick = on_tick};
+const struct observer python_observer = {.restart = on_restart,
+                                         .locate = locate,
+                                         .script_stack = own_stack,
+                                         .large_alloc = on_large_alloc,
+                                         .tick = on_tick};

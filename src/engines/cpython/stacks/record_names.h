@@ -2,7 +2,7 @@
  * capture, under an id that a forked child keeps. The caller lets one thread in at a time. */
 #pragma once
 
-#include "features/python/format.h"
+#include "engines/cpython/stacks/format.h"
 
 /* The folder of the standard library, and when the process that began this interpreter started. */
 void python_names_start(const char *standard_library, int64_t start_unix_ns);
