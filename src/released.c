@@ -49,6 +49,7 @@ static const uint16_t first_bytes[] = {
     [RECORD_SITE_CELL] = 96,
     [RECORD_NATIVE_STACK] = 16,
     [RECORD_RESIDENT_DETAIL] = 5152,
+    [RECORD_OWNER_LIST] = 96,
     [RECORD_PEAK_RSS] = 24,
     [RECORD_LAST_FALL] = 24,
     [RECORD_UNMAPPED] = 40,
@@ -584,6 +585,17 @@ AT(capture_resident_detail, now, 8);
 AT(capture_resident_detail, near_peak, 1800);
 AT(capture_resident_detail, absent_count, 3592);
 AT(capture_resident_detail, absent, 3600);
+
+TYPE(RECORD_OWNER_LIST, 51);
+AT(capture_owner_list, list, 8);
+AT(capture_owner_list, count, 12);
+AT(capture_owner_list, serial, 16);
+AT(capture_owner_list, unlisted_bytes, 24);
+AT(capture_owner_list, file_sites, 32);
+AT(capture_owner_list, owners, 96);
+VALUE(LIST_NEAR_PEAK, 0);
+VALUE(LIST_ABSENT, 1);
+VALUE(OWNED_LIVE, 16);
 
 TYPE(RECORD_PHASES, 136);
 AT(capture_phases, phase, 8);

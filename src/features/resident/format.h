@@ -10,6 +10,7 @@ enum {
   RECORD_RESIDENT = RECORD_FIRST_RESIDENT,
   RECORD_HOLES,
   RECORD_RESIDENT_DETAIL,
+  RECORD_OWNER_LIST,
 };
 
 enum { CAPTURE_PINNERS = 16, CAPTURE_FILES = 8, CAPTURE_FILE_PATH_BYTES = 232 };
@@ -70,7 +71,10 @@ enum capture_owned {
   OWNED_SHARED,
   OWNED_WRITTEN, /* private copies of a file's pages */
   OWNED_FILE,    /* a file's own pages */
-  OWNED_KINDS
+  OWNED_KINDS,
+  /* Only in a capture_owner_list: all that a site has live, in the heap or in a pool inside the
+   * mmap space. It has a size alone, which includes the site's OWNED_BLOCKS. */
+  OWNED_LIVE = 16,
 };
 
 /* What one site holds of one kind. Lists end at a size of 0. */
@@ -101,6 +105,19 @@ struct capture_resident_detail {
   struct capture_detail now[2], near_peak[2];
   uint64_t absent_count; /* as in capture_breakdowns */
   struct capture_absent absent[2];
+};
+
+enum capture_list { LIST_NEAR_PEAK, LIST_ABSENT, LIST_KINDS };
+
+/* All owners of a measurement, of which the records above have room for the largest. A list that
+ * has outgrown its record moves to a new one. */
+struct capture_owner_list {
+  struct capture_record record;
+  uint32_t list, count;
+  uint64_t serial;        /* the list's near_peak.count or absent_count; 0 while it is written */
+  int64_t unlisted_bytes; /* of OWNED_LIVE, for which there was no room */
+  uint64_t file_sites[CAPTURE_FILES]; /* that mapped each of the breakdown's files */
+  struct capture_owner owners[];
 };
 
 struct capture_hole_scan {

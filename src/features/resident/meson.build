@@ -2,6 +2,7 @@ record_sources += files(
   'record.c',
   'record_breakdown.c',
   'record_holes.c',
+  'record_lists.c',
   'record_owners.c',
   'record_pinning.c',
 )

@@ -11,6 +11,7 @@
 #include "base/sys.h"
 #include "capture/writer.h"
 #include "features/resident/record_breakdown.h"
+#include "features/resident/record_lists.h"
 #include "guest/budget.h"
 #include "guest/proc/quick_smaps.h"
 #include "record/blocks/mappings.h"
@@ -109,21 +110,34 @@ static bool is_nearer_peak(const struct capture_breakdown *breakdown,
   return held_by(breakdown) >= held_by(kept) + (rss_bytes >= kept->rss_bytes ? -margin : margin);
 }
 
-static void keep_if_near_peak(struct measurement taken) {
+static void keep_if_near_peak(struct measurement taken, struct owners *owners) {
   struct capture_breakdowns *kept = &record->near_peak;
   STORE(past.held_bytes, GREATER(past.held_bytes, held_by(taken.breakdown)));
   STORE(past.kept_rss_bytes, GREATER(past.kept_rss_bytes, taken.breakdown->rss_bytes));
   if (kept->count && !is_nearer_peak(taken.breakdown, &kept->slots[kept->count % 2])) return;
   kept->slots[(kept->count + 1) % 2] = *taken.breakdown;
   detail->near_peak[(kept->count + 1) % 2] = *taken.detail;
+  lists_keep_near_peak(owners, kept->count + 1);
   PUBLISH(kept->count, kept->count + 1);
 }
 
 /* A buffer may fill long after it was allocated, so the latest at about the highest level wins. */
-static void keep_absent_if_highest(const struct capture_absent *absent) {
+static void keep_absent_if_highest(const struct capture_absent *absent, const struct owners *owners) {
   if (!absent->level_bytes || absent->level_bytes < past.absent_level / 32 * 31) return;
   past.absent_level = GREATER(past.absent_level, absent->level_bytes);
+  lists_keep_absent(owners, detail->absent_count + 1);
   PUBLISH(detail->absent_count, detail->absent_count + 1);
+}
+
+static void keep(struct measurement taken, struct owners *owners) {
+  int64_t pause_ns = sys_clock_ns(CLOCK_MONOTONIC) - taken.breakdown->clock_ns;
+  taken.breakdown->pause_ns = pause_ns;
+  BUMP(record->measurements, 1);
+  BUMP(record->total_pause_ns, pause_ns);
+  STORE(record->longest_pause_ns, GREATER(record->longest_pause_ns, pause_ns));
+  PUBLISH(record->now.count, record->now.count + 1);
+  keep_if_near_peak(taken, owners);
+  keep_absent_if_highest(taken.absent, owners);
 }
 
 /* Under the lock. Returns RSS, or 0 if it failed. */
@@ -142,17 +156,9 @@ static int64_t measure(enum capture_occasion occasion) {
         .mmap_level_bytes = level_of(mappings_space()),
     };
     struct measurement taken = {slot, &detail->now[(now->count + 1) % 2],
-                                &detail->absent[(detail->absent_count + 1) % 2]};
-    if (!(error = breakdown_measure(taken, occasion == OCCASION_REQUEST))) {
-      slot->pause_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
-      BUMP(record->measurements, 1);
-      BUMP(record->total_pause_ns, slot->pause_ns);
-      STORE(record->longest_pause_ns, GREATER(record->longest_pause_ns, slot->pause_ns));
-      PUBLISH(now->count, now->count + 1);
-      keep_if_near_peak(taken);
-      keep_absent_if_highest(taken.absent);
+                                &detail->absent[(detail->absent_count + 1) % 2], keep};
+    if (!(error = breakdown_measure(taken, occasion == OCCASION_REQUEST)))
       rss_bytes = slot->rss_bytes;
-    }
   }
   if (error && occasion != OCCASION_RUNNING)
     notes_warn("resident_unmeasured",
@@ -359,6 +365,7 @@ static void on_reset(void) {
   forget_peak();
   if (record) STORE(record->near_peak.count, 0);
   if (detail) STORE(detail->absent_count, 0);
+  lists_withdraw();
   lock_release(&lock);
 }
 
@@ -366,6 +373,7 @@ static void on_reset(void) {
 static void on_restart(void) {
   record = NULL;
   detail = NULL;
+  lists_restart();
   past.measured_at_end = false;
   budget_start(&fall.small_looks, capture_header->start_clock_ns);
   budget_start(&fall.large_looks, capture_header->start_clock_ns);

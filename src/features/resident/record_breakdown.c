@@ -202,7 +202,7 @@ static void count_file(struct work *work, const struct smaps_area *area,
   work->out->parts[is_code ? PART_STATIC : PART_FILE] += written;
   work->out->parts[PART_FILE] += unwritten;
   if (!smaps_has_file(area)) return;
-  files_add(&work->files, area, path, is_code, written);
+  files_add(&work->files, area, path, is_code, written, mapping ? mapping->site : 0);
   if (is_code) return;
   bool is_shared = is_shared_memory(mapping, path);
   work->detail->written_file_bytes += written;
@@ -313,7 +313,7 @@ static void finish(struct work *work, struct capture_absent *absent) {
   struct capture_detail *detail = work->detail;
   count_batch(work);
   pinning_finish_block(&work->pinning);
-  files_rank(&work->files, work->out->files, detail->written_bytes);
+  files_rank(&work->files, work->out->files, detail->written_bytes, work->pinning.owners.file_sites);
   pinners_rank(&work->pinning.pinners, work->out->pinners);
   owners_rank_by_resident(&work->pinning.owners, detail->owners);
   mark_unmeasured(work->out);
@@ -345,7 +345,10 @@ static int measure(struct measurement out, bool exact) {
   mappings_copy_spans(mapped, mapped_capacity, &count);
   work->mapped = work->mapped_files = (struct mappings){mapped, mapped + count};
   int error = read_areas(work, exact);
-  if (!error) finish(work, out.absent);
+  if (!error) {
+    finish(work, out.absent);
+    out.keep(out, &work->pinning.owners);
+  }
   private_unmap(work, bytes);
   return error;
 }

@@ -2,12 +2,14 @@
  * the mmap space needs. */
 #pragma once
 
-#include "features/resident/format.h"
+#include "features/resident/record_owners.h"
 
 struct measurement {
   struct capture_breakdown *breakdown; /* only rss_bytes and what follows it are filled in */
   struct capture_detail *detail;
   struct capture_absent *absent;
+  /* Gets a measurement that has succeeded, with all of its owners. */
+  void (*keep)(struct measurement taken, struct owners *owners);
 };
 
 /* Without `exact`, a large process

@@ -7,7 +7,10 @@ void owners_add(struct owners *owners, struct capture_owner piece) {
   for (size_t at = hash >> 40;; at++) {
     uint16_t *place = &owners->places[at % COUNT_OF(owners->places)];
     if (!*place) {
-      if (owners->count == OWNERS_SLOTS) return;
+      if (owners->count == OWNERS_SLOTS) {
+        if (piece.kind == OWNED_LIVE) owners->unlisted_bytes += piece.size_bytes;
+        return;
+      }
       owners->items[owners->count++] = piece;
       *place = (uint16_t)owners->count;
       return;
@@ -39,7 +42,7 @@ static int64_t resident_weight(const struct capture_owner *owner) {
   return owner->resident_bytes * (is_lasting ? 8 : 1);
 }
 
-static int64_t absent_weight(const struct capture_owner *owner) {
+int64_t owners_absent_bytes(const struct capture_owner *owner) {
   bool has_row = owner->kind == OWNED_BLOCKS || owner->kind == OWNED_MAPPINGS;
   return has_row ? owner->size_bytes - owner->resident_bytes : 0;
 }
@@ -50,7 +53,7 @@ void owners_rank_by_resident(const struct owners *owners,
 }
 
 void owners_rank_by_absent(const struct owners *owners, struct capture_owner top[CAPTURE_OWNERS]) {
-  rank(owners, top, absent_weight);
+  rank(owners, top, owners_absent_bytes);
 }
 
 /* A library counts by its resident bytes, since most of it is never touched. A data file counts by
@@ -84,11 +87,11 @@ static void finish_file(struct files *files) {
 }
 
 void files_add(struct files *files, const struct smaps_area *area, const char *path, bool is_code,
-               int64_t written_bytes) {
+               int64_t written_bytes, uint64_t site) {
   struct file *file = &files->current;
   if (file->device != area->device || file->inode != area->inode) {
     finish_file(files);
-    *file = (struct file){area->device, area->inode, 0, {.is_code = is_code}};
+    *file = (struct file){area->device, area->inode, site, 0, {.is_code = is_code}};
     size_t length = strlen(path), kept = LESSER(length, sizeof file->figures.path - 1);
     memcpy(file->figures.path, path + length - kept, kept);
     if (kept < length) memset(file->figures.path, '.', 3);
@@ -101,7 +104,7 @@ void files_add(struct files *files, const struct smaps_area *area, const char *p
 }
 
 void files_rank(struct files *files, struct capture_file top[CAPTURE_FILES],
-                int64_t written_bytes[CAPTURE_FILES]) {
+                int64_t written_bytes[CAPTURE_FILES], uint64_t sites[CAPTURE_FILES]) {
   finish_file(files);
   for (size_t i = 0; i < CAPTURE_FILES && files->count; i++) {
     struct file *most = files->candidates;
@@ -109,6 +112,7 @@ void files_rank(struct files *files, struct capture_file top[CAPTURE_FILES],
       if (file_weight(at) > file_weight(most)) most = at;
     top[i] = most->figures;
     written_bytes[i] = most->written_bytes;
+    sites[i] = most->site;
     *most = files->candidates[--files->count];
   }
 }

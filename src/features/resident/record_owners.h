@@ -6,17 +6,22 @@
 #include "guest/proc/smaps.h"
 #include "record/ledger/space.h"
 
-enum { OWNERS_SLOTS = 4096, OWNERS_MIN_BLOCK_BYTES = 256 << 10 };
+enum { OWNERS_SLOTS = 8192, OWNERS_MIN_BLOCK_BYTES = 256 << 10 };
 
 /* Valid when zeroed, and too large for a stack. */
 struct owners {
   size_t count;
+  int64_t unlisted_bytes;             /* as in capture_owner_list */
+  uint64_t file_sites[CAPTURE_FILES]; /* the same */
   uint16_t places[2 * OWNERS_SLOTS]; /* a hash table of index + 1 */
   struct capture_owner items[OWNERS_SLOTS];
 };
 
 /* Adds the bytes of `piece` to the owner with the same kind and site. */
 void owners_add(struct owners *owners, struct capture_owner piece);
+
+/* What is allocated to the heap's or the mmap space's owner, and not resident. */
+int64_t owners_absent_bytes(const struct capture_owner *owner);
 
 /* Each fills `top`, which is zeroed, with the largest first. */
 void owners_rank_by_resident(const struct owners *owners, struct capture_owner top[CAPTURE_OWNERS]);
@@ -26,7 +31,7 @@ void owners_rank_by_absent(const struct owners *owners, struct capture_owner top
 struct files {
   size_t count;
   struct file {
-    uint64_t device, inode;
+    uint64_t device, inode, site;
     int64_t written_bytes;
     struct capture_file figures;
   } current, candidates[32];
@@ -34,11 +39,11 @@ struct files {
 
 /* Go by rising address. `written_bytes` are the area's private copies of the file's pages. */
 void files_add(struct files *files, const struct smaps_area *area, const char *path, bool is_code,
-               int64_t written_bytes);
+               int64_t written_bytes, uint64_t site);
 
-/* Fills both arrays, which are zeroed, with the largest first. */
+/* Fills the arrays, which are zeroed, with the largest first. */
 void files_rank(struct files *files, struct capture_file top[CAPTURE_FILES],
-                int64_t written_bytes[CAPTURE_FILES]);
+                int64_t written_bytes[CAPTURE_FILES], uint64_t sites[CAPTURE_FILES]);
 
 /* The free bytes that each row keeps from being returned. It is sparse: get it from private_map. */
 struct pinners {
