@@ -44,6 +44,8 @@
   struct report_leak *leaks; /* largest first; NULL where none were looked for */             \
   size_t leak_count;                                                                          \
   struct report_resident *resident_now, *resident_near_peak;                                  \
+  struct report_rss_holder *rss_holders;                                                      \
+  size_t rss_holder_count;                                                                    \
   struct report_absent *absent;   /* capture */                                               \
   struct report_modules *modules; /* that stacks refer to */                                  \
   struct report_place *frames;    /* that lines refer to */                                   \
@@ -53,6 +55,7 @@
   struct report_call_log *call_log;          /* capture */                                    \
   struct report_emulation *emulation;        /* capture */                                    \
   struct report_dry_run *dry_run;            /* if its figures are predicted */               \
+  bool weights_stay_mapped;                  /* and were not only read */                     \
   struct report_weights_file *weights_files; /* capture */                                    \
   size_t weights_file_count;
 

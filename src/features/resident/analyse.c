@@ -8,20 +8,14 @@
 
 enum {
   MIN_ADVICE_BYTES = 16 << 20, /* less is not worth a change to a program */
-  EMPTIED_PART = 30,    /* live blocks pin under one part in this many once all is torn down */
-  SMALL_HEAP_PART = 32, /* a heap under one part in this many of RSS hardly moves its peak */
+  SMALL_HEAP_PART = 32,        /* a heap under one part in this many of RSS hardly moves its peak */
 };
 
-/* Free memory at the peak adds to the most that the process needs. Away from it, much is about to
- * be used again or has just been torn down, so it must be a larger share. What a program leaves
- * after it has freed nearly everything is no concern, unless it is more than was ever live. */
-struct shares {
-  double near_peak, running, at_exit;
-};
-static const struct shares retained_shares = {0.4, 0.5, 0.67}, stranded_shares = {0.25, 0.25, 0.5};
-
-/* A healthy training loop reaches these shares, so they earn a note and no advice. */
-static const struct shares reused_shares = {0.25, 0.33, 0.4};
+/* Shares of RSS from which free memory earns advice. A healthy training loop reaches the last, so
+ * that earns only a note. */
+static const double RETAINED_SHARE = 0.4, STRANDED_SHARE = 0.25, REUSED_SHARE = 0.25;
+/* Together the two kinds may be most of RSS, though neither has its share. */
+static const double BOTH_SHARE = 0.67;
 
 /* One arena would have used the same pages again, so it takes several to keep that much. */
 static bool exceeds_the_heap(const struct report_process *process, int64_t bytes) {
@@ -29,17 +23,22 @@ static bool exceeds_the_heap(const struct report_process *process, int64_t bytes
   return heap && process->reset_ns < 0 && bytes / 2 > heap->peak_bytes;
 }
 
+/* What a program frees just before it exits was in use, and needs no remedy. */
+static int64_t freed_for_exit(const struct report_process *process,
+                              const struct report_resident *resident) {
+  const struct report_space *heap = report_heap(process);
+  return heap && resident->moment.at_exit ? not_below_zero(heap->last_fall_bytes) : 0;
+}
+
 static bool matters(const struct report_process *process, const struct report_resident *resident,
-                    int64_t bytes, const struct shares *shares) {
-  bool at_exit = resident->moment.at_exit, is_peak = resident == process->resident_near_peak;
+                    int64_t bytes, double least_share) {
   int64_t whole = resident->rss_bytes - resident->memspy_bytes;
-  int64_t pinned = resident->block_bytes + resident->stranded_bytes;
+  int64_t freed = freed_for_exit(process, resident);
+  int64_t both = not_below_zero(resident->stranded_bytes + resident->retained_bytes - freed);
+  bytes = LESSER(bytes, both);
   if (bytes < MIN_ADVICE_BYTES) return false;
-  if (at_exit && pinned < whole / EMPTIED_PART && !exceeds_the_heap(process, bytes)) return false;
-  double share = report_ratio(bytes, whole);
-  double both = report_ratio(resident->stranded_bytes + resident->retained_bytes, whole);
-  if (both >= retained_shares.at_exit && share >= stranded_shares.running) return true;
-  return share >= (at_exit ? shares->at_exit : is_peak ? shares->near_peak : shares->running);
+  if (report_ratio(both, whole) >= BOTH_SHARE) least_share = LESSER(least_share, STRANDED_SHARE);
+  return report_ratio(bytes, whole) >= least_share;
 }
 
 static const char *when(struct arena *arena, const struct report_process *process,
@@ -51,7 +50,7 @@ static const char *when(struct arena *arena, const struct report_process *proces
 static bool advise_on_retained(struct arena *arena, struct report_process *process,
                                const struct report_resident *resident) {
   if (!resident || !resident->glibc_heap ||
-      !matters(process, resident, resident->retained_bytes, &retained_shares))
+      !matters(process, resident, resident->retained_bytes, RETAINED_SHARE))
     return false;
   struct buffer remedy = {.arena = arena};
   if (resident->thread_top_bytes > 0 && exceeds_the_heap(process, resident->retained_bytes))
@@ -77,7 +76,7 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
 static bool note_retained(struct arena *arena, struct report_process *process,
                           const struct report_resident *resident) {
   if (!resident || !resident->glibc_heap ||
-      !matters(process, resident, resident->retained_bytes, &reused_shares))
+      !matters(process, resident, resident->retained_bytes, REUSED_SHARE))
     return false;
   report_note(arena, process, "retained_for_reuse",
               "%s of the %s resident %s was freed, and glibc keeps it for reuse. "
@@ -91,7 +90,7 @@ static bool note_retained(struct arena *arena, struct report_process *process,
 static bool advise_on_stranded(struct arena *arena, struct report_process *process,
                                const struct report_resident *resident) {
   if (!resident || !resident->stranded_count ||
-      !matters(process, resident, resident->stranded_bytes, &stranded_shares))
+      !matters(process, resident, resident->stranded_bytes, STRANDED_SHARE))
     return false;
   report_advise(arena, process, "stranded_memory",
                 "%s of the %s resident %s is free space on pages that live blocks pin, which no "
@@ -129,7 +128,7 @@ void resident_analyse(const struct analysis *analysis) {
   raise_peak_rss(process, peak);
   holes_advise(arena, process);
   owners_analyse(analysis);
-  if (!advise_on_retained(arena, process, now) && !advise_on_retained(arena, process, peak) &&
+  if (!advise_on_retained(arena, process, peak) && !advise_on_retained(arena, process, now) &&
       !note_retained(arena, process, peak))
     note_retained(arena, process, now);
   if (!advise_on_stranded(arena, process, now)) advise_on_stranded(arena, process, peak);

@@ -12,13 +12,13 @@ static const struct field_table stranded_table =
                 "An op whose blocks keep free memory from being returned.", stranded_fields);
 
 static const struct field moment_fields[] = {
-    FIELD(report_moment, at_ns, "When it was measured."),
-    FIELD(report_moment, active_ns, "When the process was last seen at work."),
-    FIELD(report_moment, at_exit, "Whether it was measured because the process ended."),
-    FIELD(report_moment, on_request, "Whether it was measured because the program asked."),
+    FIELD(report_occasion, at_ns, "When it was measured."),
+    FIELD(report_occasion, active_ns, "When the process was last seen at work."),
+    FIELD(report_occasion, at_exit, "Whether it was measured because the process ended."),
+    FIELD(report_occasion, on_request, "Whether it was measured because the program asked."),
 };
 static const struct field_table moment_table =
-    FIELD_TABLE(report_moment, NULL, NULL, moment_fields);
+    FIELD_TABLE(report_occasion, NULL, NULL, moment_fields);
 
 static const struct field file_fields[] = {
     FIELD_AS("file", report_mapped_file, path, "Its path. A long one keeps its end.",

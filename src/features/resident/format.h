@@ -89,7 +89,8 @@ struct capture_detail {
   int64_t written_file_bytes, shared_memory_bytes; /* both are within PART_FILE */
   int64_t pss_bytes, private_bytes;
   int64_t written_bytes[CAPTURE_FILES]; /* of each of the breakdown's files */
-  int64_t reserved[4];
+  int64_t stack_bytes;                  /* within PART_STATIC; 0 in an older capture */
+  int64_t reserved[3];
   struct capture_owner owners[CAPTURE_OWNERS];
 };
 

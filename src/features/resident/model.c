@@ -32,14 +32,20 @@ const char *owners_file_label(struct arena *arena, const char *path) {
   return arena_printf(arena, "%.*s/%.*s", (int)(gap - model), model, (int)(end - gap - 2), gap + 2);
 }
 
-int64_t moment_age_ns(const struct report_process *process, struct report_moment moment) {
+bool owners_is_same_file(const char *path, const char *kept) {
+  if (strncmp(kept, "...", 3) != 0) return strcmp(path, kept) == 0;
+  size_t length = strlen(path), kept_length = strlen(kept + 3);
+  return length >= kept_length && strcmp(path + length - kept_length, kept + 3) == 0;
+}
+
+int64_t moment_age_ns(const struct report_process *process, struct report_occasion moment) {
   if (moment.at_exit) return 0;
   if (process->duration_ns < 0 || moment.at_ns < 0) return REPORT_UNMEASURED;
   return GREATER(process->duration_ns - moment.at_ns, 0);
 }
 
 const char *moment_text(struct arena *arena, const struct report_process *process,
-                        struct report_moment moment) {
+                        struct report_occasion moment) {
   if (moment.at_exit) return "at the end";
   if (moment.at_ns < 0) return "(time unknown)";
   int64_t age_ns = moment_age_ns(process, moment);

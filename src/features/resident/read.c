@@ -17,21 +17,22 @@ static struct report_stranded *read_stranded(struct reader *reader,
   return list;
 }
 
-static struct report_moment read_moment(struct reader *reader, int64_t clock_ns,
-                                        uint32_t occasion) {
+static struct report_occasion read_moment(struct reader *reader, int64_t clock_ns,
+                                          uint32_t occasion) {
   const struct capture_resident *resident =
       reader_next(reader, NULL, RECORD_RESIDENT, sizeof *resident);
-  return (struct report_moment){
+  return (struct report_occasion){
       reader_since_start(reader, clock_ns),
       resident ? reader_since_start(reader, resident->active_clock_ns) : 0,
       occasion == OCCASION_EXIT, occasion == OCCASION_REQUEST};
 }
 
 static struct report_owner *read_owners(struct reader *reader, const struct capture_owner *owners,
-                                        size_t *count) {
-  struct report_owner *list = ARENA_NEW(reader->arena, struct report_owner, CAPTURE_OWNERS);
-  for (const struct capture_owner *from = owners;
-       from < owners + CAPTURE_OWNERS && from->size_bytes > 0 && from->kind < OWNED_KINDS; from++) {
+                                        size_t most, uint32_t kinds, size_t *count) {
+  struct report_owner *list = ARENA_NEW(reader->arena, struct report_owner, most + 1);
+  for (const struct capture_owner *from = owners; from < owners + most && from->size_bytes > 0;
+       from++) {
+    if (from->kind >= kinds) continue;
     struct report_owner *owner = &list[(*count)++];
     *owner = (struct report_owner){
         .kind = from->kind,
@@ -50,13 +51,34 @@ static struct report_owner *read_owners(struct reader *reader, const struct capt
   return list;
 }
 
+/* NULL if the capture has none for this count of its list. */
+static const struct capture_owner_list *find_list(struct reader *reader, enum capture_list list,
+                                                  uint64_t serial) {
+  const struct capture_owner_list *record;
+  READER_EACH(reader, RECORD_OWNER_LIST, record) {
+    size_t bytes = sizeof *record + record->count * sizeof *record->owners;
+    if (record->list == list && record->serial == serial &&
+        reader_expect(reader, bytes <= record->record.bytes))
+      return record;
+  }
+  return NULL;
+}
+
+/* All owners if there is a list, and otherwise the largest. */
+static struct report_owner *read_sites(struct reader *reader, const struct capture_owner_list *list,
+                                       const struct capture_owner *largest, size_t *count) {
+  return list ? read_owners(reader, list->owners, list->count, OWNED_LIVE + 1, count)
+              : read_owners(reader, largest, CAPTURE_OWNERS, OWNED_KINDS, count);
+}
+
 static int by_resident_bytes(const void *a, const void *b) {
   const struct report_mapped_file *first = a, *second = b;
   return COMPARE(second->resident_bytes, first->resident_bytes);
 }
 
 static void read_files(struct reader *reader, const struct capture_file *files,
-                       const struct capture_detail *detail, struct report_resident *resident) {
+                       const struct capture_detail *detail, const struct capture_owner_list *list,
+                       struct report_resident *resident) {
   for (const struct capture_file *at = files; at < files + CAPTURE_FILES && at->mapped_bytes > 0;
        at++)
     *ARENA_APPEND(reader->arena, resident->files, resident->file_count) =
@@ -66,14 +88,15 @@ static void read_files(struct reader *reader, const struct capture_file *files,
                                     detail && detail->written_file_bytes >= 0
                                         ? not_below_zero(detail->written_bytes[at - files])
                                         : REPORT_UNMEASURED,
-                                    at->is_code};
+                                    at->is_code,
+                                    list ? list->file_sites[at - files] : 0};
   arena_sort(reader->arena, resident->files, resident->file_count, sizeof *resident->files,
              by_resident_bytes);
 }
 
 /* `detail` is NULL in a capture from before it was recorded. */
 static void read_detail(struct reader *reader, const struct capture_detail *detail,
-                        struct report_resident *resident) {
+                        const struct capture_owner_list *list, struct report_resident *resident) {
   resident->written_file_bytes = resident->shared_memory_bytes = REPORT_UNMEASURED;
   resident->pss_bytes = resident->private_bytes = REPORT_UNMEASURED;
   if (!detail) return;
@@ -83,13 +106,17 @@ static void read_detail(struct reader *reader, const struct capture_detail *deta
              resident->file_bytes - not_below_zero(resident->written_file_bytes));
   resident->pss_bytes = LESSER(detail->pss_bytes, resident->rss_bytes);
   resident->private_bytes = LESSER(detail->private_bytes, resident->rss_bytes);
-  resident->owners = read_owners(reader, detail->owners, &resident->owner_count);
+  resident->stack_bytes = not_below_zero(LESSER(detail->stack_bytes, resident->static_bytes));
+  resident->owners = read_sites(reader, NULL, detail->owners, &resident->owner_count);
+  resident->sites = read_sites(reader, list, detail->owners, &resident->site_count);
+  resident->unlisted_bytes = list ? not_below_zero(list->unlisted_bytes) : 0;
 }
 
 static struct report_resident *read_breakdown(struct reader *reader,
                                               const struct capture_resident *record,
                                               const struct capture_breakdown *from,
-                                              const struct capture_detail *detail) {
+                                              const struct capture_detail *detail,
+                                              const struct capture_owner_list *list) {
   int64_t parts[PART_COUNT], left = GREATER(from->rss_bytes, 0);
   for (size_t i = 0; i < PART_COUNT; i++) {
     parts[i] = from->parts[i] < 0 ? REPORT_UNMEASURED : LESSER(from->parts[i], left);
@@ -118,8 +145,8 @@ static struct report_resident *read_breakdown(struct reader *reader,
       .longest_pause_ns = record->longest_pause_ns,
   };
   resident->stranded_by = read_stranded(reader, from->pinners, &resident->stranded_count);
-  read_files(reader, from->files, detail, resident);
-  read_detail(reader, detail, resident);
+  read_files(reader, from->files, detail, list, resident);
+  read_detail(reader, detail, list, resident);
   return resident;
 }
 
@@ -164,11 +191,12 @@ void resident_read(struct reader *reader) {
       reader_next(reader, NULL, RECORD_RESIDENT_DETAIL, sizeof *detail);
   if (!record || !record->now.count) return;
   size_t now = record->now.count % 2, peak = record->near_peak.count % 2;
-  process->resident_now =
-      read_breakdown(reader, record, &record->now.slots[now], detail ? &detail->now[now] : NULL);
+  process->resident_now = read_breakdown(reader, record, &record->now.slots[now],
+                                         detail ? &detail->now[now] : NULL, NULL);
   if (record->near_peak.count)
-    process->resident_near_peak = read_breakdown(reader, record, &record->near_peak.slots[peak],
-                                                 detail ? &detail->near_peak[peak] : NULL);
+    process->resident_near_peak = read_breakdown(
+        reader, record, &record->near_peak.slots[peak], detail ? &detail->near_peak[peak] : NULL,
+        find_list(reader, LIST_NEAR_PEAK, record->near_peak.count));
 }
 
 void untouched_read(struct reader *reader) {
@@ -178,6 +206,7 @@ void untouched_read(struct reader *reader) {
   const struct capture_absent *from = &detail->absent[detail->absent_count % 2];
   struct report_absent *absent = ARENA_NEW(reader->arena, struct report_absent, 1);
   absent->level_bytes = from->level_bytes;
-  absent->owners = read_owners(reader, from->owners, &absent->owner_count);
+  absent->owners = read_sites(reader, find_list(reader, LIST_ABSENT, detail->absent_count),
+                              from->owners, &absent->owner_count);
   reader->process->absent = absent;
 }

@@ -122,7 +122,8 @@ static void keep_if_near_peak(struct measurement taken, struct owners *owners) {
 }
 
 /* A buffer may fill long after it was allocated, so the latest at about the highest level wins. */
-static void keep_absent_if_highest(const struct capture_absent *absent, const struct owners *owners) {
+static void keep_absent_if_highest(const struct capture_absent *absent,
+                                   const struct owners *owners) {
   if (!absent->level_bytes || absent->level_bytes < past.absent_level / 32 * 31) return;
   past.absent_level = GREATER(past.absent_level, absent->level_bytes);
   lists_keep_absent(owners, detail->absent_count + 1);

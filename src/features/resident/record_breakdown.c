@@ -71,6 +71,10 @@ static int64_t credit(struct work *work, enum capture_part part, int64_t bytes) 
   return bytes;
 }
 
+static void credit_stack(struct work *work, int64_t bytes) {
+  work->detail->stack_bytes += credit(work, PART_STATIC, bytes);
+}
+
 /* The pages of the loaded object at `address`; empty if there is none. */
 static struct private_span object_at(uintptr_t address) {
   struct dl_find_object found;
@@ -117,7 +121,7 @@ static void count_heap_or_stack(struct work *work, const struct area *area, uint
                                 uintptr_t end) {
   bool is_stack = area->is_stack && start == area->counts.start;
   if (!recorder.heap) {
-    if (is_stack) credit(work, PART_STATIC, presence_bytes(&work->presence, start, end));
+    if (is_stack) credit_stack(work, presence_bytes(&work->presence, start, end));
     return;
   }
   struct pinning_sums sums = pinning_measure(&work->pinning, &work->presence, start, end);
@@ -133,7 +137,7 @@ static void count_heap_or_stack(struct work *work, const struct area *area, uint
     work->top_bytes += LESSER(sums.top_vacant, retained);
     work->out->thread_top_bytes += LESSER(sums.top_vacant, retained);
   } else if (is_stack) {
-    credit(work, PART_STATIC, sums.vacant);
+    credit_stack(work, sums.vacant);
   } else if (area->is_brk ||
              (!recorder.host.glibc_heap && sums.had_blocks && recorder_has(FEATURE_MMAP))) {
     credit(work, PART_RETAINED, sums.vacant);
@@ -313,7 +317,8 @@ static void finish(struct work *work, struct capture_absent *absent) {
   struct capture_detail *detail = work->detail;
   count_batch(work);
   pinning_finish_block(&work->pinning);
-  files_rank(&work->files, work->out->files, detail->written_bytes, work->pinning.owners.file_sites);
+  files_rank(&work->files, work->out->files, detail->written_bytes,
+             work->pinning.owners.file_sites);
   pinners_rank(&work->pinning.pinners, work->out->pinners);
   owners_rank_by_resident(&work->pinning.owners, detail->owners);
   mark_unmeasured(work->out);

@@ -13,7 +13,7 @@ struct owners {
   size_t count;
   int64_t unlisted_bytes;             /* as in capture_owner_list */
   uint64_t file_sites[CAPTURE_FILES]; /* the same */
-  uint16_t places[2 * OWNERS_SLOTS]; /* a hash table of index + 1 */
+  uint16_t places[2 * OWNERS_SLOTS];  /* a hash table of index + 1 */
   struct capture_owner items[OWNERS_SLOTS];
 };
 

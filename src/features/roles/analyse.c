@@ -94,7 +94,9 @@ static int64_t mapped_bytes(const struct claims *claims, enum role role) {
   if (followed) return not_below_zero(followed->record.mapped_bytes[role]);
   const struct report_modules *modules = claims->analysis->process->modules;
   int64_t bytes = 0;
-  if (role != ROLE_WEIGHTS || !modules || claims->space->source != SOURCE_MALLOC) return 0;
+  if (role != ROLE_WEIGHTS || !modules || !claims->analysis->process->weights_stay_mapped ||
+      claims->space->source != SOURCE_MALLOC)
+    return 0;
   for (size_t i = 0; i < modules->weights_file_count; i++)
     bytes = saturated_sum(bytes, modules->weights_files[i].mapped_bytes);
   return bytes;
@@ -109,6 +111,23 @@ static int by_bytes(const void *a, const void *b) {
 static int by_layer_bytes(const void *a, const void *b) {
   const struct report_forward_layer *first = a, *second = b;
   return COMPARE(second->at_peak_bytes, first->at_peak_bytes);
+}
+
+/* A site whose stack tells no role has the one that holds most of its op, if that was followed. */
+static void add_untouched(const struct claims *claims) {
+  struct report_space *space = claims->space;
+  for (size_t i = 0; space->sites && i < space->sites->count; i++) {
+    const struct report_site *site = &space->sites->items[i];
+    if (site->figures.untouched_bytes <= 0 || !site->op) continue;
+    enum role role = role_of_site(claims->analysis->process, site->key);
+    const int64_t *bytes = bytes_of(claims, site->op)->of;
+    if (role == ROLE_OTHER && space->followed)
+      for (enum role each = 0; each < ROLE_COUNT; each++)
+        if (bytes[each] > bytes[role]) role = each;
+    struct report_role *sum = &space->roles[role];
+    sum->untouched_bytes +=
+        LESSER(site->figures.untouched_bytes, sum->at_peak_bytes - sum->untouched_bytes);
+  }
 }
 
 static void add_up(const struct claims *claims) {
@@ -131,6 +150,7 @@ static void add_up(const struct claims *claims) {
     arena_sort(arena, op->forward_layers, op->forward_layer_count, sizeof *op->forward_layers,
                by_layer_bytes);
   }
+  add_untouched(claims);
   arena_sort(arena, space->roles, ROLE_COUNT, sizeof *space->roles, by_bytes);
 }
 

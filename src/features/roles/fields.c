@@ -7,6 +7,9 @@ static const struct field role_fields[] = {
           .label = "at peak"),
     FIELD(report_role, mapped_bytes, "The most that it held in mapped files, outside the space.",
           .zero_if_missing = true, .label = "mapped"),
+    FIELD(report_role, untouched_bytes,
+          "The part of `at_peak_bytes` that was found not to be resident.",
+          .zero_if_missing = true),
 };
 static const struct field_table role_table =
     FIELD_TABLE(report_role, "role", "A part of a space's peak.", role_fields);

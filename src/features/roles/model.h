@@ -11,7 +11,8 @@ extern const char *const report_phase_names[PHASE_COUNT];
 struct report_role {
   enum role role;
   int64_t at_peak_bytes;
-  int64_t mapped_bytes; /* in mapped files, outside the space */
+  int64_t mapped_bytes;    /* in mapped files, outside the space */
+  int64_t untouched_bytes; /* of at_peak_bytes: found not to be resident */
 };
 
 struct report_phase {

@@ -1,7 +1,13 @@
 report_sources += files(
+  'analyse.c',
+  'analyse_names.c',
+  'fields.c',
+  'model.c',
+  'section.c',
   'text.c',
   'text_holders.c',
   'text_page.c',
+  'text_resident.c',
   'text_roles.c',
   'text_spaces.c',
   'text_table.c',

@@ -10,14 +10,26 @@
 
 /* The most that is shown of each. */
 struct room {
-  size_t rows, tables, advice, warnings, notes;
+  size_t rows, most_rows; /* as in screen_rows */
+  size_t tables, advice, warnings, notes;
 };
 
-/* A warning says that figures are missing, so it gives way after notes and long tables do. */
+/* A warning says that figures are missing, so it gives way after notes and long tables do. The
+ * first table keeps the rows that it needs to explain its whole for as long as it can. */
 static const struct room rooms[] = {
-    {SCREEN_ROWS, 3, 6, 6, 4}, {8, 3, 6, 6, 4}, {6, 3, 5, 6, 3}, {5, 3, 4, 6, 2}, {5, 2, 4, 6, 1},
-    {4, 2, 3, 6, 1},           {4, 2, 3, 4, 0}, {4, 1, 3, 4, 0}, {3, 1, 2, 3, 0}, {3, 1, 2, 1, 0},
-    {2, 1, 1, 1, 0},           {2, 1, 1, 0, 0}, {1, 1, 0, 0, 0},
+    {SCREEN_ROWS, 14, 3, 6, 6, 4},
+    {8, 12, 3, 6, 6, 4},
+    {6, 12, 3, 5, 6, 3},
+    {5, 10, 3, 4, 6, 2},
+    {5, 10, 2, 4, 6, 1},
+    {4, 8, 2, 3, 6, 1},
+    {4, 8, 2, 3, 4, 0},
+    {4, 8, 1, 3, 4, 0},
+    {3, 8, 1, 2, 3, 0},
+    {3, 6, 1, 2, 1, 0},
+    {2, 6, 1, 1, 1, 0},
+    {2, 3, 1, 1, 0, 0},
+    {1, 1, 1, 0, 0, 0},
 };
 
 struct screen {
@@ -62,37 +74,55 @@ static void write_headline(struct page *page, const struct screen *screen) {
   struct arena *arena = page->out->arena;
   const struct report_process *process = screen->process;
   const char *rss = report_peak_rss_sentence(arena, process);
-  const char *peak = screen->spaces.count
-                         ? screen_peak_sentence(arena, process, screen->spaces.items->space)
-                         : NULL;
+  const char *peak =
+      screen->spaces.count ? screen_peak_sentence(arena, process, screen->spaces.items) : NULL;
   page_gap(page);
   if (rss || peak)
     page_text(page, "%s%s%s", rss ? rss : "", rss && peak ? " " : "", peak ? peak : "");
   report_write_conditions(page, process);
 }
 
+/* Only the first table may run on. */
+static struct screen_rows rows_of(const struct page *page, const struct screen *screen,
+                                  struct room room, bool is_first) {
+  size_t rows = LESSER(room.rows, page->top_rows);
+  if (screen->is_whole) return (struct screen_rows){rows, rows, !screen->is_last_word};
+  if (!is_first) return (struct screen_rows){(rows + 1) / 2, rows};
+  return (struct screen_rows){rows, page->top_rows < SCREEN_ROWS ? rows : room.most_rows};
+}
+
 static void write_spaces(struct page *page, const struct screen *screen, struct room room) {
   const struct report_process *process = screen->process;
-  size_t tables = LESSER(screen->spaces.table_count, room.tables);
+  const struct screen_space *spaces = screen->spaces.items;
+  size_t tables = LESSER(screen->spaces.table_count, room.tables), written = 0;
   struct screen_marks marks = {0};
+  bool space_leads = tables && spaces->comes_before_rss;
+  bool has_rss = process->rss_holders && (!space_leads || room.tables > 1);
+  if (tables) screen_write_roles(page, spaces->space);
+  if (has_rss && !space_leads)
+    screen_write_resident(page, process, rows_of(page, screen, room, !written++), &marks);
   for (size_t i = 0; i < tables; i++) {
-    const struct screen_space *at = &screen->spaces.items[i];
-    if (i) {
+    if (spaces[i].is_in_rss) continue;
+    if (i || written) {
       page_gap(page);
-      page_text(page, "%s", screen_peak_sentence(page->out->arena, process, at->space));
+      page_text(page, "%s",
+                i ? screen_peak_sentence(page->out->arena, process, &spaces[i])
+                  : arena_printf(
+                        page->out->arena, "When %s was at its own peak:",
+                        spaces->space->source == SOURCE_MALLOC ? "the heap" : spaces->space->name));
     }
-    if (!i || screen->is_whole) screen_write_roles(page, at->space);
-    size_t rows = LESSER(room.rows, page->top_rows);
-    if (i && !screen->is_whole) rows = (rows + 1) / 2;
-    screen_write_holders(page, process, at, "Held by",
-                         (struct screen_rows){rows, screen->is_whole && !screen->is_last_word},
+    if (i && screen->is_whole) screen_write_roles(page, spaces[i].space);
+    screen_write_holders(page, process, &spaces[i], rows_of(page, screen, room, !written++),
                          &marks);
   }
+  if (has_rss && space_leads)
+    screen_write_resident(page, process, rows_of(page, screen, room, false), &marks);
   if (marks.estimated || marks.inferred)
     page_line(page, "%s%s%s", marks.estimated ? "~ estimated from samples" : "",
               marks.estimated && marks.inferred ? "; " : "",
               marks.inferred ? "? inferred: this line waited while another thread allocated" : "");
   page_gap(page);
+  if (has_rss && !space_leads) screen_write_untouched(page, process);
   screen_write_other_spaces(page, &screen->spaces, tables);
   for (size_t i = 0; i < tables; i++)
     SECTIONS_CALL(space_summary, page, process, screen->spaces.items[i].space, i == 0);
@@ -135,7 +165,8 @@ static void write_in(struct page *page, const struct screen *screen, struct room
   if (!screen->is_last_word) write_last_line(page, screen, room);
 }
 
-static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX,
+                                         SIZE_MAX, SIZE_MAX, SIZE_MAX};
 
 void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
   struct screen screen = prepare(page->out->arena, process);

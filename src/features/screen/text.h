@@ -1,5 +1,5 @@
-/* The first screen: how much, made of what, from which line, and what to change. It records nothing
- * and adds nothing to the JSON. It only chooses from what the other features found. */
+/* The first screen: how much, made of what, from which line, and what to change. It records
+ * nothing, and chooses from what the other features found. */
 #pragma once
 
 #include "report/render/json_writer.h"

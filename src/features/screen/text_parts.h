@@ -1,17 +1,8 @@
 /* What the parts of the screen share. */
 #pragma once
 
-#include "report/model/sites.h"
+#include "features/screen/model.h"
 #include "report/render/page.h"
-
-/* A row of the table "Held by". A space's holders add up to its rows. */
-struct screen_holder {
-  struct report_site_figures figures; /* without live_bytes and total_bytes */
-  const char *label;
-  const char *from; /* the user's line that holds most of it, or "" */
-  bool is_source;   /* the label is that line's text */
-  bool is_imports, estimated, inferred;
-};
 
 struct screen_space {
   const struct report_space *space;
@@ -19,6 +10,8 @@ struct screen_space {
   size_t holder_count;
   /* What the program's work held in it: resident, and neither imports nor a space inside it. */
   int64_t work_bytes;
+  bool comes_before_rss; /* if it leads: the program is short of this memory, and not of RSS */
+  bool is_in_rss;        /* the table of RSS tells of it, so it needs none of its own */
 };
 
 /* The first space leads, and the first `table_count` deserve a table. */
@@ -35,7 +28,7 @@ struct screen_spaces screen_choose_spaces(struct arena *arena,
                                           const struct report_process *process);
 /* "The heap peaked at 896.0 MiB, in the backward pass of step 2." */
 const char *screen_peak_sentence(struct arena *arena, const struct report_process *process,
-                                 const struct report_space *space);
+                                 const struct screen_space *of);
 /* One line for the spaces from `first` on. */
 void screen_write_other_spaces(struct page *page, const struct screen_spaces *spaces, size_t first);
 
@@ -44,13 +37,30 @@ struct screen_marks {
   bool estimated, inferred;
 };
 struct screen_rows {
-  size_t most;
+  size_t usual;    /* no more are shown, unless the rest would be a large part */
+  size_t most;     /* even then */
   bool even_small; /* also those under 1% */
 };
-/* Adds the marks that the table uses to `marks`. */
+/* Whether a row that is large enough is shown after `count` others, which leave `left_bytes`. */
+bool screen_has_room(struct screen_rows rows, size_t count, int64_t left_bytes,
+                     int64_t whole_bytes);
+/* The rows for the holders that were left out: one for each line that has much of them, and one for
+ * all others. */
+struct screen_holders screen_fold_rest(struct page *page, struct screen_holders rest,
+                                       int64_t whole_bytes);
+const char *screen_bytes_cell(struct arena *arena, int64_t bytes, bool estimated);
+const char *screen_from_cell(struct arena *arena, const struct screen_holder *holder);
+/* The table "Held by". It adds the marks that it uses to `marks`. */
 void screen_write_holders(struct page *page, const struct report_process *process,
-                          const struct screen_space *space, const char *title,
-                          struct screen_rows rows, struct screen_marks *marks);
+                          const struct screen_space *space, struct screen_rows rows,
+                          struct screen_marks *marks);
+
+/* text_resident.c. Each needs a process with rss_holders. */
+void screen_write_resident(struct page *page, const struct report_process *process,
+                           struct screen_rows rows, struct screen_marks *marks);
+void screen_write_untouched(struct page *page, const struct report_process *process);
+/* What the holders that are no overhead have resident: in one space or, with NULL, in all. */
+int64_t screen_resident_work(const struct report_process *process, const char *space);
 
 /* text_roles.c. The first gives "the backward pass of step 2", or NULL. */
 const char *screen_peak_phase(struct arena *arena, const struct report_space *space);

@@ -1,5 +1,5 @@
-/* Chooses the spaces that the screen is about. Spaces nest and peak at different moments, so each
- * keeps a table of its own. */
+/* Chooses the spaces that the screen is about. The table of RSS tells of the host's memory.
+ * Any other space keeps a table of its own, as does one whose peak came at another moment. */
 #include <string.h>
 
 #include "base/number.h"
@@ -43,6 +43,26 @@ static int by_interest(const void *a, const void *b) {
   return order ? order : COMPARE(second->work_bytes, first->work_bytes);
 }
 
+/* If the program touched next to nothing, what it asked for is all that there is to tell. */
+static bool is_all_untouched(const struct report_process *process, const struct screen_space *of) {
+  int64_t untouched = 0;
+  for (const struct screen_holder *at = of->holders; at < of->holders + of->holder_count; at++)
+    if (!at->is_imports) untouched = saturated_sum(untouched, at->figures.untouched_bytes);
+  int64_t work = screen_resident_work(process, NULL);
+  return untouched > work && report_ratio(work, process->peak_rss_bytes) < RSS_SHARE;
+}
+
+/* A space whose work has less than half of its peak in the table of RSS peaked at another moment.
+ * That matters if the peak is large beside what the table shows. */
+static bool is_in_rss(const struct report_process *process, const struct screen_space *of) {
+  const struct report_space *space = of->space, *mmap = report_host_space(process, SOURCE_MMAP);
+  bool is_listed = space->source != SOURCE_OTHER || space->kind == SPACE_SAMPLED ||
+                   (mmap && space->inside && strcmp(space->inside, mmap->name) == 0);
+  if (!process->rss_holders || !is_listed || of->comes_before_rss) return false;
+  return screen_resident_work(process, space->name) >= of->work_bytes / 2 ||
+         report_ratio(of->work_bytes, screen_resident_work(process, NULL)) < TABLE_SHARE;
+}
+
 static bool deserves_table(const struct report_process *process, const struct screen_space *of,
                            const struct screen_space *lead) {
   if (of->space->failure) return true;
@@ -60,6 +80,10 @@ struct screen_spaces screen_choose_spaces(struct arena *arena,
     struct screen_space *next = &spaces.items[spaces.count++];
     *next = screen_find_holders(arena, &process->spaces[i]);
     next->work_bytes = find_work_bytes(process, next);
+    next->comes_before_rss = is_on_device(next->space) || next->space->failure ||
+                             (process->rss_holders && next->space->source == SOURCE_MALLOC &&
+                              is_all_untouched(process, next));
+    next->is_in_rss = is_in_rss(process, next);
   }
   arena_sort(arena, spaces.items, spaces.count, sizeof *spaces.items, by_interest);
   spaces.table_count = spaces.count > 0;
@@ -88,7 +112,8 @@ static const char *subject(struct arena *arena, const struct report_space *space
 }
 
 const char *screen_peak_sentence(struct arena *arena, const struct report_process *process,
-                                 const struct report_space *space) {
+                                 const struct screen_space *of) {
+  const struct report_space *space = of->space;
   struct buffer text = {.arena = arena};
   buffer_printf(&text, "%s peaked at %s", subject(arena, space), peak_label(arena, space));
   if (report_ratio(space->peak_error_bytes, space->peak_bytes) >= 0.001)
@@ -102,7 +127,7 @@ const char *screen_peak_sentence(struct arena *arena, const struct report_proces
                   number_bytes(report_held_bytes(space)).text,
                   process->state == STATE_RUNNING ? "is live now" : "was live at the end");
   }
-  if (report_is_sparse(space))
+  if (report_is_sparse(space) && !of->is_in_rss)
     buffer_printf(&text,
                   " Only %s of that peak was resident: the rest counts in RSS once it is written.",
                   number_bytes(space->at_peak_bytes - space->untouched_bytes).text);
@@ -115,6 +140,7 @@ void screen_write_other_spaces(struct page *page, const struct screen_spaces *sp
   size_t listed = 0, more = 0;
   for (size_t i = first; i < spaces->count; i++) {
     const struct report_space *space = spaces->items[i].space;
+    if (spaces->items[i].is_in_rss) continue;
     if (space->peak_bytes < spaces->items->space->peak_bytes / 100 && !space->failures) continue;
     if (listed == MAX_LISTED) {
       more++;

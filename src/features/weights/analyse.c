@@ -1,23 +1,36 @@
 /* Points out the model files that were mapped. */
-#include <string.h>
-
 #include "base/buffer.h"
 #include "base/number.h"
 #include "features/resident/model.h"
 #include "features/stacks/model.h"
 #include "features/weights/section.h"
 
-/* A breakdown keeps only the end of a long path, after three dots. */
-static bool is_same_file(const char *path, const char *kept) {
-  if (strncmp(kept, "...", 3) != 0) return strcmp(path, kept) == 0;
-  size_t length = strlen(path), kept_length = strlen(kept + 3);
-  return length >= kept_length && strcmp(path + length - kept_length, kept + 3) == 0;
+/* NULL if it was not among the largest files that were mapped then. */
+static const struct report_mapped_file *find_file(const struct report_resident *resident,
+                                                  const char *path) {
+  for (size_t i = 0; resident && i < resident->file_count; i++)
+    if (owners_is_same_file(path, resident->files[i].path)) return &resident->files[i];
+  return NULL;
 }
 
 static int64_t written_bytes(const struct report_resident *resident, const char *path) {
-  for (size_t i = 0; resident && i < resident->file_count; i++)
-    if (is_same_file(path, resident->files[i].path)) return resident->files[i].written_bytes;
-  return 0;
+  const struct report_mapped_file *file = find_file(resident, path);
+  return file ? file->written_bytes : 0;
+}
+
+static bool has_any(const struct report_process *process, const struct report_resident *resident) {
+  for (size_t i = 0; i < process->weights_file_count; i++)
+    if (find_file(resident, process->weights_files[i].path)) return true;
+  return false;
+}
+
+/* A loader that copies the weights gives the files up while the heap stays. A program that is done
+ * with its model gives up both. */
+static bool were_only_read(const struct report_process *process) {
+  const struct report_resident *now = process->resident_now, *peak = process->resident_near_peak;
+  if (!now || has_any(process, now)) return false;
+  if (!has_any(process, peak)) return peak != NULL;
+  return now->heap_live_bytes >= peak->heap_live_bytes / 2;
 }
 
 void weights_analyse(const struct analysis *analysis) {
@@ -38,6 +51,8 @@ void weights_analyse(const struct analysis *analysis) {
     process->modules->weights_files = process->weights_files;
     process->modules->weights_file_count = count;
   }
+  process->weights_stay_mapped = !were_only_read(process);
+  if (!process->weights_stay_mapped) return;
   report_note(
       analysis->arena, process, "mapped_weights",
       "Weights are a file mapping: %s of %s%s. Mapped bytes are not in the heap. %s",

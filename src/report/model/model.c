@@ -54,6 +54,11 @@ double report_ratio(int64_t part, int64_t whole) {
   return whole > 0 && part > 0 ? (double)LESSER(part, whole) / (double)whole : 0;
 }
 
+int64_t report_part(int64_t bytes, int64_t part, int64_t whole) {
+  if (part <= 0 || whole <= 0) return 0;
+  return part >= whole ? bytes : (int64_t)((__int128_t)bytes * part / whole);
+}
+
 int64_t report_mean(int64_t total, int64_t count) { return count > 0 ? total / count : 0; }
 
 int report_by_allocated(const void *a, const void *b) {

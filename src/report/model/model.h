@@ -146,6 +146,8 @@ const char *report_op_label(struct arena *arena, const struct report_op *op);
 
 /* Derived figures, each 0 when its divisor is. */
 double report_ratio(int64_t part, int64_t whole); /* within 0..1 */
+/* `bytes` times that ratio, rounded down. */
+int64_t report_part(int64_t bytes, int64_t part, int64_t whole);
 int64_t report_mean(int64_t total, int64_t count);
 
 /* Comparisons of report_op for arena_sort, largest first. */

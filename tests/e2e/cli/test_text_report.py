@@ -20,7 +20,7 @@ def test_it_leads_with_who_held_the_peak(figures):
 
 def test_sections_come_in_order(advice):
     text = run_watched([advice, "pattern", 2000, 2048, 0], MEMSPY_TYPO=1).stderr
-    headings = r"\nAdvice.*Held by.*\nWarning: .*Size class.*\n *Tim"
+    headings = r"\nAdvice.*Resident near the peak.*\nWarning: .*Size class.*\n *Tim"
     assert re.search(headings, text, re.S), text
     assert "model" in text
     assert "2,000 allocations" in text

@@ -60,7 +60,7 @@ def test_any_failure_gets_advice(api):
 
 @pytest.mark.parametrize(
     ("freed", "notes", "advised"),
-    [(600, [], set()), (1100, ["retained_for_reuse"], set()), (1700, [], {"retained_memory"})],
+    [(600, [], set()), (800, ["retained_for_reuse"], set()), (1700, [], {"retained_memory"})],
 )
 def test_retained_memory_gets_a_note_before_it_gets_advice(advice, freed, notes, advised):
     process = watch([advice, "freed_below", 2000 - freed, 32768, freed])

@@ -47,4 +47,5 @@ SCENARIO(freed_below) {
   CHECK(count <= 4096);
   for (long i = 0; i < count; i++) blocks[i] = memset(malloc(argument(3)), 1, argument(3));
   for (long i = 0; i < freed; i++) free(blocks[i]);
+  free(malloc(4 << 20)); /* the work goes on, so those were not freed for the exit */
 }

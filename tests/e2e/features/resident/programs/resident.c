@@ -85,7 +85,10 @@ SCENARIO(scattered_on_thread) {
   report_and_trim();
 }
 
-SCENARIO(untrimmed) { scatter(NULL); }
+SCENARIO(untrimmed) {
+  scatter(NULL);
+  free(malloc(4 << 20)); /* the work goes on, so nothing was freed for the exit */
+}
 
 /* The blocks of `scattered 1000 4`, with those that stay allocated first. */
 SCENARIO(together) {
