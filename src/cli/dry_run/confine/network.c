@@ -118,7 +118,7 @@ static int check_host(struct call *call, const struct address *address) {
   bool is_v4 = IN6_IS_ADDR_V4MAPPED(&host);
   inet_ntop(is_v4 ? AF_INET : AF_INET6, host.s6_addr + (is_v4 ? 12 : 0), text, sizeof text);
   if (port == DNS_PORT) {
-    account_refuse("looking up a host's name; --network allows it");
+    account_refuse("asking a name server, as torchrun does without need; downloads take --network");
   } else {
     account_refuse("reaching %s, port %u%s; --network allows it", text, port,
                    is_here ? ", where another program listens" : "");
