@@ -49,6 +49,8 @@ static void print_type(const struct field *field, bool optional) {
   if (field->is_list || field->kind == KIND_WORD_SET) printf("list of ");
   if (field->kind == KIND_WORD || field->kind == KIND_WORD_SET) {
     print_words(field);
+  } else if (field->kind == KIND_OBJECT && field->table->is_bare) {
+    print_type(field->table->fields, false);
   } else if (field->kind == KIND_OBJECT && field->table->name) {
     print_link(field->table->name);
   } else {
@@ -62,7 +64,7 @@ static void print_row(void *prefix, const struct field *field, bool optional) {
   printf("| `%s%s` | ", (const char *)prefix, field->key);
   print_type(field, optional);
   printf(" | %s |\n", field->help);
-  if (field->kind != KIND_OBJECT || field->table->name) return;
+  if (field->kind != KIND_OBJECT || field->table->name || field->table->is_bare) return;
   char inner[256];
   (void)snprintf(inner, sizeof inner, "%s%s%s.", (const char *)prefix, field->key,
                  field->is_list ? "[]" : "");

@@ -2,6 +2,7 @@
 
 #include "capture/site.h"
 #include "features/cuda/record.h"
+#include "features/lifetimes/record.h"
 #include "features/roles/record.h"
 #include "record/blocks/mappings.h"
 #include "record/ledger/space.h"
@@ -15,7 +16,9 @@ bool facts_begin_layer(struct thread *thread, const char *name, uintptr_t key) {
 
 void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost) {
   tags_end_layer(thread, key);
-  if (is_outermost) roles_end(PHASE_FORWARD);
+  if (!is_outermost) return;
+  lifetimes_end_pass();
+  roles_end(PHASE_FORWARD);
 }
 
 bool facts_model_exists(const char *library) { return roles_start(library); }
@@ -23,6 +26,8 @@ bool facts_model_exists(const char *library) { return roles_start(library); }
 void facts_begin_phase(enum phase phase) { roles_begin(phase); }
 
 void facts_end_phase(enum phase phase) { roles_end(phase); }
+
+void facts_set_evaluating(bool evaluates) { roles_set_evaluating(evaluates); }
 
 static bool program_marks_startup(void) {
   const struct space *space;
@@ -90,6 +95,7 @@ static bool label_mapping(uintptr_t address, enum role role) {
 
 /* A pool's first block starts where the range that it is carved from does, so pools come first. */
 bool facts_block_role(uintptr_t address, enum role role) {
+  lifetimes_label(address, role);
   return label_in_table(address, role, true) || roles_label_new_in_heap(address, role) ||
          label_in_table(address, role, false) || label_mapping(address, role);
 }

@@ -34,6 +34,10 @@ bool facts_model_exists(const char *library);
 void facts_begin_phase(enum phase phase);
 void facts_end_phase(enum phase phase);
 
+/* While a model is being evaluated, all that builds no graph is a phase of its own. A backward pass
+ * or an optimizer ends it too. */
+void facts_set_evaluating(bool evaluates);
+
 /* What has been allocated so far was start-up, unless the program has marked that itself. */
 void facts_end_startup(void);
 /* A step has ended, unless the program marks its own. Returns whether it counted. */

@@ -23,6 +23,11 @@
   size_t phase_count;                                                                   \
   struct report_moment *peak_in;                                                        \
   struct report_role_timeline *role_timeline;                                           \
+  struct report_life_log *life_log; /* capture */                                       \
+  struct report_blocks *largest_blocks;                                                 \
+  size_t largest_block_count;                                                           \
+  struct report_step_peaks *step_peaks;                                                 \
+  struct report_lifetimes *lifetimes;                                                   \
   struct report_holes *holes;                                                           \
   struct report_device *device;                                                         \
   struct report_tensors *tensors;

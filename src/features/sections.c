@@ -5,8 +5,8 @@
 
 extern const struct report_section job_section, stacks_section, lines_section, cuda_section,
     resident_section, untouched_section, peak_rss_section, weights_section, teardown_section,
-    keepers_section, garbage_section, growth_section, roles_section, screen_section, fit_section,
-    dry_run_section;
+    keepers_section, garbage_section, growth_section, roles_section, lifetimes_section,
+    screen_section, fit_section, dry_run_section;
 
 // clang-format off
 const struct report_section *const feature_sections[] = {
@@ -21,6 +21,7 @@ const struct report_section *const feature_sections[] = {
     &resident_section,
     &weights_section,
     &roles_section,
+    &lifetimes_section,
     &screen_section,
     &keepers_section,
     &garbage_section,

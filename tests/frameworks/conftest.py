@@ -1,11 +1,14 @@
 """The environments that scripts/test-frameworks provides, and a GPU's doubles."""
 
+import fcntl
+import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, build_library, run
+from harness import ROOT, build_library, captured, memspy, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 # Tests run side by side, so a thread that spins while it waits takes a core from another test.
@@ -75,3 +78,34 @@ def sleeping_pool():
 def model_doubles(doubles):
     """An LD_PRELOAD on which whole models run, with launches, streams and graphs but no values."""
     return f"{on_the_driver('cuda_compute.c')} {doubles}"
+
+
+@pytest.fixture
+def forked_case(tmp_path_factory, worker_id, model_doubles):
+    """Importing PyTorch costs more than most cases, so a program runs a group of them, each in a
+    fork, when the first of pytest's workers needs one. Gives what it printed, and its process."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared if worker_id == "master" else shared.parent
+
+    def run_group(program, group, cases, folder):
+        python = os.environ["OLDEST_TORCH_PYTHON" if group == "oldest" else "FRAMEWORK_PYTHON"]
+        env = {"LD_PRELOAD": model_doubles} if group == "cuda" else {}
+        command = [python, PROGRAMS / program, *cases.split()]
+        printed = memspy("run", "-o", folder, "--", *command, **env).stdout
+        processes = {each["pid"]: each for each in captured(folder)}
+        results = map(json.loads, re.findall('^{"case.*', printed, re.M))
+        return {each["case"]: (each, processes[each["pid"]]) for each in results}
+
+    def forked_case(program, group, cases, name):
+        captures, folder = shared / f"{program}-{group}.out", shared / f"{program}-{group}"
+        with (shared / f"{program}-{group}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                results = run_group(program, group, cases, captures)
+                folder.mkdir()
+                for each, result in results.items():
+                    (folder / each).write_text(json.dumps(result))
+        printed, process = json.loads((folder / name).read_text())
+        return printed | {"captures": captures}, process
+
+    return forked_case

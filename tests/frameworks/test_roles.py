@@ -1,6 +1,5 @@
 """Roles, phases and knobs, against PyTorch's own figures and against turning each knob."""
 
-import fcntl
 import json
 import os
 import re
@@ -62,29 +61,10 @@ class Case(NamedTuple):
 
 
 @pytest.fixture
-def case(tmp_path_factory, worker_id, model_doubles):
-    """Runs a group when the first of pytest's workers needs it."""
-    shared = tmp_path_factory.getbasetemp()
-    shared = shared if worker_id == "master" else shared.parent
-
-    def run_group(group):
-        python = os.environ["OLDEST_TORCH_PYTHON" if group == "oldest" else "FRAMEWORK_PYTHON"]
-        env = {"LD_PRELOAD": model_doubles} if group == "cuda" else {}
-        command = [python, PROGRAMS / "roles_cases.py", *GROUPS[group].split()]
-        printed = memspy("run", "-o", group, "--", *command, **env).stdout
-        processes = {each["pid"]: each for each in captured(group)}
-        results = map(json.loads, re.findall('^{"case.*', printed, re.M))
-        return {each["case"]: (each["facts"], processes[each["pid"]]) for each in results}
-
+def case(forked_case):
     def case(name, group="newest"):
-        with (shared / f"roles-{group}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (folder := shared / f"roles-{group}").exists():
-                results = run_group(group)
-                folder.mkdir()
-                for each, result in results.items():
-                    (folder / each).write_text(json.dumps(result))
-        facts, process = json.loads((folder / name).read_text())
+        printed, process = forked_case("roles_cases.py", group, GROUPS[group], name)
+        facts = printed["facts"]
         found = Case(facts, process, space(process, "torch:cuda:0" if group == "cuda" else "heap"))
         assert process["warnings"] == []
         assert sum(found.roles.values()) == sum(row["at_peak_bytes"] for row in found.space["ops"])

@@ -49,8 +49,8 @@ def test_the_abi_matches_the_headers(each_python, needed_by):
     script = "import torch; print(torch.__version__, torch.__path__[0], sep='\\n')"
     version, folder = run([each_python, "-c", script]).stdout.splitlines()
     assert version.split(".")[1] in re.findall(r"EST_MINOR = (\d+)", ABI)
-    ours = re.findall(r'#define TORCH_(?!BUILD_OPTIONS)\w+[\s\\]+"(\w+)"', ABI)
-    assert len(ours) == 7
+    ours = re.findall(r'#define TORCH_(?!BUILD_OPTIONS|LIST_CLASS)\w+[\s\\]+"(\w+)"', ABI)
+    assert len(ours) == 9
     assert set(ours) <= needed_by(CASES.with_name("torch_abi.cpp.in"), folder)
 
 

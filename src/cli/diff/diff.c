@@ -384,7 +384,7 @@ static struct request read_request(int argc, char **argv) {
         request.sort = choice_word("--sort", optarg, figure_names, SUMMABLE_FIGURES);
         break;
       case 'b':
-        request.by = choice_word("--by", optarg, grouping_names, GROUPING_COUNT);
+        request.by = choice_word("--by", optarg, grouping_names, BY_ROLE + 1);
         break;
       case 'u':
         request.unfolded = true;

@@ -24,11 +24,10 @@ static const char *op_of(const struct prediction *prediction) {
 }
 
 static void write_binding(struct page *page, const struct prediction *prediction) {
-  static const char *const phases[PHASE_COUNT] = {[PHASE_OTHER] = "between the passes",
-                                                  [PHASE_STARTUP] = "in start-up",
-                                                  [PHASE_FORWARD] = "in the forward pass",
-                                                  [PHASE_BACKWARD] = "in the backward pass",
-                                                  [PHASE_OPTIMIZER] = "in the optimizer"};
+  static const char *const phases[PHASE_COUNT] = {
+      [PHASE_OTHER] = "between the passes",    [PHASE_STARTUP] = "in start-up",
+      [PHASE_FORWARD] = "in the forward pass", [PHASE_BACKWARD] = "in the backward pass",
+      [PHASE_OPTIMIZER] = "in the optimizer",  [PHASE_EVALUATION] = "in evaluation"};
   struct buffer text = {.arena = page->out->arena};
   enum phase phase = prediction->phase;
   if (phase < PHASE_COUNT) buffer_printf(&text, " %s,", phases[phase]);

@@ -130,6 +130,7 @@ static uint32_t as_word_set(const struct saved *at, const struct field *field) {
 }
 
 static void read_keys(const struct saved *object, const struct field_table *table, void *owner);
+static void read_list(const struct saved *list, const struct field *field, char *owner);
 
 /* An object that is missing has its keys read too, so that its figures become unmeasured. */
 static void read_value(const struct saved *at, const struct field *field, bool required,
@@ -156,6 +157,10 @@ static void read_value(const struct saved *at, const struct field *field, bool r
       *(uint32_t *)place = has ? as_word_set(at, field) : 0;
       break;
     default:
+      if (field->table->is_bare) {
+        read_list(at, field->table->fields, place);
+        break;
+      }
       if (has && !json_is_object(at->value)) fault(at, "an object");
       read_keys(at, field->table, place);
   }

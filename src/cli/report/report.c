@@ -46,6 +46,8 @@ static void refuse_conflicts(const struct request *request) {
   if (view->stacks && request->show.full) cli_fail("choose one of --stacks and --full");
   if (view->by == BY_ROLE && view->sort)
     cli_fail("roles are known only at the peak; leave out --sort");
+  if (view->by == BY_TENSOR && view->sort)
+    cli_fail("blocks are listed only at the peak; leave out --sort");
   if (view->by == BY_LINE && view->sort > FIGURE_ALLOCATED)
     cli_fail("lines are sorted by at-peak, live or allocated");
   if (sums && view->sort == FIGURE_OWN_PEAK)
@@ -64,7 +66,8 @@ static const struct command_option options[] = {
      .is_short = true, .heading = ""},
     {"sort", 'S', "KEY", "at-peak (default), live, allocated, allocs or own-peak"},
     {"tree", 't', NULL, "nest the ops; each line includes what is under it"},
-    {"by", 'b', "KIND", "sum the rows by line, role, op, layer or library"},
+    {"by", 'b', "KIND",
+     "sum the rows by line, role, op, layer or library; tensor lists the largest blocks"},
     {"stacks", 'k', NULL, "by line, and then the whole stack of each"},
     OWN_OPTION,
     {"unfold", 'u', NULL, "a row for each repeated layer and each import"},

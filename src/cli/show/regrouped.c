@@ -1,6 +1,7 @@
 #include "cli/show/regrouped.h"
 
 #include "base/number.h"
+#include "features/lifetimes/text.h"
 #include "features/lines/text.h"
 #include "features/roles/model.h"
 #include "features/roles/text.h"
@@ -15,8 +16,13 @@ const char by_role_none[] =
     "knows or that states them, "
     "and without MEMSPY_DISABLE=roles.";
 
+static const char by_tensor_none[] =
+    "No large blocks were followed. That needs a run of this version of memspy, without "
+    "MEMSPY_DISABLE=roles, that allocates 64 KiB or more at once.";
+
 static bool has_view(const struct view *view, const struct report_space *space) {
   if (view->by == BY_LINE) return space->no_line;
+  if (view->by == BY_TENSOR) return space->largest_blocks;
   if (view->by == BY_ROLE) return report_holds_a_model(space);
   return space->kind != SPACE_SAMPLED; /* its rows' counts are those of samples */
 }
@@ -35,6 +41,8 @@ static void write_space(struct page *page, const struct view *view,
         page, process, space,
         (struct lines_layout){
             .sort = view->sort, .stacks = view->stacks, .folds_imports = !page->unfolded});
+  } else if (view->by == BY_TENSOR) {
+    lifetimes_write_largest(page, space);
   } else if (view->by == BY_ROLE) {
     roles_write_text(page, space);
   } else {
@@ -55,7 +63,10 @@ void regrouped_write(struct page *page, const struct report_process *process) {
     if (space->op_count) write_space(page, view, space, process);
   }
   if (!any && process->space_count && view->by >= BY_LINE)
-    page_line(page, "%s", view->by == BY_LINE ? by_line_none : by_role_none);
+    page_line(page, "%s",
+              view->by == BY_LINE   ? by_line_none
+              : view->by == BY_ROLE ? by_role_none
+                                    : by_tensor_none);
   if (process->warning_count) page_heading(page, "Warnings");
   for (size_t i = 0; i < process->warning_count; i++) page_line(page, "%s", process->warnings[i]);
 }

@@ -5,8 +5,8 @@
 #include "base/number.h"
 #include "report/render/holders.h"
 
-const char *const grouping_names[GROUPING_COUNT] = {"path",    "op",   "layer",
-                                                    "library", "line", "role"};
+const char *const grouping_names[GROUPING_COUNT] = {"path", "op",   "layer", "library",
+                                                    "line", "role", "tensor"};
 
 static const char *const titles[FIGURE_COUNT] = {"Held at the peak", "Live bytes",
                                                  "Bytes allocated", "Allocations", "Own peak"};
@@ -235,7 +235,7 @@ static void add_nodes(struct arena *arena, struct listing *listing, const struct
 
 void view_write_ops(struct page *page, const struct report_space *space) {
   const struct view *view = &((const struct view_page *)page)->view;
-  if (view_is_default(view) || view->by == BY_LINE || view->by == BY_ROLE) {
+  if (view_is_default(view) || view->by >= BY_LINE) {
     holders_write(page, space);
     return;
   }

@@ -4,7 +4,7 @@
 #include "cli/show/rows.h"
 #include "report/render/page.h"
 
-enum grouping { BY_PATH, BY_OP, BY_LAYER, BY_LIBRARY, BY_LINE, BY_ROLE, GROUPING_COUNT };
+enum grouping { BY_PATH, BY_OP, BY_LAYER, BY_LIBRARY, BY_LINE, BY_ROLE, BY_TENSOR, GROUPING_COUNT };
 extern const char *const grouping_names[GROUPING_COUNT]; /* as --by takes them */
 
 /* All zero is the default table. */
@@ -26,7 +26,7 @@ struct view_page {
   struct view view;
 };
 
-/* What rows_compare takes, to sum ops as `by` does. Not for BY_LINE or BY_ROLE. */
+/* What rows_compare takes, to sum ops as `by` does. Not for BY_LINE and those after it. */
 typedef const char *view_labeller(struct arena *arena, const struct report_op *op);
 view_labeller *view_labeller_of(enum grouping by);
 

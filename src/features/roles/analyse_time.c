@@ -25,7 +25,7 @@ static void find_peak(const struct analysis *analysis, struct report_space *spac
   bool was_noticed = record->peak.level_bytes >= followed->recorded_peak_bytes;
   enum phase phase = was_noticed ? record->peak.phase : now->phase;
   int64_t step = (was_noticed ? record->peak.steps : LESSER(process->steps, UINT32_MAX)) + 1;
-  if (phase == PHASE_OTHER) step = LESSER(step, process->steps);
+  if (phase == PHASE_OTHER || phase == PHASE_EVALUATION) step = LESSER(step, process->steps);
   space->peak_in = ARENA_NEW(analysis->arena, struct report_moment, 1);
   *space->peak_in =
       (struct report_moment){phase, phase == PHASE_STARTUP || step < 1 ? REPORT_UNMEASURED : step};
@@ -52,7 +52,7 @@ static void find_phases(const struct analysis *analysis, struct report_space *sp
   struct report_followed *followed = space->followed;
   struct arena *arena = analysis->arena;
   for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-    struct capture_role_point point = followed->record.phases[phase];
+    struct capture_role_point point = *ROLE_PHASE_POINT(&followed->record, phase);
     point.level_bytes = LESSER(point.level_bytes, space->peak_bytes);
     followed->phases[phase] = make_whole(space, point);
   }

@@ -38,9 +38,14 @@ struct capture_role_space {
   uint32_t peak_graph_was_dropped; /* with no backward pass */
   int64_t labelled_peak_bytes;     /* the peak when the program's tensors were last all read */
   int64_t mapped_bytes[ROLE_COUNT];
-  struct capture_role_point phases[PHASE_COUNT]; /* the highest of each */
-  struct capture_role_point points[ROLE_POINTS]; /* the highest of each interval */
+  struct capture_role_point phases[PHASE_EVALUATION]; /* the highest of each, up to that one */
+  struct capture_role_point points[ROLE_POINTS];      /* the highest of each interval */
+  struct capture_role_point evaluation;
 };
+
+/* The highest point of a phase. */
+#define ROLE_PHASE_POINT(record, phase) \
+  ((phase) == PHASE_EVALUATION ? &(record)->evaluation : &(record)->phases[phase])
 
 /* The followed blocks of one row, role and layer. seen_peak and at_peak_bytes work as in
  * capture_cell. */

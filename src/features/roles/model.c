@@ -5,8 +5,8 @@
 const char *const report_role_names[ROLE_COUNT] = {"other",           "weights",     "gradients",
                                                    "optimizer_state", "activations", "kv_cache",
                                                    "temporaries",     "imports"};
-const char *const report_phase_names[PHASE_COUNT] = {"other", "startup", "forward", "backward",
-                                                     "optimizer"};
+const char *const report_phase_names[PHASE_COUNT] = {"other",    "startup",   "forward",
+                                                     "backward", "optimizer", "evaluation"};
 
 const char *report_role_label(enum role role) {
   if (role == ROLE_OPTIMIZER_STATE) return "optimizer state";
@@ -14,12 +14,15 @@ const char *report_role_label(enum role role) {
 }
 
 const char *report_moment_label(struct arena *arena, const struct report_moment *moment) {
-  static const char *const labels[PHASE_COUNT] = {"the code around the model", "start-up",
-                                                  "the forward pass", "the backward pass",
-                                                  "the optimizer"};
+  static const char *const labels[PHASE_COUNT] = {
+      "the code around the model", "start-up",      "the forward pass",
+      "the backward pass",         "the optimizer", "evaluation"};
   if (moment->step < 0) return labels[moment->phase];
   return arena_printf(arena, "%s%s step %lld", labels[moment->phase],
-                      moment->phase == PHASE_OTHER ? ", at" : " of", (long long)moment->step);
+                      moment->phase == PHASE_OTHER        ? ", at"
+                      : moment->phase == PHASE_EVALUATION ? ", after"
+                                                          : " of",
+                      (long long)moment->step);
 }
 
 int64_t report_role_bytes(const struct report_space *space, enum role role) {

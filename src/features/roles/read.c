@@ -3,17 +3,6 @@
 #include "features/roles/section.h"
 #include "report/read/reader.h"
 
-/* Threads may hold back enough to put the live bytes above the published peak, which is then now.
- */
-static int64_t recorded_peak(struct reader *reader, size_t id) {
-  const struct capture_space *record;
-  size_t at = 0;
-  READER_EACH(reader, RECORD_SPACE, record) {
-    if (at++ == id) break;
-  }
-  return GREATER(record ? record->peak_bytes : 0, reader->process->spaces[id].live_bytes);
-}
-
 static void read_cells(struct reader *reader) {
   const struct capture_role_cell *cell;
   READER_EACH(reader, RECORD_ROLE_CELL, cell) {
@@ -44,7 +33,7 @@ void roles_read(struct reader *reader) {
     struct report_followed *followed = ARENA_NEW(reader->arena, struct report_followed, 1);
     followed->record = *record;
     followed->now = *now;
-    followed->recorded_peak_bytes = recorded_peak(reader, record->space);
+    followed->recorded_peak_bytes = reader_recorded_peak(reader, record->space);
     process->spaces[record->space].followed = followed;
   }
   read_cells(reader);

@@ -31,7 +31,7 @@ static struct role_space *lock_if_known(const struct space *space) {
 bool roles_at_phase_peak(const struct space *space, enum phase phase, int64_t bytes[ROLE_COUNT]) {
   struct role_space *roles = lock_if_known(space);
   if (!roles) return false;
-  struct capture_role_point point = roles->record->phases[phase];
+  struct capture_role_point point = *ROLE_PHASE_POINT(roles->record, phase);
   lock_release(&roles->lock);
   memcpy(bytes, point.bytes, sizeof point.bytes);
   return point.level_bytes;
@@ -96,7 +96,8 @@ static struct role_key key_of_tensor(const struct row *row) {
     key.role = roles_local.making;
   } else if (!(judged & ROW_KNOWN)) {
     enum phase phase = roles_phase();
-    if (phase == PHASE_FORWARD) key.role = ROLE_ACTIVATIONS;
+    if (phase == PHASE_FORWARD || (phase == PHASE_EVALUATION && roles_forward_is_open()))
+      key.role = ROLE_ACTIVATIONS;
     if (phase == PHASE_BACKWARD) key.role = ROLE_TEMPORARIES;
   } else if (key.role == ROLE_TEMPORARIES || key.role == ROLE_OPTIMIZER_STATE) {
     /* An optimizer's closure runs the forward pass, and its loss, inside the step. */
@@ -124,12 +125,21 @@ static uint64_t key_in(const struct space *space, uintptr_t address) {
   return space == recorder.heap ? address >> block_map_granule_bits : address;
 }
 
+static bool holds_a_tensor(const struct observed_block *block) {
+  const char *library = LOAD(tensor_library);
+  return !library || !block->caller || strcmp(callers_library(block->caller)->name, library) == 0;
+}
+
+enum role roles_role_at_birth(const struct observed_block *block) {
+  return roles_are_followed() && holds_a_tensor(block) ? key_of_tensor(block->row).role
+                                                       : ROLE_OTHER;
+}
+
 /* The report gives what is left of an operator's row the role of its path. So a large block there
  * that is no tensor, such as a library's lasting buffer, must be followed too. */
 static void large_alloc(const struct observed_block *block) {
   if (LIKELY(!roles_are_followed())) return;
-  const char *library = LOAD(tensor_library);
-  bool is_tensor = !library || strcmp(callers_library(block->caller)->name, library) == 0;
+  bool is_tensor = holds_a_tensor(block);
   if ((!is_tensor && !(judge(block->row) & ROW_OF_OPERATOR)) || !block_map_watch(block->address))
     return;
   struct role_key key = is_tensor ? key_of_tensor(block->row) : (struct role_key){block->row->id};

@@ -27,6 +27,10 @@ void roles_between(const struct space *space, const struct role_mark *first,
  * before that. */
 void roles_add_tensor(const struct row *row, uintptr_t address, size_t bytes, int64_t peak_before);
 
+/* The role that a new block has until a label comes. */
+struct observed_block;
+enum role roles_role_at_birth(const struct observed_block *block);
+
 enum labels { LABELS_NONE, LABELS_OF_CACHES, LABELS_OF_ALL };
 
 /* Which labels the budget allows at the end of `phase`. Unless that is none, give them, and then

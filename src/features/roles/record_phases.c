@@ -15,7 +15,7 @@ static uint32_t space_count;
 /* These make up the phase. */
 static struct lock phase_lock;
 static uint32_t open_passes[PHASE_COUNT];
-static bool startup_is_over, awaits_backward;
+static bool startup_is_over, awaits_backward, is_evaluating;
 
 static struct role_space *add_space(const struct space *space) {
   registry_lock();
@@ -64,6 +64,7 @@ struct role_space *roles_lock_next(struct role_space *previous) {
 static enum phase work_out_phase(void) {
   if (!startup_is_over) return PHASE_STARTUP;
   if (open_passes[PHASE_BACKWARD]) return PHASE_BACKWARD;
+  if (is_evaluating && !awaits_backward) return PHASE_EVALUATION;
   if (open_passes[PHASE_FORWARD] || awaits_backward) return PHASE_FORWARD;
   return open_passes[PHASE_OPTIMIZER] ? PHASE_OPTIMIZER : PHASE_OTHER;
 }
@@ -94,6 +95,7 @@ void roles_begin(enum phase phase) {
   if (!open_passes[PHASE_BACKWARD]) {
     if (phase == PHASE_BACKWARD) BUMP(phases->backward_passes, 1);
     if (phase != PHASE_FORWARD) STORE(awaits_backward, false);
+    if (phase != PHASE_FORWARD) STORE(is_evaluating, false);
     if (phase != PHASE_FORWARD) STORE(startup_is_over, true);
     STORE(phases->builds_graph, false);
   }
@@ -110,6 +112,13 @@ void roles_end(enum phase phase) {
 void roles_end_startup(void) {
   if (LOAD(startup_is_over) || !begin_change()) return;
   STORE(startup_is_over, true);
+  end_change();
+}
+
+void roles_set_evaluating(bool evaluates) {
+  if (LIKELY(LOAD(is_evaluating) == evaluates) || !begin_change()) return;
+  STORE(is_evaluating, evaluates);
+  if (evaluates) STORE(awaits_backward, false);
   end_change();
 }
 
@@ -130,6 +139,8 @@ void roles_optimizer_exists(void) {
 enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }
 
 bool roles_are_followed(void) { return ACQUIRE(phases); }
+
+bool roles_forward_is_open(void) { return LOAD(open_passes[PHASE_FORWARD]); }
 
 bool roles_backward_is_open(void) { return LOAD(open_passes[PHASE_BACKWARD]); }
 
@@ -155,6 +166,6 @@ void roles_restart_phases(void) {
   memset((void *)spaces, 0, sizeof spaces);
   memset(open_passes, 0, sizeof open_passes);
   space_count = 0;
-  awaits_backward = false;
+  awaits_backward = is_evaluating = false;
   open_record();
 }

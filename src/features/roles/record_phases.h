@@ -11,6 +11,7 @@ enum phase roles_phase(void);
 void roles_begin(enum phase phase);
 void roles_end(enum phase phase);
 void roles_end_startup(void);
+void roles_set_evaluating(bool evaluates);
 void roles_graph_grew(void);
 void roles_optimizer_exists(void);
 
@@ -25,6 +26,7 @@ extern INTERNAL THREAD_LOCAL struct roles_local {
 void roles_open_phases(void);
 void roles_restart_phases(void);
 bool roles_are_followed(void);
+bool roles_forward_is_open(void);
 bool roles_backward_is_open(void);
 /* By the current forward pass. Roles must be followed. */
 bool roles_graph_is_built(void);

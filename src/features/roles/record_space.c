@@ -31,7 +31,7 @@ void role_space_see_peak(struct role_space *roles, int64_t peak_bytes) {
   record->peak_backward_passes = LOAD(roles->phases->backward_passes);
   record->peak_had_graph = LOAD(roles->phases->builds_graph);
   record->peak_graph_was_dropped = false;
-  raise_point(roles, &record->phases[record->peak.phase], peak_bytes);
+  raise_point(roles, ROLE_PHASE_POINT(record, record->peak.phase), peak_bytes);
 }
 
 static void merge_points(struct capture_role_space *record) {
@@ -56,7 +56,8 @@ static struct capture_role_point *open_point(struct capture_role_space *record) 
 void role_space_look(struct role_space *roles) {
   role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
   int64_t level = thread_rough_level(roles->space);
-  raise_point(roles, &roles->record->phases[LOAD(roles->phases->phase)], level);
+  enum phase phase = LOAD(roles->phases->phase);
+  raise_point(roles, ROLE_PHASE_POINT(roles->record, phase), level);
   raise_point(roles, open_point(roles->record), level);
 }
 
@@ -113,8 +114,10 @@ static void change_since(struct role_space *roles, struct capture_role_cell *cel
     BUMP(cell->at_peak_bytes, bytes);
     record->peak.bytes[cell->role] += bytes;
   }
-  for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-    if (birth < record->phases[phase].moment) record->phases[phase].bytes[cell->role] += bytes;
+  for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
+    struct capture_role_point *point = ROLE_PHASE_POINT(record, phase);
+    if (birth < point->moment) point->bytes[cell->role] += bytes;
+  }
   for (struct role_mark *mark = roles->marks; mark; mark = mark->next)
     if (birth < mark->moment) mark->bytes[cell->role] += bytes;
   for (size_t i = record->point_count; i-- > 0;) {
@@ -191,6 +194,7 @@ void role_space_reset(struct role_space *roles) {
   record->peak = (struct capture_role_point){0};
   record->labelled_peak_bytes = 0;
   memset(record->phases, 0, sizeof record->phases);
+  record->evaluation = (struct capture_role_point){0};
   roles->steps = 0;
   role_space_look(roles);
 }

@@ -7,6 +7,7 @@ const PHASE_COLOURS = {
   forward: "#f7d9ac",
   backward: "#efb9d1",
   optimizer: "#d3bdec",
+  evaluation: "#bfe3d0",
   other: "#e8ebf0",
 };
 const BAND = { height: 18, letterPixels: 6.5 };

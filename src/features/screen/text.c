@@ -44,9 +44,9 @@ struct screen {
 
 /* What ended the program comes first, and then what holds most of it or will. */
 static size_t urgency(const struct report_advice *advice) {
-  static const char *const prefixes[] = {"oom_killed",    "allocation_failed", "failed_",
-                                         "cycle_garbage", "copy_on_write",     "retained_memory",
-                                         "growth",        "unjoined_threads",  "backlog"};
+  static const char *const prefixes[] = {
+      "oom_killed",    "allocation_failed", "failed_", "outlier_step",     "cycle_garbage",
+      "copy_on_write", "retained_memory",   "growth",  "unjoined_threads", "backlog"};
   size_t at = 0;
   while (at < COUNT_OF(prefixes) && strncmp(advice->id, prefixes[at], strlen(prefixes[at])) != 0)
     at++;

@@ -39,13 +39,17 @@ static void add(struct row *row, uint64_t site, uint64_t key, size_t bytes) {
   lock_take(&space->lock);
   if (retire(space, key)) capture_lose(LOSS_MISSED_FREE);
   site = sites_admit(&space->ledger, site);
-  if (ledger_cell(&space->ledger, row) &&
-      table_add(&space->blocks, (struct table_entry){key, bytes, site})) {
+  int64_t peak_before = LOAD(space->record->peak_bytes);
+  bool is_added = ledger_cell(&space->ledger, row) &&
+                  table_add(&space->blocks, (struct table_entry){key, bytes, site});
+  if (is_added) {
     blocks_count_in(site, bytes);
   } else {
     capture_lose(LOSS_NO_MEMORY);
   }
   blocks_unlock(space);
+  if (is_added && space->kind != SPACE_SAMPLED)
+    OBSERVERS_TELL(added, &(struct observed_block){row, key, bytes, NULL, peak_before}, site);
 }
 
 void blocks_add(struct row *row, uint64_t key, size_t bytes) {

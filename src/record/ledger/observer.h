@@ -21,6 +21,8 @@ struct observer {
   /* A heap block of at least heap_fast_limit bytes was counted. It does not come for the calls that
    * record/blocks/repeats.h counts. */
   void (*large_alloc)(const struct observed_block *block);
+  /* A block of another space was counted, whose free will come whole. Samples are left out. */
+  void (*added)(const struct observed_block *block, uint64_t site);
   /* A block that was given to block_map_watch is freed: before the real free, except in realloc.
    * For a space other than the heap it comes if that `tells_frees`, under its lock. */
   void (*watched_free)(const struct observed_block *block);

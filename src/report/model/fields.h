@@ -64,6 +64,7 @@ struct field_table {
   /* Stands in for the struct where FIELD_INLINE_POINTER finds NULL. With it, that field only
    * reads into a struct that an earlier field has made. Without it, the keys are left out. */
   const void *stand_in;
+  bool is_bare; /* its one field is a list, which is written in place of the object */
 };
 
 /* In all of these, `type` is a struct's tag. The last argument is the help or, for FIELD_TABLE, the

@@ -131,6 +131,15 @@ void report_advise(struct arena *arena, struct report_process *process, const ch
   va_end(arguments);
 }
 
+void report_advise_saving(struct arena *arena, struct report_process *process, const char *id,
+                          int64_t saves_bytes, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  *ARENA_APPEND(arena, process->advice, process->advice_count) =
+      (struct report_advice){id, print(arena, format, arguments), saves_bytes};
+  va_end(arguments);
+}
+
 void report_note(struct arena *arena, struct report_process *process, const char *id,
                  const char *format, ...) {
   va_list arguments;

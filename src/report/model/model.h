@@ -67,6 +67,7 @@ struct report_timing {
 
 struct report_advice {
   const char *id, *text;
+  int64_t saves_bytes; /* 0 if no saving was computed */
 };
 
 enum report_state { STATE_RUNNING, STATE_EXITED, STATE_REPLACED, STATE_DIED, STATE_COUNT };
@@ -166,6 +167,9 @@ void report_warn(struct arena *arena, struct report_process *process, const char
 PRINTF_LIKE(4)
 void report_advise(struct arena *arena, struct report_process *process, const char *id,
                    const char *format, ...);
+PRINTF_LIKE(5)
+void report_advise_saving(struct arena *arena, struct report_process *process, const char *id,
+                          int64_t saves_bytes, const char *format, ...);
 PRINTF_LIKE(4)
 void report_note(struct arena *arena, struct report_process *process, const char *id,
                  const char *format, ...);

@@ -58,6 +58,9 @@ static inline bool reader_has_op(const struct reader *reader, uint64_t op) {
 /* `op` is a valid id. A library has the empty path. */
 struct report_path reader_path(struct reader *reader, uint32_t op);
 
+/* The peak of a space as the recorder knew it, which names its moment. */
+int64_t reader_recorded_peak(struct reader *reader, size_t id);
+
 /* Nanoseconds from the start of the process to a reading of its CLOCK_MONOTONIC. */
 int64_t reader_since_start(const struct reader *reader, int64_t clock_ns);
 

@@ -238,3 +238,14 @@ void reader_read_spaces(struct reader *reader) {
   }
   migrate_process(reader->arena, process);
 }
+
+/* Threads may hold back enough to put the live bytes above the published peak, which is then now.
+ */
+int64_t reader_recorded_peak(struct reader *reader, size_t id) {
+  const struct capture_space *record;
+  size_t at = 0;
+  READER_EACH(reader, RECORD_SPACE, record) {
+    if (at++ == id) break;
+  }
+  return GREATER(record ? record->peak_bytes : 0, reader->process->spaces[id].live_bytes);
+}

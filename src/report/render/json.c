@@ -14,6 +14,12 @@ static void write_keys(struct walk walk, const struct field_table *table, const 
 
 static void write_object(struct walk walk, const char *key, const struct field_table *table,
                          const void *owner) {
+  if (table->is_bare) {
+    struct field list = *table->fields;
+    list.key = key;
+    write_keys(walk, &(struct field_table){.fields = &list, .field_count = 1}, owner);
+    return;
+  }
   if (table == &report_process_table) walk.process = owner;
   put_open(walk.json, key, '{');
   write_keys(walk, table, owner);

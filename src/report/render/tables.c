@@ -198,6 +198,20 @@ static const struct field sentence_fields[] = {
 const struct field_table report_sentence_table = FIELD_TABLE(
     report_advice, "sentence", "Something that the report says in words.", sentence_fields);
 
+static bool has_saving(const void *owner) {
+  return ((const struct report_advice *)owner)->saves_bytes > 0;
+}
+
+static const struct field advice_fields[] = {
+    FIELD_INLINE_GROUP(report_sentence_table),
+    FIELD(report_advice, saves_bytes,
+          "By how much the peak would fall if this alone were followed, from a replay of the "
+          "logged steps. After a failed allocation, the peak includes that request.",
+          .is_present = has_saving),
+};
+static const struct field_table advice_table =
+    FIELD_TABLE(report_advice, "advice", "A sentence that says what to do.", advice_fields);
+
 static const char *job_or_null(const void *owner) {
   const char *job = ((const struct report_process *)owner)->job;
   return *job ? job : NULL;
@@ -230,8 +244,7 @@ static const struct field process_fields[] = {
     FIELD_LIST("timings", report_process, timings, timing_count, timing_table,
                "Longest total first."),
     FIELD_SECTIONS(process_fields),
-    FIELD_LIST("advice", report_process, advice, advice_count, report_sentence_table,
-               "What to do."),
+    FIELD_LIST("advice", report_process, advice, advice_count, advice_table, "What to do."),
     FIELD_LIST("notes", report_process, notes, note_count, report_sentence_table,
                "How to read figures that need no action."),
     FIELD_TEXTS("warnings", report_process, warnings, warning_count,

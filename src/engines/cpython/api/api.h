@@ -100,6 +100,7 @@ struct python_arena_allocator {
   X(void *, PyRun_StringFlags, (const char *, int, void *, void *, void *))          \
   X(void *, PyThreadState_Get, (void))                                               \
   X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                               \
+  X(ssize_t, PyTuple_Size, (void *))                                                 \
   X(void *, PyTuple_GetItem, (void *, ssize_t))                                      \
   X(int, PyType_IsSubtype, (void *, void *))                                         \
   X(const char *, PyUnicode_AsUTF8, (void *))

@@ -16,6 +16,7 @@ import weakref
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
+import _memspy_lifetimes
 import _memspy_roles
 from _memspy import after_import, around, is_ours
 from _memspy_roles import in_c
@@ -24,8 +25,9 @@ Module = Any  # torch.nn.Module
 COMPILED_CHILD = "_orig_mod"  # where torch.compile's wrapper keeps the model
 
 # By id, since a module need not be hashable: its name, whether its outermost call ends a step, its
-# tag from memspy.op, and a weak reference that removes the entry.
-Layer = tuple[bytes, bool, bytes, object]
+# tag from memspy.op, whether it has neither an owner nor parts, and a weak reference that removes
+# the entry.
+Layer = tuple[bytes, bool, bytes, bool, object]
 _layers: dict[int, Layer] = {}
 _tags: dict[int, tuple[bytes, object]] = {}
 _base: type | None = None  # torch.nn.Module, once its calls are watched
@@ -56,7 +58,8 @@ def _name_tree(root: Module, rename: bool) -> None:
             ends_step = module is root and _is_model(root) and "_is_replica" not in root.__dict__
             forget = weakref.ref(module, functools.partial(_layers.pop, key))
             tag = _tags[key][0] if key in _tags else b""
-            _layers[key] = (path.encode(errors="replace"), ends_step, tag, forget)
+            is_loose = module is root and not _is_model(root)
+            _layers[key] = (path.encode(errors="replace"), ends_step, tag, is_loose, forget)
         for name, child in _children(module):
             if id(child) not in seen:
                 seen.add(id(child))
@@ -100,8 +103,8 @@ def _learn(base: type, module: Module, inside_a_layer: int) -> Layer:
         _memspy_roles.notice_model(module)
     if is_first_model:
         # It ends steps even as a part of another model, whose own call may never come.
-        name, _, tag, forget = _layers[key]
-        _layers[key] = (name, True, tag, forget)
+        name, _, tag, is_loose, forget = _layers[key]
+        _layers[key] = (name, True, tag, is_loose, forget)
         in_c.work_began()
     return _layers[key]
 
@@ -113,8 +116,8 @@ def tag_calls(module: object, tag: bytes) -> bool:
     key = id(module)
     _tags[key] = (tag, weakref.ref(module, functools.partial(_tags.pop, key)))
     if key in _layers:
-        name, ends_step, _, forget = _layers[key]
-        _layers[key] = (name, ends_step, tag, forget)
+        name, ends_step, _, is_loose, forget = _layers[key]
+        _layers[key] = (name, ends_step, tag, is_loose, forget)
     return True
 
 
@@ -146,8 +149,11 @@ def _hide_from_dynamo(call: object, eval_frame: ModuleType) -> None:
         in_c.watch_layers(call, _layers, None)  # learns no more modules
         in_c.warn_of_layers(b"this PyTorch's compiler cannot be told to skip memspy")
         return
-    for value in [*globals().values(), _Fetch.__get__, *vars(_memspy_roles).values()]:
-        if type(value) is FunctionType and value.__module__ in (__name__, _memspy_roles.__name__):
+    _memspy_lifetimes.watch_compiled_steps()
+    scripts = [globals(), vars(_memspy_roles), vars(_memspy_lifetimes)]
+    names = [script["__name__"] for script in scripts]
+    for value in [_Fetch.__get__, *(each for script in scripts for each in script.values())]:
+        if type(value) is FunctionType and value.__module__ in names:
             for code in _code_within(value.__code__):
                 eval_frame.skip_code(code)
 
@@ -176,7 +182,8 @@ def _watch(torch: ModuleType) -> None:
         return
     _base = base
     in_c.watch_optimizers(inspect.unwrap(torch.optim.Optimizer.add_param_group))
-    _memspy_roles.attach(torch)
+    if _memspy_roles.attach(torch):
+        _memspy_lifetimes.attach(torch)
     fetchers = sys.modules.get("torch.utils.data._utils.fetch")
     for name in ("_MapDatasetFetcher", "_IterableDatasetFetcher"):
         if fetcher := getattr(fetchers, name, None):

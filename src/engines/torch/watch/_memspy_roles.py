@@ -43,10 +43,13 @@ _plain_types: set[type] = set()
 _scalar_types = {type(None), bool, int, float, str}
 _models: dict[int, weakref.ref[Module]] = {}
 _cache_owners: dict[int, weakref.ref[Module]] = {}
-_optimizers: dict[int, weakref.ref[Optimizer]] = {}
+optimizers: dict[int, weakref.ref[Optimizer]] = {}
+# _memspy_lifetimes sets these two.
+describe_models: Any = None
+after_backward: Any = None
 
 
-def _members(value: object) -> dict[str, Any]:
+def members_of(value: object) -> dict[str, Any]:
     members = in_c.members(value)
     return members if type(members) is dict else {}
 
@@ -60,7 +63,7 @@ def _gather(value: Any, depth: int, found: list[Tensor]) -> None:  # noqa: ANN40
     if issubclass(kind, _torch.Tensor):
         # A subclass, such as a shard or a quantised weight, may keep its data in other tensors.
         found.append(value)
-        parts = list(_members(value).values())
+        parts = list(members_of(value).values())
         if kind.__name__ == "DTensor":
             parts.append(value._local_tensor)
         depth = min(depth, 1)
@@ -69,7 +72,7 @@ def _gather(value: Any, depth: int, found: list[Tensor]) -> None:  # noqa: ANN40
     elif kind is list or kind is tuple:
         parts = list(value)
     else:
-        parts = list(_members(value).values())
+        parts = list(members_of(value).values())
     if depth:
         for part in parts:
             if type(part) not in _scalar_types:
@@ -105,16 +108,18 @@ def _label(role: int, tensors: list[Tensor]) -> None:
     in_c.label_mapped(role, packed, len(sizes))
 
 
-def _alive(references: dict[int, weakref.ref[Any]]) -> list[Any]:
+def alive(references: dict[int, weakref.ref[Any]]) -> list[Any]:
     found = [reference() for reference in list(references.values())]
     return [each for each in found if each is not None]
 
 
-def _label_models(modules: list[Module], optimizers: list[Optimizer]) -> None:
+def _label_models(modules: list[Module], trainers: list[Optimizer]) -> None:
+    if describe_models and in_c.is_watched():
+        describe_models(modules, trainers)
     held: list[Any] = []
     seen = set(map(id, modules))
     for module in modules:
-        members = _members(module)
+        members = members_of(module)
         for key in ("_parameters", "_buffers", "_modules"):
             table = members.get(key)
             if not table:
@@ -133,8 +138,8 @@ def _label_models(modules: list[Module], optimizers: list[Optimizer]) -> None:
             _remember(_cache_owners, module)
 
     state: list[Tensor] = []
-    for optimizer in optimizers:
-        members = _members(optimizer)
+    for optimizer in trainers:
+        members = members_of(optimizer)
         for group in members.get("param_groups", ()):
             held += group["params"]
         _gather(members.get("state"), STATE_DEPTH, state)
@@ -145,7 +150,7 @@ def _label_models(modules: list[Module], optimizers: list[Optimizer]) -> None:
         # Only a leaf may be asked for its gradient without a warning.
         if _base.is_leaf.__get__(tensor) and (gradient := _base.grad.__get__(tensor)) is not None:
             _gather(gradient, 1, gradients)
-        if "_saved_grad_shard" in _members(tensor):  # FSDP's flat parameter
+        if "_saved_grad_shard" in members_of(tensor):  # FSDP's flat parameter
             weights.append(tensor)
         else:
             _gather(tensor, 1, weights)
@@ -157,7 +162,7 @@ def _label_models(modules: list[Module], optimizers: list[Optimizer]) -> None:
 def _label_caches(result: Any) -> None:  # noqa: ANN401
     """Modules keep theirs, and transformers returns one. One in a graph counts as activations."""
     found: list[Tensor] = []
-    for members in map(_members, _alive(_cache_owners)):
+    for members in map(members_of, alive(_cache_owners)):
         for table in members, members["_buffers"]:
             for name, value in table.items():
                 if name in CACHE_NAMES:
@@ -173,7 +178,7 @@ def _label_caches(result: Any) -> None:  # noqa: ANN401
     _label(KV_CACHE, [each for each in found if not _base.requires_grad.__get__(each)])
 
 
-def _safely(function: Any, *arguments: object) -> None:  # noqa: ANN401
+def safely(function: Any, *arguments: object) -> None:  # noqa: ANN401
     """An object that is not what it seems must not stop the program. It stays without a role."""
     try:
         with _torch._C.DisableTorchFunction():
@@ -186,9 +191,9 @@ def _safely(function: Any, *arguments: object) -> None:  # noqa: ANN401
 
 def _give_labels(labels: int, result: object = None) -> None:
     if labels == LABELS_OF_ALL:
-        _safely(_label_models, _alive(_models), _alive(_optimizers))
+        safely(_label_models, alive(_models), alive(optimizers))
     if labels:
-        _safely(_label_caches, result)
+        safely(_label_caches, result)
         in_c.labels_given(labels)
 
 
@@ -201,12 +206,12 @@ def notice_model(model: Module) -> None:
     """Its weights are labelled at once, in case its first call is its last."""
     if _torch:
         _remember(_models, model)
-        _safely(_label_models, [model], [])
-        _safely(_label_caches, None)
+        safely(_label_models, [model], [])
+        safely(_label_caches, None)
 
 
 def _notice_optimizer(optimizer: Optimizer) -> None:
-    _safely(_remember, _optimizers, optimizer)
+    safely(_remember, optimizers, optimizer)
 
 
 def _optimizer_step_code(self: Optimizer) -> None:
@@ -220,12 +225,14 @@ def _optimizer_step_code(self: Optimizer) -> None:
 def _end_backward(_succeeded: int) -> None:
     in_c.end_backward()
     _give_labels(in_c.labels_due(BACKWARD))
+    if after_backward:
+        after_backward()
 
 
 def label_now() -> None:
     """For memspy.measure. It is outside the budget."""
     if _torch and not _is_traced():
-        _safely(_label_models, _alive(_models), _alive(_optimizers))
+        safely(_label_models, alive(_models), alive(optimizers))
 
 
 def _at_exit() -> None:
@@ -236,7 +243,7 @@ def _at_exit() -> None:
 _is_traced: Any = None
 
 
-def attach(torch: ModuleType) -> None:
+def attach(torch: ModuleType) -> bool:
     global _torch, _is_traced, _base
     autograd: Any = getattr(torch, "autograd", None)
     optimizer = torch.optim.Optimizer
@@ -249,9 +256,9 @@ def attach(torch: ModuleType) -> None:
     for name, owner in needed.items():
         if not hasattr(owner, name):
             in_c.warn_of_roles(f"this PyTorch has no {name}".encode())
-            return
+            return False
     if not in_c.watch_roles(_give_labels, _notice_optimizer):
-        return
+        return False
     _torch, _is_traced = torch, torch.compiler.is_dynamo_compiling
     _base = torch._C.TensorBase
     _plain_types.update((torch.Tensor, torch.nn.Parameter))
@@ -261,3 +268,4 @@ def attach(torch: ModuleType) -> None:
     )
     optimizer._optimizer_step_code = _optimizer_step_code
     atexit.register(_at_exit)
+    return True

@@ -7,7 +7,7 @@
 enum { TORCH_MAJOR = 2, TORCH_OLDEST_MINOR = 3, TORCH_NEWEST_MINOR = 16 };
 
 /* Of at::RecordScope. */
-enum { TORCH_USER_SCOPE = 7, TORCH_SCOPE_COUNT = 10 };
+enum { TORCH_FUNCTION_SCOPE = 0, TORCH_USER_SCOPE = 7, TORCH_SCOPE_COUNT = 10 };
 
 /* A GraphTask is at least this large, and TORCH_CURRENT_TASK_PART points within this much of it. */
 enum { TORCH_TASK_HEAD_BYTES = 512 };
@@ -26,6 +26,9 @@ struct torch_callback {
 
 /* uint64_t at::addGlobalCallback(at::RecordFunctionCallback) */
 #define TORCH_ADD_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
+/* void at::disableCallback(uint64_t), and void at::reenableCallback(uint64_t) */
+#define TORCH_DISABLE_CALLBACK "_ZN2at15disableCallbackEm"
+#define TORCH_ENABLE_CALLBACK "_ZN2at16reenableCallbackEm"
 /* const char *at::RecordFunction::name() const */
 #define TORCH_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
 /* bool at::RecordFunction::isAsync() const */
@@ -43,3 +46,50 @@ struct torch_callback {
 /* const std::map<std::string, std::string> &caffe2::GetBuildOptions(), in both string ABIs */
 #define TORCH_BUILD_OPTIONS "_ZN6caffe215GetBuildOptionsB5cxx11Ev"
 #define TORCH_BUILD_OPTIONS_OLD_ABI "_ZN6caffe215GetBuildOptionsEv"
+
+/* An event's inputs are a c10::ArrayRef<const IValue>, this many bytes after the event's sequence
+ * number. */
+enum { TORCH_INPUTS_AFTER_SEQUENCE = 8 };
+
+/* c10::IValue. A list has one of two tags, by version, and the other is a counted object too. */
+struct torch_value {
+  const void *payload;
+  unsigned tag;
+};
+enum { TORCH_TAG_TENSOR = 1, TORCH_TAG_INT = 5, TORCH_TAG_LIST_OLD = 13, TORCH_TAG_LIST = 14 };
+#define TORCH_LIST_CLASS "N3c106detail8ListImplE"
+enum { TORCH_LIST_ITEMS = 16 }; /* a std::vector */
+
+/* In a TensorImpl, and in a StorageImpl. */
+enum { TORCH_TENSOR_STORAGE = 16, TORCH_STORAGE_DATA = 16 };
+
+/* The members of a TensorImpl from its sizes on. They lie at one of two offsets, by version. */
+struct torch_extent {
+  unsigned long rank;
+  long sizes[5], strides[5]; /* unless there are more */
+  long offset, element_count;
+  unsigned short type;
+};
+enum { TORCH_EXTENT = 56, TORCH_EXTENT_OLD = 64 };
+
+/* Each c10::ScalarType that has kept its number: the number, its name there, in Python, and its
+ * size. */
+#define TORCH_EACH_TYPE(X)               \
+  X(0, Byte, "uint8", 1)                 \
+  X(1, Char, "int8", 1)                  \
+  X(2, Short, "int16", 2)                \
+  X(3, Int, "int32", 4)                  \
+  X(4, Long, "int64", 8)                 \
+  X(5, Half, "float16", 2)               \
+  X(6, Float, "float32", 4)              \
+  X(7, Double, "float64", 8)             \
+  X(8, ComplexHalf, "complex32", 4)      \
+  X(9, ComplexFloat, "complex64", 8)     \
+  X(10, ComplexDouble, "complex128", 16) \
+  X(11, Bool, "bool", 1)                 \
+  X(12, QInt8, "qint8", 1)               \
+  X(13, QUInt8, "quint8", 1)             \
+  X(14, QInt32, "qint32", 4)             \
+  X(15, BFloat16, "bfloat16", 2)         \
+  X(23, Float8_e5m2, "float8_e5m2", 1)   \
+  X(24, Float8_e4m3fn, "float8_e4m3fn", 1)

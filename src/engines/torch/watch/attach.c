@@ -35,6 +35,7 @@ static void attach(const struct link_map *library) {
   bool checked = is_checked(version), allowed = checked || recorder.options.any_torch;
   bool attached = allowed && operators && torch_watch_operators(library);
   if (attached) torch_watch_backward(library);
+  if (attached && checked) torch_watch_reads(library);
   guard_end_own_calls(before);
   STORE(accepted, allowed);
 

@@ -8,7 +8,7 @@
 
 /* A dictionary from a module's id to a tuple, and the function that adds to it. */
 static void *known_layers, *learn;
-enum { LAYER_NAME, LAYER_ENDS_STEP, LAYER_TAG /* from memspy.op, or empty */ };
+enum { LAYER_NAME, LAYER_ENDS_STEP, LAYER_TAG /* from memspy.op, or empty */, LAYER_IS_LOOSE };
 
 static python_entry *real_call, *real_add_group;
 static THREAD_LOCAL uint32_t open_layers;
@@ -23,6 +23,15 @@ static void *find_layer(void *module) {
   return python_call_unseen(learn, "(Oi)", module, open_layers > 0);
 }
 
+static bool has(void *layer, int flag) {
+  return python_api.PyObject_IsTrue(python_api.PyTuple_GetItem(layer, flag));
+}
+
+/* The values of keywords follow the other arguments. */
+static size_t count_all(size_t count, void *keywords) {
+  return python_argument_count(count) + (keywords ? (size_t)python_api.PyTuple_Size(keywords) : 0);
+}
+
 static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
   void *layer = python_argument_count(count) ? find_layer(arguments[0]) : NULL;
   if (UNLIKELY(!layer))
@@ -31,14 +40,22 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   uintptr_t key = (uintptr_t)arguments[0];
   const char *name = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_NAME));
   const char *tag = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_TAG));
-  bool outermost = false, is_tagged = *tag;
+  bool outermost = false, is_tagged = *tag, is_model = has(layer, LAYER_ENDS_STEP);
+  /* A module that no model owns would hide the layer that has called it. */
+  bool is_guest = open_layers && has(layer, LAYER_IS_LOOSE);
+  if (!open_layers && !torch_prepare_pass(arguments, count_all(count, keywords), is_model)) {
+    python_api.Py_DecRef(layer);
+    return NULL;
+  }
   GUARDED(guard) {
     if (is_tagged) facts_begin_tag(guard.thread, TAG_USER, 0, tag, key + 1);
-    outermost = facts_begin_layer(guard.thread, name, key);
+    if (is_guest) facts_begin_tag(guard.thread, TAG_USER, 0, name, key);
+    if (!is_guest) outermost = facts_begin_layer(guard.thread, name, key);
+    if (outermost) torch_begin_forward(arguments[0]);
   }
   if (outermost) torch_forget_sequence();
-  bool ends_step =
-      outermost && python_api.PyObject_IsTrue(python_api.PyTuple_GetItem(layer, LAYER_ENDS_STEP));
+  if (outermost) torch_switch_reads();
+  bool ends_step = outermost && is_model;
   python_api.Py_DecRef(layer);
 
   open_layers++;
@@ -46,7 +63,8 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   open_layers--;
   if (outermost) result = torch_label_result(result);
   GUARDED(guard) {
-    facts_end_layer(guard.thread, key, outermost);
+    if (is_guest) facts_end_tag(guard.thread, key);
+    if (!is_guest) facts_end_layer(guard.thread, key, outermost);
     if (is_tagged) facts_end_tag(guard.thread, key + 1);
     if (ends_step) torch_model_ended();
   }

@@ -3,6 +3,8 @@ preload_sources += files(
   'backward.c',
   'layers.c',
   'operators.c',
+  'passes.c',
+  'reads.c',
   'roles.c',
   'scripts.c',
   'sequence.c',
@@ -10,4 +12,9 @@ preload_sources += files(
   'tensors.c',
   'version.c',
 )
-python_scripts += files('_memspy_dry_run.py', '_memspy_for_torch.py', '_memspy_roles.py')
+python_scripts += files(
+  '_memspy_dry_run.py',
+  '_memspy_for_torch.py',
+  '_memspy_lifetimes.py',
+  '_memspy_roles.py',
+)

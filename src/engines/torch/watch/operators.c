@@ -75,6 +75,7 @@ INTERNAL void torch_begin_user_range(const void *function);
 void torch_begin_operator(const void *function) {
   /* A collective stays open while its thread goes on to other work, which is not part of it. */
   if (is_async(function)) return;
+  torch_switch_reads();
   const char *name = name_of(function);
   /* The rest of the engine's name repeats that of the node, which comes next in the path. */
   bool is_engine = name[0] == 'a' && name[1] == 'u' &&
@@ -102,35 +103,6 @@ void torch_begin_user_range(const void *function) {
   }
 }
 
-/* Defines a start callback, which returns an empty unique_ptr through a hidden pointer. */
-#if defined(__x86_64__)
-#define START_CALLBACK(name, begin)                         \
-  static void **name(void **result, const void *function) { \
-    begin(function);                                        \
-    *result = NULL;                                         \
-    return result;                                          \
-  }
-#elif defined(__aarch64__)
-#define START_CALLBACK(name, begin)        \
-  INTERNAL void name(void);                \
-  __asm__(                                 \
-      ".pushsection .text\n"               \
-      ".balign 4\n"                        \
-      ".globl " #name                      \
-      "\n"                                 \
-      ".hidden " #name                     \
-      "\n"                                 \
-      ".type " #name ", %function\n" #name \
-      ":\n"                                \
-      "  hint 34\n" /* bti c */            \
-      "  str xzr, [x8]\n"                  \
-      "  b " #begin                        \
-      "\n"                                 \
-      ".size " #name ", . - " #name        \
-      "\n"                                 \
-      ".popsection");
-#endif
-
 START_CALLBACK(start_operator, torch_begin_operator)
 START_CALLBACK(start_user_range, torch_begin_user_range)
 
@@ -145,6 +117,10 @@ static void end_function(const void *function, void *context) {
     if (ends_step) torch_optimizer_stepped();
   }
 }
+
+const char *torch_name_of(const void *function) { return name_of(function); }
+
+size_t torch_sequence_offset(void) { return sequence_offset; }
 
 bool torch_watch_operators(const struct link_map *library) {
   uint64_t (*add_callback)(struct torch_callback) = symbols_in_object(library, TORCH_ADD_CALLBACK);

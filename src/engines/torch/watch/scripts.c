@@ -89,6 +89,8 @@ FOR_PYTHON(labels_due) {
   TAKE("i", &phase);
   enum labels labels = LABELS_NONE;
   GUARDED(guard) labels = roles_labels_due((enum phase)phase);
+  /* Few rounds are watched, and each is of use only with its labels. */
+  if (lifetimes_are_watched() && !roles_backward_is_open()) labels = LABELS_OF_ALL;
   return python_api.Py_BuildValue("i", labels);
 }
 
@@ -114,6 +116,50 @@ FOR_PYTHON(label_mapped) {
   TAKE("iSi", &role, &packed, &count);
   torch_label_mapped((enum role)role, (const void *)python_api.PyBytes_AsString(packed), count);
   return NONE;
+}
+
+FOR_PYTHON(is_watched) {
+  TAKE("");
+  return python_api.Py_BuildValue("i", lifetimes_are_watched());
+}
+
+/* The next three take the address of a TensorImpl. describe(tensor, name, flags) */
+FOR_PYTHON(describe) {
+  unsigned long tensor;
+  const char *name;
+  int flags;
+  TAKE("kyi", &tensor, &name, &flags);
+  struct life_view view = torch_view_of((const void *)tensor);
+  if (flags & LIFE_STRAY) torch_strays_exist();
+  GUARDED(guard) lifetimes_describe(&view, name, (enum life_flag)flags);
+  return NONE;
+}
+
+FOR_PYTHON(note_trained) {
+  unsigned long tensor;
+  TAKE("k", &tensor);
+  GUARDED(guard) torch_note_trained(torch_view_of((const void *)tensor).address);
+  return NONE;
+}
+
+FOR_PYTHON(see_input) {
+  unsigned long tensor;
+  int needs_gradient;
+  TAKE("kp", &tensor, &needs_gradient);
+  torch_see_input((const void *)tensor, needs_gradient);
+  return NONE;
+}
+
+FOR_PYTHON(await_step) {
+  int awaits;
+  TAKE("p", &awaits);
+  torch_await_step(awaits);
+  return NONE;
+}
+
+FOR_PYTHON(find_unmarked_step) {
+  TAKE("");
+  return torch_find_unmarked_step() ? NONE : NULL;
 }
 
 /* An object's own __dict__, whatever its class has put under that name, or None. */
@@ -144,23 +190,30 @@ FOR_PYTHON(guess) {
 
 void *torch_python_functions(void) {
   static const struct python_function functions[] = {
+      {"await_step", await_step, PYTHON_VARARGS},
       {"begin_backward", begin_backward, PYTHON_VARARGS},
       {"begin_batch", begin_batch, PYTHON_VARARGS},
+      {"describe", describe, PYTHON_VARARGS},
       {"dry_run_ranks", dry_run_ranks, PYTHON_VARARGS},
       {"end_backward", end_backward, PYTHON_VARARGS},
       {"end_batch", end_batch, PYTHON_VARARGS},
+      {"find_unmarked_step", find_unmarked_step, PYTHON_VARARGS},
       {"guess", guess, PYTHON_VARARGS},
       {"instances_of", python_instances_of, PYTHON_VARARGS},
+      {"is_watched", is_watched, PYTHON_VARARGS},
       {"label", label, PYTHON_VARARGS},
       {"label_mapped", label_mapped, PYTHON_VARARGS},
       {"labels_due", labels_due, PYTHON_VARARGS},
       {"labels_given", labels_given, PYTHON_VARARGS},
       {"may_attach", may_attach, PYTHON_VARARGS},
       {"members", members, PYTHON_VARARGS},
+      {"note_trained", note_trained, PYTHON_VARARGS},
+      {"see_input", see_input, PYTHON_VARARGS},
       {"warn_of_layers", warn_of_layers, PYTHON_VARARGS},
       {"warn_of_roles", warn_of_roles, PYTHON_VARARGS},
       {"watch_layers", torch_watch_layers, PYTHON_VARARGS},
       {"watch_optimizers", torch_watch_optimizers, PYTHON_ONE_ARGUMENT},
+      {"watch_passes", torch_watch_passes, PYTHON_VARARGS},
       {"watch_roles", torch_watch_roles, PYTHON_VARARGS},
       {"work_began", work_began, PYTHON_VARARGS},
       {0}};

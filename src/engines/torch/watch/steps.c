@@ -20,6 +20,7 @@ void torch_optimizer_exists(void) {
 
 void torch_optimizer_stepped(void) {
   torch_optimizer_exists();
+  torch_await_step(false);
   step();
 }
 

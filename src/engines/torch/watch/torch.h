@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "engines/torch/watch/tensors_abi.h"
+#include "features/lifetimes/record.h"
 #include "record/threads/thread.h"
 
 /* attach.c: whether a PyTorch that memspy may attach to has been loaded. */
@@ -22,6 +23,29 @@ const char *torch_version(const struct link_map *library);
 
 /* operators.c: returns false if `library` lacks a symbol. */
 bool torch_watch_operators(const struct link_map *library);
+const char *torch_name_of(const void *function);
+size_t torch_sequence_offset(void);
+
+/* reads.c. The first is only for a version that was checked. The second, outside a guard, starts or
+ * stops the reads as the log of lifetimes wants. */
+void torch_watch_reads(const struct link_map *library);
+void torch_switch_reads(void);
+/* Of a TensorImpl. What cannot be read is 0. */
+struct life_view torch_view_of(const void *tensor);
+/* Inside a guard: an optimizer has the weight whose storage starts here. */
+void torch_note_trained(uintptr_t address);
+
+/* passes.c. Where one gives false, an exception is set that the program must see. */
+void *torch_watch_passes(void *self, void *arguments);
+bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model);
+void torch_see_input(const void *tensor, bool needs_gradient);
+/* Inside a guard, once the pass that was prepared has begun. */
+void torch_begin_forward(const void *module);
+/* A weight that no optimizer has got a gradient. */
+void torch_strays_exist(void);
+/* Whether a backward pass has ended, and no step has been seen since. */
+void torch_await_step(bool awaits);
+bool torch_find_unmarked_step(void);
 
 /* backward.c. The last two go around each of autograd's nodes, inside a guard; torch_end_node
  * ignores other events. */
@@ -61,3 +85,32 @@ bool torch_sees_operators(void);
 void torch_model_ended(void);
 void torch_optimizer_exists(void);
 void torch_optimizer_stepped(void);
+
+/* Defines a start callback, which returns an empty unique_ptr through a hidden pointer. */
+#if defined(__x86_64__)
+#define START_CALLBACK(name, begin)                         \
+  static void **name(void **result, const void *function) { \
+    begin(function);                                        \
+    *result = NULL;                                         \
+    return result;                                          \
+  }
+#elif defined(__aarch64__)
+#define START_CALLBACK(name, begin)        \
+  INTERNAL void name(void);                \
+  __asm__(                                 \
+      ".pushsection .text\n"               \
+      ".balign 4\n"                        \
+      ".globl " #name                      \
+      "\n"                                 \
+      ".hidden " #name                     \
+      "\n"                                 \
+      ".type " #name ", %function\n" #name \
+      ":\n"                                \
+      "  hint 34\n" /* bti c */            \
+      "  str xzr, [x8]\n"                  \
+      "  b " #begin                        \
+      "\n"                                 \
+      ".size " #name ", . - " #name        \
+      "\n"                                 \
+      ".popsection");
+#endif

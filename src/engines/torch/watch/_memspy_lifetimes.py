@@ -1,0 +1,118 @@
+"""Tells the log of lifetimes what only Python knows: the names of a model's tensors, which weights
+an optimizer has, a call's inputs, and the steps of an optimizer that is compiled.
+
+The rules of _memspy_roles hold here too.
+"""
+
+from __future__ import annotations
+
+import atexit
+from types import ModuleType
+from typing import Any
+
+import _memspy_roles
+from _memspy_roles import Module, Optimizer, Tensor, alive, in_c, members_of, safely
+
+STRAY = 8  # as in src/features/lifetimes/format.h
+INPUT_DEPTH, MAX_PARTS = 2, 16
+
+_base: Any = None  # the class of all tensors
+_versions: list[int] = []  # of a few weights, as the last backward pass ended
+
+
+def _is_tensor(value: object) -> bool:
+    return issubclass(type(value), _base)
+
+
+def _native(tensor: Tensor) -> int:
+    return int(_base._cdata.__get__(tensor))
+
+
+def _see_inputs(value: Any, depth: int) -> None:  # noqa: ANN401
+    kind = type(value)
+    if issubclass(kind, _base):
+        in_c.see_input(_native(value), _base.requires_grad.__get__(value))
+    elif depth and issubclass(kind, (dict, list, tuple)):
+        owner: Any = list if issubclass(kind, list) else tuple
+        parts = dict.values(value) if issubclass(kind, dict) else owner.__iter__(value)
+        for _, part in zip(range(MAX_PARTS), parts):
+            _see_inputs(part, depth - 1)
+
+
+def _see_argument(value: object) -> None:
+    safely(_see_inputs, value, INPUT_DEPTH)
+
+
+def _groups(optimizers: list[Optimizer]) -> list[list[Tensor]]:
+    return [g["params"] for each in optimizers for g in members_of(each).get("param_groups", ())]
+
+
+def _describe(tensor: object, name: str, flags: int = 0) -> None:
+    if _is_tensor(tensor):
+        in_c.describe(_native(tensor), name.encode(errors="replace"), flags)
+
+
+def _describe_models(models: list[Module], optimizers: list[Optimizer]) -> None:
+    trained = {id(weight): weight for group in _groups(optimizers) for weight in group}
+    for weight in trained.values():
+        in_c.note_trained(_native(weight))
+    states: dict[int, Any] = {}
+    for each in optimizers:
+        if issubclass(type(state := members_of(each).get("state")), dict):
+            states.update((id(weight), parts) for weight, parts in dict.items(state))
+
+    queue = [(type(model).__name__, model) for model in models]
+    seen = set(map(id, models))
+    for path, module in queue:
+        members = members_of(module)
+        for name, child in (members.get("_modules") or {}).items():
+            if child is not None and id(child) not in seen:
+                seen.add(id(child))
+                is_wrapped = name == "_orig_mod"
+                queue.append((type(child).__name__ if is_wrapped else f"{path}.{name}", child))
+        for name, buffer in (members.get("_buffers") or {}).items():
+            _describe(buffer, f"{path}.{name}")
+        for name, weight in (members.get("_parameters") or {}).items():
+            if not _is_tensor(weight):
+                continue
+            _describe(weight, f"{path}.{name}")
+            if _base.is_leaf.__get__(weight):
+                flags = STRAY if trained and id(weight) not in trained else 0
+                _describe(_base.grad.__get__(weight), f"{path}.{name}.grad", flags)
+            if type(parts := states.get(id(weight))) is dict:
+                for key, part in parts.items():
+                    if type(key) is str:
+                        _describe(part, f"{path}.{name}.{key}")
+
+
+def _read_versions(into: list[int]) -> None:
+    """A group's first or last weight may be frozen, so one between them is read too."""
+    for group in _groups(alive(_memspy_roles.optimizers)):
+        for weight in group[:1] + group[len(group) // 2 :][:1] + group[-1:]:
+            if not _base.is_inference(weight):
+                into.append(_base._version.__get__(weight))
+
+
+def _has_stepped() -> bool:
+    """Dynamo leaves out the range that marks a step, but the weights' versions still move on."""
+    now: list[int] = []
+    safely(_read_versions, now)
+    return len(now) == len(_versions) and now != _versions
+
+
+def _after_backward() -> None:
+    _versions.clear()
+    safely(_read_versions, _versions)
+    in_c.await_step(bool(_versions))
+
+
+def attach(torch: ModuleType) -> None:
+    global _base
+    _base = torch._C.TensorBase
+    _memspy_roles.describe_models = _describe_models
+    in_c.watch_passes(_see_argument, _has_stepped, True)
+    atexit.register(in_c.find_unmarked_step)
+
+
+def watch_compiled_steps() -> None:
+    _memspy_roles.after_backward = _after_backward

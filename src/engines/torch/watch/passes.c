@@ -1,0 +1,88 @@
+/* What is learned as an outermost call of a module begins: whether it is an evaluation, and its
+ * inputs. Call these with the GIL, outside a guard. */
+#include "base/sys.h"
+#include "engines/cpython/api/calls.h"
+#include "engines/torch/watch/torch.h"
+#include "facts/facts.h"
+#include "features/lifetimes/record.h"
+#include "features/roles/record.h"
+#include "guest/budget.h"
+#include "record/threads/guard.h"
+
+enum { MAX_ARGUMENTS = 12, TRAINED_SLOTS = 1021 };
+
+static void *see_argument, *has_stepped, *truth;
+static bool has_strays, awaits_step;
+/* Modules that have been called in training mode. One that is forgotten is soon seen again. */
+static const void *trained_modules[TRAINED_SLOTS];
+
+static THREAD_LOCAL struct inputs {
+  struct life_shape shapes[STEP_INPUTS];
+  uint32_t count;
+  bool are_all_seen, need_gradients;
+} inputs;
+
+static const struct budget_rule for_inputs = {100, 50000000, .max_rise_ns = 1000000};
+static struct budget input_budget;
+
+/* watch_passes(see_argument, has_stepped, True) */
+void *torch_watch_passes(void *self, void *arguments) {
+  (void)self;
+  if (!(truth = python_api.PyTuple_GetItem(arguments, 2))) return NULL;
+  has_stepped = python_api.PyTuple_GetItem(arguments, 1);
+  see_argument = python_api.PyTuple_GetItem(arguments, 0);
+  python_api.Py_IncRef(arguments);
+  return python_api.Py_BuildValue("");
+}
+
+void torch_see_input(const void *tensor, bool needs_gradient) {
+  struct life_shape shape = torch_view_of(tensor).shape;
+  if (shape.rank && inputs.count < STEP_INPUTS) inputs.shapes[inputs.count++] = shape;
+  inputs.need_gradients |= needs_gradient;
+}
+
+void torch_strays_exist(void) { STORE(has_strays, true); }
+
+void torch_await_step(bool awaits) { STORE(awaits_step, awaits); }
+
+bool torch_find_unmarked_step(void) {
+  if (LIKELY(!LOAD(awaits_step)) || !has_stepped) return true;
+  void *result = python_call_unseen(has_stepped, "()");
+  STORE(awaits_step, false);
+  if (result && python_api.PyObject_IsTrue(result)) GUARDED(guard) torch_optimizer_stepped();
+  python_api.Py_DecRef(result);
+  return !python_api.PyErr_Occurred();
+}
+
+/* A module that has never trained, such as a teacher, runs in evaluation mode within a step. */
+static void see_mode(void *module) {
+  void *members = python_api.PyObject_GenericGetDict(module, NULL);
+  void *mode = members ? python_api.PyDict_GetItemString(members, "training") : NULL;
+  if (!members) python_api.PyErr_Clear();
+  const void **slot = &trained_modules[(uintptr_t)module % TRAINED_SLOTS];
+  if (mode == truth) STORE(*slot, module);
+  if (LOAD(*slot) == module) GUARDED(guard) facts_set_evaluating(mode != truth);
+  python_api.Py_DecRef(members);
+}
+
+bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
+  inputs = (struct inputs){0};
+  if (!see_argument || !is_model || roles_backward_is_open()) return true;
+  if (!torch_find_unmarked_step()) return false;
+  see_mode(arguments[0]);
+  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (!budget_allows(&input_budget, for_inputs, began_ns)) return true;
+  for (size_t i = 1; i < LESSER(count, MAX_ARGUMENTS); i++) {
+    python_api.Py_DecRef(python_call_unseen(see_argument, "(O)", arguments[i]));
+    if (python_api.PyErr_Occurred()) return false;
+  }
+  inputs.are_all_seen = count <= MAX_ARGUMENTS;
+  budget_charge(&input_budget, for_inputs, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  return true;
+}
+
+void torch_begin_forward(const void *module) {
+  lifetimes_begin_pass((uintptr_t)module, inputs.shapes);
+  if (LOAD(has_strays) && inputs.are_all_seen && !inputs.need_gradients && lifetimes_are_watched())
+    lifetimes_pass_is_untrained();
+}

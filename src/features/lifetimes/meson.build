@@ -1,0 +1,16 @@
+record_sources += files(
+  'record.c',
+  'record_log.c',
+  'record_steps.c',
+)
+report_sources += files(
+  'analyse.c',
+  'analyse_largest.c',
+  'analyse_round.c',
+  'analyse_steps.c',
+  'fields.c',
+  'model.c',
+  'read.c',
+  'section.c',
+  'text.c',
+)

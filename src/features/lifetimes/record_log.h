@@ -1,0 +1,50 @@
+/* One space's log of lifetimes (format.h). Its lock guards all of it, and may be taken under the
+ * space's own. */
+#pragma once
+
+#include "features/lifetimes/format.h"
+#include "record/ledger/types.h"
+
+struct life_log {
+  struct lock lock;
+  const struct space *space;
+  struct capture_life_log *record;
+  struct capture_step_peaks *steps; /* NULL until there are steps */
+  struct table alive;               /* by address; owner: the life */
+  struct private_array chunks;
+  size_t slot_count, vacant_count, cursor;
+  size_t round_births;
+  uint64_t pass_began; /* the moment of the last pass that seemed untrained */
+  char last_dtype[24];
+  uint16_t last_dtype_number;
+};
+
+/* NULL, with no lock taken, if the space has no log and none is to be made. */
+struct life_log *life_log_lock(const struct space *space, bool makes);
+/* Locks the log after `previous`, which it unlocks. */
+struct life_log *life_log_lock_next(struct life_log *previous);
+void life_logs_forget(void);
+/* The highest level of the open step, or 0. It takes no lock. */
+int64_t life_log_step_high(const struct space *space);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. Do not jump out of it. */
+#define EACH_LOG(log) for (struct life_log *log = NULL; (log = life_log_lock_next(log));)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Call it before any change, with the space's peak as it stood before that change. */
+void life_log_see_peak(struct life_log *log, int64_t peak_bytes);
+
+/* Gives `life` its moment and a slot. NULL without room. */
+struct capture_life *life_log_add(struct life_log *log, struct capture_life life);
+struct capture_life *life_log_slot(const struct life_log *log, size_t index);
+struct capture_life *life_log_find(const struct life_log *log, uint64_t address);
+
+/* Ends the open round, if there is one, keeps it if it is worth that, and opens `next`. */
+void life_log_turn(struct life_log *log, struct capture_round next);
+/* The highest level in any round whose reads were all seen. */
+int64_t life_log_watched_high(const struct life_log *log);
+
+/* Whether a level differs enough from another to be worth a round of its own. */
+static inline bool life_is_clearly_above(int64_t bytes, int64_t other_bytes) {
+  return bytes - other_bytes > GREATER(other_bytes / 32, MIB);
+}

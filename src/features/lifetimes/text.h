@@ -1,0 +1,6 @@
+#pragma once
+
+#include "report/render/page.h"
+
+/* The table of the largest blocks at the space's peak, with as many rows as the page allows. */
+void lifetimes_write_largest(struct page *page, const struct report_space *space);

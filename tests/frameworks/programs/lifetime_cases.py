@@ -1,0 +1,239 @@
+"""Small programs for the tests of lifetimes and advice: lifetime_cases.py CASE[:OPTION,...]...
+
+Each case runs in a forked child, as in roles_cases.py. An option turns a knob.
+"""
+
+import contextlib
+import json
+import os
+import resource
+import sys
+import traceback
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy, mse_loss
+from torch.utils.checkpoint import checkpoint
+
+
+def stack(depth, width):
+    return nn.Sequential(*(nn.Sequential(nn.Linear(width, width), nn.ReLU()) for _ in range(depth)))
+
+
+def finish(loss, optimizer):
+    loss.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+
+
+def wordy():
+    model = nn.Sequential(nn.Embedding(4000, 8), nn.Linear(8, 4000))
+    return model, torch.optim.SGD(model.parameters(), 0.1)
+
+
+def stale(options):
+    model, optimizer = wordy()
+    tokens = torch.zeros(1024, dtype=torch.long)
+    for _ in range(3):
+        logits = model(tokens)  # makes the logits
+        loss = cross_entropy(logits, tokens)
+        if "del" in options:
+            del logits
+        finish(loss, optimizer)
+
+
+def uneven(options):
+    model, optimizer = wordy()
+    for step in range(1, 13):
+        tokens = torch.zeros(2, 1024 if step == 9 and "capped" not in options else 64).long()
+        finish(cross_entropy(model(tokens).flatten(0, 1), tokens.flatten()), optimizer)
+
+
+def teacher(options):
+    large, small, x = stack(16, 16), stack(2, 16), torch.ones(65536, 16)
+    optimizer = torch.optim.SGD(small.parameters(), 0.1)
+    for _ in range(3):
+        with torch.set_grad_enabled("no_grad" not in options):
+            target = large(x)
+        finish(mse_loss(small(x), target), optimizer)
+
+
+def critic(_options):
+    """The second model is in no optimizer, but the first one's gradients come through it."""
+    large, small, x = stack(8, 16), stack(1, 16), torch.ones(65536, 16)
+    optimizer = torch.optim.SGD(small.parameters(), 0.1)
+    for _ in range(3):
+        finish(large(small(x)).sum(), optimizer)
+
+
+def backbone(options):
+    model, x = nn.Sequential(stack(8, 1024), nn.Linear(1024, 4)), torch.ones(4, 1024)
+    model[0].requires_grad_("frozen" not in options)
+    optimizer = torch.optim.AdamW(model[1].parameters())
+    for _ in range(3):
+        finish(model(x).sum(), optimizer)
+
+
+def wide(options):
+    model, x = stack(4, 1024), torch.ones(2, 1024).to(device(options))
+    choice = {"fused": True} if "fused" in options else {"foreach": True}
+    optimizer = torch.optim.AdamW(model.to(x.device).parameters(), **choice)
+    for _ in range(3):
+        finish(model(x).sum(), optimizer)
+
+
+def resumed(options):
+    model, x = stack(4, 1024), torch.ones(2, 1024)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+    saved = {name: torch.ones(each.shape) for name, each in model.state_dict().items()}
+    model.load_state_dict(saved)
+    if "del" in options:
+        del saved
+    for _ in range(4):
+        finish(model(x).sum(), optimizer)
+
+
+@torch.no_grad()
+def features(options):
+    model, x, kept = stack(1, 16), torch.ones(4, 4096, 16), []
+    for _ in range(40):
+        first = model(x)[:, 0]
+        kept.append(first.clone() if "clone" in options else first)
+    torch.cat(kept)
+
+
+def validated(options):
+    model, optimizer = wordy()
+    tokens = torch.zeros(128, dtype=torch.long)
+    for _ in range(2):
+        model.train()
+        for _ in range(3):
+            finish(cross_entropy(model(tokens), tokens), optimizer)
+        model.eval()
+        with torch.no_grad():
+            reduce = (lambda x: x.argmax(-1)) if "reduced" in options else (lambda x: x)
+            torch.cat([reduce(model(tokens)) for _ in range(12)])
+
+
+class Wave(nn.Module):
+    def forward(self, x):
+        return x.sin().cos().sin()
+
+
+WAVE = Wave()  # which no model owns
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(16, 16)
+
+    def forward(self, x):
+        return WAVE(self.linear(x))
+
+
+class Deep(nn.Module):
+    def __init__(self, recomputes):
+        super().__init__()
+        self.blocks, self.recomputes = nn.ModuleList(Block() for _ in range(8)), recomputes
+
+    def forward(self, x):
+        for block in self.blocks:
+            x = checkpoint(block, x, use_reentrant=False) if self.recomputes else block(x)
+        return x
+
+
+def device(options):
+    return "cuda" if "cuda" in options else "cpu"
+
+
+def deep(options):
+    model = Deep("recompute" in options).to(device(options))
+    x = torch.ones(32768, 16, device=device(options))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(3):
+        for part in x.chunk(2 if "accumulate" in options else 1):
+            lower = torch.autocast(device(options), torch.bfloat16, enabled="autocast" in options)
+            with lower:
+                loss = model(part).sum()
+            loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def refused(options):
+    """There is room for the logits of the last step, but not for their softmax."""
+    model, optimizer = wordy()
+    for rows in [16] * (0 if "first" in options else 4) + [4096]:
+        if rows > 16:
+            with open("/proc/self/status") as status:
+                used = next(int(each.split()[1]) for each in status if each.startswith("VmData"))
+            resource.setrlimit(resource.RLIMIT_DATA, ((used << 10) + (100 << 20), -1))
+        tokens = torch.zeros(rows, dtype=torch.long)
+        with contextlib.suppress(RuntimeError):
+            finish(cross_entropy(model(tokens), tokens), optimizer)
+
+
+def killed(_options):
+    model, _optimizer = wordy()
+    tokens = torch.zeros(1024, dtype=torch.long)
+    loss = cross_entropy(logits := model(tokens), tokens)
+    os.kill(os.getpid(), 9)
+    return loss, logits
+
+
+def compiled_optimizer(_options):
+    model = nn.Linear(4, 4)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    step = torch.compile(optimizer.step, backend="eager")
+    for _ in range(5):
+        for _ in range(2):
+            model(torch.ones(4)).sum().backward()
+        step()
+        optimizer.zero_grad()
+    model(torch.ones(4))  # in place of the exit, which a fork skips
+
+
+def odd(_options):
+    """Tensors whose sizes or data PyTorch would refuse to give, or give by running Python."""
+
+    class Sized(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+            sys.exit(f"{function} was called")
+
+    model, dense = nn.Sequential(nn.Identity()), torch.ones(256, 256)
+    for each in (
+        dense.to_sparse(),
+        torch.nested.nested_tensor([dense, dense[1:]]),
+        dense.to("meta"),
+        dense.view(2, 2, 2, 2, 2, 2, -1),
+        dense.to_mkldnn(),
+    ):
+        model(each * 2)
+    model(torch.Tensor._make_subclass(Sized, dense, dispatch_sizes_strides_policy="sizes"))
+    lazy = dense._lazy_clone()
+    model(lazy + 1)
+    assert torch._C._is_cow_tensor(lazy)
+
+
+def main():
+    torch.set_num_threads(1)
+    __import__("torch._dynamo")  # an optimizer imports it
+    for case in sys.argv[1:]:
+        name, _, options = case.partition(":")
+        if pid := os.fork():
+            if os.waitpid(pid, 0)[1] and name != "killed":
+                sys.exit(f"{case} failed")
+            print(json.dumps({"case": case, "pid": pid}), flush=True)
+            continue
+        try:
+            globals()[name](set(options.split(",")))
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
