@@ -1,4 +1,5 @@
-/* NCCL. Nothing is sent: a collective gives what it would if every rank held this one's data. */
+/* NCCL. Nothing is sent: a collective gives what it would if every rank held this one's data.
+ * ncclCommSplit is left unknown, since only the other ranks could tell the size of its result. */
 #include <stdlib.h>
 
 #include "device/books.h"
@@ -15,7 +16,7 @@ enum { MAX_PEERS = 8 };
 
 enum { NCCL_CUDA_ERROR = 1, NCCL_SYSTEM_ERROR = 2, NCCL_INVALID_ARGUMENT = 4 };
 enum { INT8, UINT8, INT32, UINT32, INT64, UINT64, FLOAT16, FLOAT32, FLOAT64, BFLOAT16 };
-enum { SUM = 0, NO_COLOUR = -1 };
+enum { SUM = 0 };
 
 struct communicator {
   int count, rank, ordinal;
@@ -49,14 +50,6 @@ SAME_AS(ncclCommInitRank, ncclCommInitRankConfig)
 
 API(ncclCommInitRankScalable, (struct communicator * *out, int count, int rank)) {
   return create(out, count, rank);
-}
-
-/* Only the other ranks know how many chose this colour. The key is the rank in the new one. */
-API(ncclCommSplit,
-    (const struct communicator *parent, int colour, int key, struct communicator **out)) {
-  *out = NULL;
-  if (colour == NO_COLOUR) return CUDA_OK;
-  return create(out, parent->count, key >= 0 && key < parent->count ? key : parent->rank);
 }
 
 API(ncclCommDestroy, (struct communicator * self)) {

@@ -94,10 +94,14 @@ API(cudaGetDriverEntryPoint, (const char *name, void **out, uint64_t flags, int 
 }
 
 /* NVIDIA's libraries start through this private call, and so does a runtime that was linked
- * statically. It is what catches them when nothing else has. */
+ * statically. It is what catches them when nothing else has. The compilers and the profiler go on
+ * without it, and the job's memory does not depend on them. */
 API(cuGetExportTable, (void)) {
   const struct link_map *caller = symbols_object_at(__builtin_return_address(0));
   const char *name = caller ? symbols_object_name(caller) : "";
+  static const char *const helpers[] = {"libnvrtc", "libnvJitLink", "libcupti"};
+  for (size_t i = 0; i < COUNT_OF(helpers); i++)
+    if (strncmp(name, helpers[i], strlen(helpers[i])) == 0) return CUDA_NOT_SUPPORTED;
   char text[128];
   (void)snprintf(text, sizeof text, "cuGetExportTable (%.60s has its own copy of CUDA's runtime)",
                  *name ? name : "the program");

@@ -22,7 +22,28 @@ def _wait_for_nobody(rendezvous: Any) -> None:  # noqa: ANN401
     rendezvous.TCPStore = lone_store
 
 
+def _keep_gloo_alone(c10d: Any) -> None:  # noqa: ANN401
+    """Gloo really connects to the other ranks. As a group of one it serves barriers, broadcasts and
+    reductions, and refuses to gather."""
+
+    class LoneGloo(c10d.ProcessGroupGloo):  # type: ignore[misc]
+        def __init__(self, store: object, _: int, __: int, *rest: object, **options: object) -> None:
+            super().__init__(store, 0, 1, *rest, **options)
+
+    c10d.ProcessGroupGloo = LoneGloo
+
+
+def _avoid_splits(distributed: Any) -> None:  # noqa: ANN401
+    """A group that is bound to a device makes its subgroups with ncclCommSplit, which does not tell
+    their sizes. Unbound, it makes the same ones from scratch."""
+    distributed.ProcessGroup.bound_device_id = property(lambda _: None, lambda *_: None)
+
+
 def attach(torch: ModuleType, ranks: int) -> None:
     """`ranks` is how many this process stands for, or 0 if each rank is a process."""
-    if ranks and torch.distributed.is_available():
+    if not torch.distributed.is_available():
+        return
+    _avoid_splits(torch.distributed)
+    if ranks:
         after_import("torch.distributed.rendezvous", _wait_for_nobody)
+        _keep_gloo_alone(torch.distributed.distributed_c10d)
