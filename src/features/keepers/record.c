@@ -20,6 +20,10 @@ enum {
   RISE_WITH_GARBAGE = 64,
   NOTICEABLE_GARBAGE = 16, /* one part in this many of the level */
   MAX_RECORDS = 4096,
+  /* A short search finds a plain variable. All of them together cost as much as one whole search.
+   */
+  MAX_SHORT_SEARCHES = 4,
+  SHORT_SEARCH_NS = KEEPERS_SEARCH_LIMIT_NS / MAX_SHORT_SEARCHES,
 };
 
 static const struct budget_rule searching = {.share = 100, .advance_ns = 200000000, .saves = true};
@@ -27,7 +31,8 @@ static const struct budget_rule counting = {.share = 100, .advance_ns = 50000000
 
 /* Any thread asks for a job. Only the one job that is running saves anything. */
 static struct state {
-  bool has_searched, wants_search;
+  bool has_searched, wants_search, is_whole_search_due;
+  uint64_t shortly_searched[MAX_SHORT_SEARCHES]; /* sites */
   int64_t searched_level; /* the highest of all spaces together at a search */
   struct budget search_budget, count_budget;
   struct table answers; /* by site. bytes: what was live; owner: the last record */
@@ -61,13 +66,17 @@ static void search_if_allowed(void) {
   STORE(state.searched_level,
         GREATER(LOAD(state.searched_level), GREATER(level, FIRST_COUNT_BYTES)));
   STORE(state.wants_search, false);
+  STORE(state.is_whole_search_due, true);
   if (keepers_host.search_soon()) STORE(state.has_searched, true);
 }
 
+/* A leak may be small beside what was loaded, so a few sites get a short search in any case. */
 void keepers_want_search(void) {
   if (!is_on()) return;
   STORE(state.wants_search, true);
   search_if_allowed();
+  if (LOAD(state.wants_search) && !LOAD(state.shortly_searched[MAX_SHORT_SEARCHES - 1]))
+    keepers_host.search_soon();
 }
 
 bool keepers_may_search_at_exit(void) {
@@ -75,9 +84,17 @@ bool keepers_may_search_at_exit(void) {
          budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC));
 }
 
-bool keepers_may_search_for(uint64_t site) {
-  return !table_find(&state.answers, site) ||
-         budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC));
+int64_t keepers_grant_search(uint64_t site) {
+  if (budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC)))
+    return KEEPERS_SEARCH_LIMIT_NS;
+  if (table_find(&state.answers, site)) return 0;
+  if (LOAD(state.is_whole_search_due)) return KEEPERS_SEARCH_LIMIT_NS;
+  for (size_t i = 0; i < MAX_SHORT_SEARCHES && state.shortly_searched[i] != site; i++) {
+    if (state.shortly_searched[i]) continue;
+    STORE(state.shortly_searched[i], site);
+    return SHORT_SEARCH_NS;
+  }
+  return 0;
 }
 
 static void plan_count(struct watched_space *watched, int64_t level, int64_t rise) {
@@ -135,9 +152,11 @@ static void charge(struct budget *budget, struct budget_rule rule, int64_t cost_
   budget_charge(budget, rule, now_ns - cost_ns, now_ns);
 }
 
-/* After a search that ran into its limit, one of a still larger program would fare no better. */
+/* After a search that ran into its limit, a whole one of a still larger program would fare no
+ * better. */
 void keepers_end_search(int64_t cost_ns) {
   charge(&state.search_budget, searching, cost_ns);
+  STORE(state.is_whole_search_due, false);
   if (cost_ns >= KEEPERS_SEARCH_LIMIT_NS) STORE(state.searched_level, INT64_MAX);
 }
 

@@ -30,8 +30,9 @@ enum { KEEPERS_SEARCH_LIMIT_NS = 800000000 };
 void keepers_save_answer(const struct keeper_answer *answer, bool at_exit);
 void keepers_end_search(int64_t cost_ns);
 bool keepers_may_search_at_exit(void);
-/* Beyond the budget, a search is only for a site that has no answer yet. */
-bool keepers_may_search_for(uint64_t site);
+/* The most time that a search for this site may take. Beyond the budget, that is 0 if the site has
+ * an answer. */
+int64_t keepers_grant_search(uint64_t site);
 
 void keepers_save_garbage(const struct garbage_count *count, const char *cycle, bool at_exit);
 void keepers_end_count(int64_t cost_ns);

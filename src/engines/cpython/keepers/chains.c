@@ -148,6 +148,9 @@ void chain_find(struct chain *chain, uint32_t *owned, size_t count, int64_t need
     count = found.count;
     chain->steps = step;
     chain->kept_bytes = found.bytes;
+    if (chain->lead_steps == step - 1 &&
+        find_majority(owned, count, step, SAME_NODE).bytes > found.bytes / 2)
+      chain->lead_steps = step;
     if (step == 1) chain->root = found.node->label;
     if (any_item || found.node->label == LABEL_ITEM || found.node->label == LABEL_LAST) {
       if (!chain->container) chain->container = graph.nodes[found.node->parent].address;

@@ -15,6 +15,7 @@ char *chain_put_type(char *at, uintptr_t object);
 struct chain {
   char text[KEEPER_CHAIN_BYTES];
   size_t steps;
+  size_t lead_steps; /* those before the blocks' ways part, which lead to their keeper */
   int64_t kept_bytes;
   enum label root;
   uintptr_t container; /* the first object whose items share the blocks, or 0 */

@@ -8,6 +8,7 @@ bool garbage_can_be_found(void);
 
 enum garbage_state {
   STATE_OTHER,
+  STATE_NAMED,     /* it has a chain, but the search has yet to come to it */
   STATE_ALIVE,     /* a search has reached it */
   STATE_CANDIDATE, /* it is garbage unless it turns out to be reachable */
   STATE_HELD,      /* something other than a candidate refers to it */

@@ -3,6 +3,7 @@ preload_sources += files(
   'count.c',
   'garbage.c',
   'jobs.c',
+  'reach.c',
   'search.c',
   'suspects.c',
   'walk/blocks.c',

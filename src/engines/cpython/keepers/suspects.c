@@ -1,11 +1,13 @@
 #include "engines/cpython/keepers/suspects.h"
 
+#include "engines/cpython/api/api.h"
 #include "engines/cpython/keepers/chains.h"
 #include "features/growth/record.h"
 #include "features/keepers/record.h"
 #include "guest/private_memory.h"
 #include "record/ledger/space.h"
 #include "record/sites/sites.h"
+#include "record/threads/callers.h"
 #include "record/threads/guard.h"
 
 enum {
@@ -18,6 +20,8 @@ enum {
   MIN_TIME_NS = 100000000,
   TIME_PER_MIB_NS = 20000000,
   RIVAL_PART = 16,
+  MAX_PLAIN_STEPS = 4, /* as in main(): trainer.state.history */
+  LONG_WAYS_PART = 8,
 };
 
 struct suspect {
@@ -94,7 +98,8 @@ void suspects_count_garbage(uint64_t site, int64_t bytes) {
 }
 
 void suspects_forget_reached(void) {
-  for (size_t i = 0; i < suspect_count; i++) work->suspects[i].reached_bytes = 0;
+  for (size_t i = 0; i < suspect_count; i++)
+    work->suspects[i].reached_bytes = work->suspects[i].guessed_bytes = 0;
 }
 
 static int64_t sure_growth(const struct leak_suspect *found) {
@@ -129,8 +134,18 @@ static void group_by_suspect(void) {
   }
 }
 
+/* One step does not count, since the user's own variable says more than a library's. */
+static bool is_plainer(const struct chain *chain, const struct chain *other) {
+  return chain->lead_steps + 1 < other->lead_steps && chain->kept_bytes > other->kept_bytes / 4 * 3;
+}
+
+static bool is_better(const struct chain *chain, const struct chain *other) {
+  return is_plainer(chain, other) ||
+         (chain->kept_bytes > other->kept_bytes && !is_plainer(other, chain));
+}
+
 /* One stale pointer may lead to a whole native structure, but it cannot give each item of a
- * container a share. Keeps the earlier chain unless this one leads to more. */
+ * container a share. Keeps the earlier chain unless this one is better. */
 void suspects_find_chains(void) {
   static struct chain chain;
   group_by_suspect();
@@ -139,18 +154,29 @@ void suspects_find_chains(void) {
     chain_find(&chain, work->owned + suspect->first, suspect->count, needed_bytes(i));
     bool is_guess = 2 * suspect->guessed_bytes > suspect->reached_bytes;
     if (chain.steps < 2 || (is_guess && !chain.is_shared_out) ||
-        chain.kept_bytes <= suspect->chain.kept_bytes)
+        !is_better(&chain, &suspect->chain))
       continue;
     suspect->chain = chain;
     suspect->kind = chain.root == LABEL_UNNAMED ? KEEPER_UNNAMED : KEEPER_VARIABLE;
   }
 }
 
-/* Python's own objects are not native, even if no way to them is known. A search that ended early
- * leaves the earlier answer, unless it has reached the blocks. */
+/* That no way to a block was found is evidence only after a whole search, and only if a pointer to
+ * the block would have been recognised. An allocator carves up its mappings, so nothing need point
+ * at their start. And what the interpreter made is Python's own, whoever refers to it. */
+static enum keeper_kind keeper_of_unreached(uint64_t site, enum coverage coverage) {
+  const struct row *row = space_row_by_id(site_row(site));
+  if (coverage == SAW_SOME || row->space->kind == SPACE_SAMPLED ||
+      row->space->source == SOURCE_MMAP)
+    return KEEPER_UNKNOWN;
+  bool is_interpreters = false;
+  GUARDED(guard) is_interpreters = row->op == callers_library(python_api.Py_IsInitialized);
+  return coverage == SAW_ALL && !is_interpreters ? KEEPER_NATIVE : KEEPER_UNREACHED;
+}
+
+/* A search that ended early leaves the earlier answer, unless it has reached the blocks. */
 static void judge(size_t index, enum coverage coverage, bool at_exit) {
   struct suspect *suspect = &work->suspects[index];
-  const struct space *space = space_row_by_id(site_row(work->found[index].site))->space;
   int64_t seen = suspect->reached_bytes - suspect->guessed_bytes + suspect->garbage_bytes;
   if (suspect->kind || at_exit || suspect->live_bytes <= 0) {
     suspect->is_answered = suspect->kind;
@@ -158,15 +184,25 @@ static void judge(size_t index, enum coverage coverage, bool at_exit) {
   }
   if (suspect->garbage_bytes > needed_bytes(index)) {
     suspect->kind = KEEPER_GARBAGE;
-  } else if (coverage != SAW_SOME && space->kind != SPACE_SAMPLED &&
-             seen <= suspect->live_bytes / 4) {
-    suspect->kind = coverage == SAW_ALL ? KEEPER_NATIVE : KEEPER_UNREACHED;
+  } else if (seen + suspect->guessed_bytes <= suspect->live_bytes / 4) {
+    suspect->kind = keeper_of_unreached(work->found[index].site, coverage);
   }
   suspect->is_answered = suspect->kind || coverage != SAW_SOME || seen > needed_bytes(index);
 }
 
 void suspects_judge(enum coverage coverage, bool at_exit) {
   for (size_t i = 0; i < suspect_count; i++) judge(i, coverage, at_exit);
+}
+
+bool suspects_have_long_ways(void) {
+  int64_t whole = 0, far = 0;
+  for (size_t i = 0; i < suspect_count; i++) {
+    const struct suspect *suspect = &work->suspects[i];
+    whole += work->found[i].grown_bytes;
+    if (suspect->kind == KEEPER_VARIABLE && suspect->chain.lead_steps > MAX_PLAIN_STEPS)
+      far += work->found[i].grown_bytes;
+  }
+  return far > whole / LONG_WAYS_PART;
 }
 
 uintptr_t suspects_find_rival(void) {
@@ -185,8 +221,9 @@ int64_t suspects_time_deserved(void) {
     bytes += at->grown_bytes;
     sure_bytes += sure_growth(at);
   }
-  if (sure_bytes < MIN_GROWN_BYTES || !keepers_may_search_for(work->found->site)) return 0;
-  return MIN_TIME_NS + bytes / MIB * TIME_PER_MIB_NS;
+  if (sure_bytes < MIN_GROWN_BYTES) return 0;
+  int64_t granted_ns = keepers_grant_search(work->found->site);
+  return LESSER(granted_ns, MIN_TIME_NS + bytes / MIB * TIME_PER_MIB_NS);
 }
 
 void suspects_close(bool at_exit) {

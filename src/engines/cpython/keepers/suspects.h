@@ -5,7 +5,7 @@
 
 struct suspect;
 
-/* How much of the program a search has looked at. */
+/* How much of the program a search has looked at, to its end and with all native blocks behind. */
 enum coverage { SAW_SOME, SAW_VARIABLES, SAW_ALL };
 
 /* Lists the suspects, which the other functions need. Returns false without memory. */
@@ -28,6 +28,8 @@ bool suspects_are_explained(void);
 /* These come after a search, in this order. */
 void suspects_find_chains(void);
 void suspects_judge(enum coverage coverage, bool at_exit);
+/* Whether much of the growth has a chain that takes many steps to come to its keeper. */
+bool suspects_have_long_ways(void);
 /* A window of the latest items may be met before the list of them all, and leave it the rest.
  * Returns the container of the largest suspect that this may have happened to, or 0. */
 uintptr_t suspects_find_rival(void);

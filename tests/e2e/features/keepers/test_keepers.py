@@ -69,7 +69,33 @@ def test_a_forked_child_is_searched_for_itself(python):
 
 def test_a_librarys_own_registry(python):
     chain = only_leak(python, "library_registry")["kept_by"]
-    assert chain.endswith(".manager.loggerDict[*].payload")
+    assert chain == "logging.Logger.manager.loggerDict[*].payload"
+
+
+def test_a_librarys_name_is_preferred_to_a_long_way_from_a_local(python):
+    chain = only_leak(python, "long_way")["kept_by"]
+    assert chain == "logging.Logger.manager.loggerDict[*].payload"
+
+
+@pytest.mark.parametrize("shape", ["wide", "deep"])
+def test_a_keeper_is_found_beside_more_objects_than_there_is_room_for(shape):
+    leak = only_leak(sys.executable, "beside_a_crowd", SHAPE=shape)
+    assert leak["kept_by"] == "__main__.Shelf.items[*]['out']"
+
+
+@pytest.mark.parametrize(
+    "env", [{"PYTHONDEVMODE": "1"}, {"PYTHONMALLOC": "malloc_debug"}, {"PYTHONMALLOC": "malloc"}]
+)
+def test_buffers_are_found_under_pythons_other_allocators(python, env):
+    if run([python, "-c", "pass"], status=None, **env).status:
+        pytest.skip("a free-threaded build has only its own allocator")
+    leaks = record(python, "buffers", **env)[0]["leaks"]
+    assert {leak["kept_by"] for leak in leaks} == {"buffers(): kept[*]"}
+
+
+@pytest.mark.parametrize("case", ["being_built", "behind_an_object"])
+def test_pythons_own_memory_is_not_called_native(python, case):
+    assert only_leak(python, case)["keeper"] != "native"
 
 
 def test_the_answer_outlives_a_kill_and_a_saved_report(python):

@@ -7,9 +7,10 @@
 
 enum {
   SMALLEST_PAGE = 4096,
-  MAX_HEADER_BYTES = 64, /* a cache line, as for a count of a shared segment's users */
-  DEBUG_HEADER_BYTES = 16,
-  CONTROL_BYTES = 16, /* of std::make_shared */
+  /* A pointer may lie this far into its block: behind the headers of Python's debug hooks or of
+   * std::make_shared, behind a count of a shared segment's users, or at the next cache line. */
+  MAX_HEADER_BYTES = 64,
+  ALIGNMENT = 16,
 };
 
 static bool may_be_block(uintptr_t address) {
@@ -20,13 +21,29 @@ size_t block_heap_bytes(uintptr_t address) {
   return may_be_block(address) ? block_map_get(address).bytes : 0;
 }
 
-/* A block that is found `before` the address must reach past it. */
-static struct block in_heap(uintptr_t address, size_t before) {
-  struct heap_block found = block_map_get(address - before);
-  if (!found.row || found.bytes <= (before ? before + DEBUG_HEADER_BYTES : 0))
-    return (struct block){0};
-  uintptr_t granule = (address - before) >> block_map_granule_bits << block_map_granule_bits;
-  return (struct block){granule | (address & 8) | KEY_HEAP, found.site, found.weight};
+/* The block that `address` lies in, near its start. The map knows a start only to its granule, so
+ * the block must reach a little further than `before` says. */
+static struct heap_block find_around(uintptr_t address, size_t *before) {
+  for (*before = 0; *before <= MAX_HEADER_BYTES; *before += ALIGNMENT) {
+    struct heap_block found = block_map_get(address - *before);
+    if (!found.row) continue;
+    if (!*before || found.bytes > *before + ALIGNMENT) return found;
+    break;
+  }
+  return (struct heap_block){0};
+}
+
+size_t block_heap_bytes_from(uintptr_t address) {
+  size_t before, bytes = may_be_block(address) ? find_around(address, &before).bytes : 0;
+  return bytes ? bytes - before : 0;
+}
+
+static struct block in_heap(uintptr_t address) {
+  size_t before;
+  struct heap_block found = find_around(address, &before);
+  if (!found.row) return (struct block){0};
+  uintptr_t start = (address - before) >> block_map_granule_bits << block_map_granule_bits;
+  return (struct block){start | (address & 8) | KEY_HEAP, found.site, found.weight};
 }
 
 /* The keys of a program's own pool may be handles. */
@@ -62,19 +79,12 @@ static struct block in_mapping(uintptr_t address) {
 
 struct block block_of(uintptr_t address, enum node_kind kind) {
   if (!may_be_block(address)) return (struct block){0};
-  struct block block = {0};
-  if (kind == NODE_OBJECT) {
-    address -= type_of(address)->header_bytes;
-    block = in_tables(address, true);
-    /* Under Python's debug hooks an object has one more header, or two. */
-    for (size_t headers = 0; !block.key && headers <= 2; headers++)
-      block = in_heap(address, headers * DEBUG_HEADER_BYTES);
-  } else if (kind == NODE_MEMORY) {
-    block = in_tables(address, false);
-    if (!block.key) block = in_heap(address, 0);
-    if (!block.key) block = in_mapping(address);
-  } else if (!(block = in_heap(address, 0)).key) {
-    block = in_heap(address, CONTROL_BYTES);
-  }
-  return block;
+  if (kind >= NODE_NATIVE) return in_heap(address);
+  if (kind == NODE_OBJECT) address -= type_of(address)->header_bytes;
+  struct block block = in_tables(address, kind == NODE_OBJECT);
+  /* In a free-threaded build, a list's items follow their count. */
+  if (!block.key && kind == NODE_MEMORY && python_layout.free_threaded)
+    block = in_tables(address - sizeof(size_t), true);
+  if (!block.key) block = in_heap(address);
+  return block.key || kind == NODE_OBJECT ? block : in_mapping(address);
 }

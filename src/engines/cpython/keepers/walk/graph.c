@@ -87,13 +87,6 @@ struct node *graph_add(uintptr_t address) {
   return node;
 }
 
-/* The old node keeps its slot, under a key that nothing looks for. */
-struct node *graph_renew(uint32_t id) {
-  uintptr_t address = graph.nodes[id].address;
-  graph.nodes[id] = (struct node){address | KEY_MOVED, .kind = NODE_HELD};
-  return graph_add(address);
-}
-
 bool graph_spend(unsigned work) {
   if (UNLIKELY((work_done += work) >= WORK_BETWEEN_CLOCKS)) {
     work_done = 0;

@@ -60,14 +60,19 @@ struct node {
     struct {
       uint16_t suspect; /* of NODE_OWNED */
       uint8_t steps;    /* of its chain */
-      uint8_t hops;     /* of NODE_MEMORY, from the last object */
+      union {
+        uint8_t hops;       /* of NODE_MEMORY, from the last object */
+        uint8_t width_bits; /* of NODE_OBJECT: it was asked for 2 to this power of its items */
+      };
     };
   };
+  uint32_t next; /* in a queue of reach.c */
   uint8_t kind, label, state;
+  bool is_fruitful; /* a suspect's block was reached through it */
 };
 
 /* The low bits of a node's address, where that is not the address of an object. */
-enum { KEY_HEAP = 1, KEY_FRAME, KEY_TABLE, KEY_GUESSED, KEY_MAPPING, KEY_MOVED };
+enum { KEY_HEAP = 1, KEY_FRAME, KEY_TABLE, KEY_GUESSED, KEY_MAPPING };
 
 enum { GRAPH_MAX_NODES = 1 << 20 };
 
@@ -89,8 +94,6 @@ int64_t graph_close(void);
 uint32_t graph_find(uintptr_t address);
 /* A zeroed node. NULL if there is one already, or no room. */
 struct node *graph_add(uintptr_t address);
-/* Moves a node to the end, as if it were new. NULL without room. */
-struct node *graph_renew(uint32_t id);
 
 /* Counts a piece of work, of about one reference's cost. Returns false once time or room is out. */
 bool graph_spend(unsigned work);

@@ -13,8 +13,12 @@ static const struct native_class *classes[UINT8_MAX - NODE_NATIVE];
 /* A checked read takes system calls, and related blocks lie close together. */
 static uintptr_t piece_starts[PIECES];
 static char pieces[PIECES][PIECE_BYTES];
+static bool was_blind;
+
+bool native_was_blind(void) { return was_blind; }
 
 void native_forget(void) {
+  was_blind = false;
   memset(piece_starts, 0xFF, sizeof piece_starts);
   for (const struct native_engine *const *at = native_engines; *at; at++) (*at)->forget();
 }
@@ -30,12 +34,23 @@ const struct native_class *native_class_of(const struct node *node) {
   return classes[node->kind - NODE_NATIVE];
 }
 
+static bool copy_piece(uintptr_t start, char *to) {
+  struct own_memory memory;
+  if (!own_memory_open(&memory)) {
+    was_blind = true;
+    return false;
+  }
+  bool is_whole = own_memory_read(&memory, start, to, PIECE_BYTES);
+  own_memory_close(&memory);
+  return is_whole;
+}
+
 static const char *piece_at(uintptr_t start) {
   size_t at = start / PIECE_BYTES % PIECES;
   if (piece_starts[at] != start) {
     graph_spend(READ_WORK);
     piece_starts[at] = start;
-    if (!own_memory_copy(start, pieces[at], PIECE_BYTES)) memset(pieces[at], 0, PIECE_BYTES);
+    if (!copy_piece(start, pieces[at])) memset(pieces[at], 0, PIECE_BYTES);
   }
   return pieces[at];
 }
@@ -74,6 +89,7 @@ void native_guess(edge_visitor *visit, uintptr_t word) {
 
 void native_each_word(uintptr_t block, edge_visitor *visit) {
   uintptr_t words[GUESSED_WORDS];
-  size_t count = block_heap_bytes(block) ? native_read_block(block, words, GUESSED_WORDS) : 0;
+  size_t count = LESSER(block_heap_bytes_from(block) / sizeof *words, GUESSED_WORDS);
+  native_read(block, words, count * sizeof *words);
   for (size_t i = 0; i < count; i++) native_guess(visit, words[i]);
 }

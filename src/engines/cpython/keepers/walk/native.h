@@ -22,6 +22,8 @@ void native_guess(edge_visitor *visit, uintptr_t word);
 /* What the walk calls. */
 
 void native_forget(void);
+/* Whether a read has failed since then, because the process could not read its own memory. */
+bool native_was_blind(void);
 /* For a node of a kind that native_kind has given. */
 const struct native_class *native_class_of(const struct node *node);
 /* Guesses with each word of a heap block. */

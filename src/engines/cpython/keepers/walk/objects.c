@@ -49,8 +49,18 @@ struct traversal {
   const char *name;
 };
 
+static size_t items_left;
+
+static bool take_item(void) {
+  if (!items_left) return false;
+  items_left--;
+  return true;
+}
+
+/* Only a traversal with a label has a limit. */
 static int on_child(void *child, void *context) {
   const struct traversal *traversal = context;
+  if (traversal->label && !take_item()) return 1;
   offer(traversal->visit, (uintptr_t)child, traversal->label, traversal->name);
   return !graph_spend(1);
 }
@@ -62,7 +72,7 @@ static void each_in_array(uintptr_t object, struct traversal *traversal) {
   if (!array->data || !(array->flags & ARRAY_OWNS_DATA) || element->kind != 'O') return;
   size_t count = 1;
   for (int axis = 0; axis < array->axes; axis++) count *= (size_t)array->lengths[axis];
-  for (size_t i = 0; i < count && graph_spend(1); i++)
+  for (size_t i = 0; i < count && (!traversal->label || take_item()) && graph_spend(1); i++)
     offer(traversal->visit, ((const uintptr_t *)array->data)[i], LABEL_ITEM, NULL);
 }
 
@@ -135,6 +145,7 @@ static void each_in_dict(uintptr_t dict, bool holds_variables, edge_visitor *vis
   enum label named = holds_variables ? LABEL_ATTRIBUTE : is_record ? LABEL_FIELD_KEY : LABEL_KEY;
   void *key, *value;
   for (ssize_t at = 0; python_api.PyDict_Next((void *)dict, &at, &key, &value) && graph_spend(2);) {
+    if (!holds_variables && !take_item()) return;
     offer(visit, (uintptr_t)value, object_is_text((uintptr_t)key) ? named : LABEL_ITEM, key);
     offer(visit, (uintptr_t)key, LABEL_ITEM, NULL);
   }
@@ -164,6 +175,16 @@ void frame_each_local(uintptr_t frame, enum label label, edge_visitor *visit) {
       if ((*local & REFERENCE_TAGS) != REFERENCE_TAGS)
         offer(visit, *local & ~(uintptr_t)REFERENCE_TAGS, label, (const void *)names[i]);
   }
+}
+
+uintptr_t frame_stack(uintptr_t frame) {
+  uintptr_t code = word_at(frame + python_layout.frame_code) & ~(uintptr_t)REFERENCE_TAGS;
+  size_t locals = 0;
+  for (size_t list = 0, count; list < 3; list++) {
+    names_in(code, list, &count);
+    locals += count;
+  }
+  return frame + python_layout.frame_locals + locals * sizeof(void *);
 }
 
 static void each_in_function(uintptr_t function, edge_visitor *visit) {
@@ -219,7 +240,7 @@ static void each_in_frame(uintptr_t object, const struct type *type, edge_visito
   if (suspended.child) traverse(object, type, (struct traversal){name_as_local});
 }
 
-void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *visit) {
+static void each_named(uintptr_t object, bool holds_variables, edge_visitor *visit) {
   struct type type = *type_of(object);
   struct traversal rest = {visit, LABEL_OTHER};
   offer(visit, object_dict(object), LABEL_VARIABLES, NULL);
@@ -255,6 +276,17 @@ void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *vis
   }
   if (type.has_members) each_member(object, &type, visit);
   traverse(object, &type, rest);
+}
+
+size_t object_each_named_up_to(uintptr_t object, bool holds_variables, size_t max_items,
+                               edge_visitor *visit) {
+  items_left = max_items;
+  each_named(object, holds_variables, visit);
+  return max_items - items_left;
+}
+
+void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *visit) {
+  object_each_named_up_to(object, holds_variables, SIZE_MAX, visit);
 }
 
 struct edge object_unwrap(uintptr_t object) {

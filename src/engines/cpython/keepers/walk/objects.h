@@ -11,6 +11,11 @@ void object_each_reference(uintptr_t object, edge_visitor *visit);
  * keys are the names of attributes. */
 void object_each_named(uintptr_t object, bool holds_variables, edge_visitor *visit);
 
+/* The same, but it stops after `max_items` of those that are not attributes, and returns how many
+ * of them it took. */
+size_t object_each_named_up_to(uintptr_t object, bool holds_variables, size_t max_items,
+                               edge_visitor *visit);
+
 /* Visits what else its words point at, as NODE_MEMORY or as an engine's object. */
 void object_each_native(uintptr_t object, edge_visitor *visit);
 
@@ -22,3 +27,5 @@ uintptr_t object_dict(uintptr_t object);
 
 /* A frame as python/frames.h has it. */
 void frame_each_local(uintptr_t frame, enum label label, edge_visitor *visit);
+/* Where its stack of values starts. Where that ends is not kept while the frame runs. */
+uintptr_t frame_stack(uintptr_t frame);

@@ -84,11 +84,11 @@ static void learn(struct type *type, uintptr_t address) {
     if (!type->shape) type->shape = shape_of(slots);
     const struct native_engine *engine = engine_of(slots->name);
     if (engine && is_named_by_c_code(slots)) type->engine = engine;
-    type->is_extension |= is_foreign(slots->dealloc) || is_foreign(slots->create);
     type->has_members |= slots->members && slots->members->name;
   }
   unsigned long flags = type->slots->flags;
   if (type->shape == SHAPE_ATOM && flags & TYPE_COLLECTED) type->shape = SHAPE_OTHER;
+  type->has_native_blocks = type->shape == SHAPE_OTHER || type->shape == SHAPE_COLLECTION;
   if (flags & TYPE_COLLECTED && !python_layout.free_threaded)
     type->header_bytes += COLLECTOR_HEADER_BYTES;
   if (python_layout.minor >= 11 && flags & (TYPE_MANAGED_DICT | TYPE_MANAGED_WEAK_LIST))

@@ -64,7 +64,7 @@ struct type {
   const struct type_slots *slots;
   const struct native_engine *engine; /* if it wraps one of that engine's objects */
   enum shape shape;
-  bool is_extension; /* it, or a base, comes from another library than the interpreter */
+  bool has_native_blocks; /* its words may lead to blocks whose layout is not known */
   bool has_members;
   uint8_t header_bytes; /* from the start of an object's block */
 };

@@ -1,5 +1,6 @@
 """kept.py CASE: leaks a block in each step, and keeps it in the way that the case names."""
 
+import array
 import asyncio
 import collections
 import ctypes
@@ -21,6 +22,10 @@ REGISTRY = {}
 class Trainer:
     def __init__(self):
         self.history = []
+
+
+class Shelf:
+    items = []  # noqa: RUF012
 
 
 class Slotted:
@@ -149,6 +154,50 @@ def odd_names():
     shelf = {"it's \x1b[31m<b>\udcff": []}
     for _ in steps():
         shelf["it's \x1b[31m<b>\udcff"].append(bytes(BYTES))
+
+
+def buffers():
+    """Each has a block of its own beside the object."""
+    kept, empty = [], array.array("b", [0])
+    for _ in steps():
+        kept.append(bytearray(BYTES))
+        kept.append(empty * BYTES)
+        kept.append([None] * (BYTES // 8))
+
+
+def long_way():
+    """The local leads to the other loggers too, through their manager."""
+    for number in steps():
+        job = Trainer()
+        job.history = {"log": logging.LoggerAdapter(logging.getLogger(f"job{number}"), {})}
+        job.history["log"].logger.payload = bytes(BYTES)
+        time.sleep(0.001)
+
+
+def beside_a_crowd():
+    """The crowd has more objects than a search has room for, and is nearer than the leak."""
+    gc.disable()
+    shape, crowd = os.environ["SHAPE"], []
+    if shape == "wide":
+        crowd = [[] for _ in range(1_100_000)]
+    else:
+        for _ in range(1_100_000):
+            crowd = [crowd]
+    for _ in steps():
+        Shelf.items.append({"out": bytes(4 * BYTES)})
+
+
+def being_built():
+    """Up to Python 3.13, the collector does not list a dict that holds no containers."""
+    with memspy.op("build"):  # under a tag, a block's row does not say which library made it
+        return {number: bytes(BYTES) for number in steps()}
+
+
+def behind_an_object():
+    """One object leads to all the blocks, through a native list of them."""
+    flags = collections.deque()
+    for _ in steps():
+        flags.extend([None] * (BYTES // 8))
 
 
 def native():
