@@ -32,6 +32,8 @@ def stage(memspy: Path, library: Path, folder: Path) -> None:
     shutil.copyfile(memspy, folder / "memspy")
     (folder / "memspy").chmod(0o755)  # the copy to this machine may have lost the mode
     shutil.copyfile(library, folder / "libmemspy.so")
+    if (device := find(memspy, "memspy-device.so")).exists():
+        shutil.copyfile(device, folder / device.name)
     if (libraries := find(memspy, LIBRARIES)).exists():
         shutil.copytree(libraries, folder / LIBRARIES)
 

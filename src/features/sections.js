@@ -4,7 +4,7 @@
 // A section takes the process and the chosen space, if it has one, and gives an element or null.
 const FEATURES = {
   // These two take the whole report. The first also takes the processes that are on show.
-  aboveProcesses: [jobSection],
+  aboveProcesses: [dryRunSection, jobSection],
   processColumns: [jobColumns],
   endingOf: ({ ending }) => endingLabel(ending),
   // The answer: the space to open with, a sentence on a space, and who held the most of it.

@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 from ..lines import Lines
 from ..runner import Runner
-from . import model, native, others, pytorch
+from . import dry_run, model, native, others, pytorch
 
 CHECKS: dict[str, Callable[[Runner], Lines]] = {
     **native.CHECKS,
     **pytorch.CHECKS,
     **model.CHECKS,
+    **dry_run.CHECKS,
     **others.CHECKS,
 }

@@ -42,12 +42,24 @@ def roles() -> Facts:
     }
 
 
-def batches(size: str) -> Facts:
+def batches(size: str, steps: int = 4) -> Facts:
     transformer = Transformer()
     transformer.batch = torch.randn(int(size), 128, WIDTH, device="cuda")
-    for _ in range(4):
+    for _ in range(steps):
         transformer.train()
     return totals()
+
+
+def for_dry_run() -> Facts:
+    """It ends by itself, before a dry run would end it."""
+    facts = batches("16", steps=2)
+    free, total = torch.cuda.mem_get_info()
+    return {
+        **facts,
+        "max_memory_reserved": torch.cuda.max_memory_reserved(),
+        "outside_bytes": total - free - torch.cuda.memory_reserved(),
+        "capability": torch.cuda.get_device_capability(),
+    }
 
 
 def this_line() -> int:

@@ -8,6 +8,7 @@
 #include "cli/common/command.h"
 #include "cli/common/output.h"
 #include "cli/load/selection.h"
+#include "features/dry_run/model.h"
 
 static const double default_tolerance = 0.05;
 
@@ -151,6 +152,23 @@ static void keep_mains(struct report *run) {
   run->process_count = kept;
 }
 
+/* A dry run that may have missed memory cannot show that a budget is kept. Whether it fits its GPU
+ * is no matter here. */
+static void doubt_dry_run(struct verdict *verdict, const struct report_dry_run *run,
+                          const char *side) {
+  for (size_t i = 0; run && i < run->doubt_count; i++)
+    if (strcmp(run->doubts[i].id, DRY_RUN_TOO_CLOSE) != 0)
+      verdict_doubt(verdict, arena_printf(verdict->arena, "%s%s", side, run->doubts[i].id),
+                    "%s is a dry run. %s", side, run->doubts[i].text);
+}
+
+static void write_prediction(struct buffer *out, const struct report_dry_run *run,
+                             const char *side) {
+  if (run)
+    page_text(&(struct page){out}, "The figures of %s are predicted, on an emulated %s.", side,
+              run->product);
+}
+
 static int check(struct arena *arena, int argc, char **argv) {
   struct request request = read_request(arena, argc, argv);
   struct report run = {0}, baseline = {0};
@@ -170,8 +188,12 @@ static int check(struct arena *arena, int argc, char **argv) {
                         request.selection.rank < 0 && request.selection.pid < 0);
   if (!request.budgets.of_chosen_processes) verdict_doubt_unwatched(&verdict, &run);
   if (failures) verdict_doubt(&verdict, "files", "part of the run could not be read.");
+  doubt_dry_run(&verdict, dry_run_of(&run), "this");
+  doubt_dry_run(&verdict, dry_run_of(&baseline), "the baseline");
   struct buffer out = {.arena = arena};
   int status = verdict_write(&verdict, &out);
+  write_prediction(&out, dry_run_of(&run), "this run");
+  write_prediction(&out, dry_run_of(&baseline), "the baseline");
   output_write(NULL, out.text, out.length);
   return status;
 }

@@ -17,6 +17,7 @@
 #include "cli/show/ranks.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
+#include "features/dry_run/model.h"
 #include "features/job/analyse.h"
 #include "features/roles/model.h"
 #include "report/render/json_writer.h"
@@ -240,6 +241,13 @@ static struct process_pair whole_pair(struct arena *arena, const struct process_
                                pair->is_newcomer};
 }
 
+static void write_prediction(struct page *page, const char *side,
+                             const struct report_dry_run *run) {
+  if (run)
+    page_line(page, "The %s figures are predicted, on an emulated %s. %s", side, run->product,
+              dry_run_headline(page->out->arena, run));
+}
+
 static void write_text(struct buffer *out, const struct request *request,
                        const struct diff_failures *failures, const struct process_pairs *pairs) {
   struct page page = show_page(out, request->output ? NULL : stdout);
@@ -251,6 +259,8 @@ static void write_text(struct buffer *out, const struct request *request,
       out->arena, pairs->count > 1 ? write_pairs(&page, pairs, request->space) : pairs->items);
   write_side(&page, "old", pair.old);
   write_side(&page, "new", pair.new);
+  write_prediction(&page, "old", pair.old->dry_run);
+  write_prediction(&page, "new", pair.new->dry_run);
   if (pair.is_newcomer)
     page_line(&page, "It had recorded nothing at the old reading%s.",
               pair.old->space_count ? ", so the old figures are its parent's" : "");
@@ -330,6 +340,8 @@ static void write_json(struct buffer *out, const struct request *request,
     put_bool(&json, "main", pair.new->main);
     put_integer(&json, "old_pid", pair.old->pid);
     put_integer(&json, "new_pid", pair.new->pid);
+    put_bool(&json, "old_is_predicted", pair.old->dry_run);
+    put_bool(&json, "new_is_predicted", pair.new->dry_run);
     diff_put_sides(&json, "peak_rss_bytes", pair.old->peak_rss_bytes, pair.new->peak_rss_bytes);
     put_open(&json, "spaces", '[');
     size_t space_count;

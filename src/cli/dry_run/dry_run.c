@@ -107,9 +107,7 @@ static int dry_run(struct arena *arena, int argc, char **argv) {
   const struct report_dry_run *run = dry_run_of(&watch.report);
   if (!run) cli_fail("cannot tell whether it fits: %s left no capture", *watch.command);
   if (!request.quiet) show_on_stderr(arena, &watch.report, request.full);
-  return run->verdict == DRY_RUN_FITS           ? EXIT_SUCCESS
-         : run->verdict == DRY_RUN_DOES_NOT_FIT ? EXIT_FAILURE
-                                                : EXIT_TROUBLE;
+  return dry_run_exit_status(run);
 }
 
 const struct command dry_run_command = {

@@ -16,8 +16,9 @@ static void add_name(struct buffer *out, const char *name) {
   if (space && !space[1 + strspn(space + 1, "0123456789.")]) *space = '_';
 }
 
-static const char *stack_text(struct arena *arena, const struct sample *sample) {
+static const char *stack_text(struct arena *arena, const struct sample *sample, bool is_predicted) {
   struct buffer text = {.arena = arena};
+  if (is_predicted) buffer_puts(&text, "(predicted by a dry run);");
   for (size_t i = 0; i < sample->frame_count; i++) {
     if (i) buffer_puts(&text, ";");
     add_name(&text, sample->frames[i].name);
@@ -37,7 +38,7 @@ void export_folded(struct buffer *out, const struct profile *profile, enum sampl
   struct folded *all = NULL, *line;
   for (size_t i = 0; i < profile->sample_count; i++) {
     if (!profile->samples[i].values[value]) continue;
-    const char *stack = stack_text(out->arena, &profile->samples[i]);
+    const char *stack = stack_text(out->arena, &profile->samples[i], profile->process->dry_run);
     HASH_FIND_STR(all, stack, line);
     if (!line) {
       line = ARENA_NEW(out->arena, struct folded, 1);

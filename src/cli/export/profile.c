@@ -151,6 +151,7 @@ struct profile export_profile(struct arena *arena, const struct report_process *
 
 const char *export_process_label(struct arena *arena, const struct report_process *process) {
   return arena_printf(
-      arena, "%s (pid %" PRId64 "%s)", utf8_fit(arena, process->command, 60), process->pid,
-      process->rank >= 0 ? arena_printf(arena, ", rank %" PRId64, process->rank) : "");
+      arena, "%s (pid %" PRId64 "%s%s)", utf8_fit(arena, process->command, 60), process->pid,
+      process->rank >= 0 ? arena_printf(arena, ", rank %" PRId64, process->rank) : "",
+      process->dry_run ? ", predicted by a dry run" : "");
 }

@@ -175,6 +175,8 @@ static void add_spaces(struct exposition *all, const char *labels,
 static const char *process_labels(struct arena *arena, const struct report_process *process) {
   const char *labels = with_label(arena, "", "host", utf8_printable(arena, process->host));
   labels = arena_printf(arena, "%s,pid=\"%" PRId64 "\"", labels, process->pid);
+  /* A prediction must not pass for a measurement in a query. */
+  if (process->dry_run) labels = with_label(arena, labels, "predicted", "dry_run");
   if (process->rank < 0) return labels;
   return arena_printf(arena, "%s,rank=\"%" PRId64 "\"", labels, process->rank);
 }
@@ -234,7 +236,9 @@ void export_prometheus(struct buffer *out, const struct report *report) {
     const struct report_job *job = processes[i].ties->job;
     if (!job) continue;
     labels = process_labels(
-        all.arena, &(struct report_process){.host = job->host, .pid = job->first_pid, .rank = -1});
+        all.arena,
+        &(struct report_process){
+            .host = job->host, .pid = job->first_pid, .rank = -1, .dry_run = processes[i].dry_run});
     if (is_new(seen_jobs, &job_count, labels)) add_job(&all, labels, job);
   }
   add(&all, OMITTED_PROCESSES, "", (int64_t)(count - shown));

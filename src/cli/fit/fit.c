@@ -7,8 +7,10 @@
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
 #include "cli/common/command.h"
+#include "cli/common/gpu_choice.h"
 #include "cli/common/output.h"
 #include "cli/fit/answer.h"
+#include "cli/fit/search.h"
 #include "cli/fit/trial.h"
 #include "features/fit/format.h"
 
@@ -17,7 +19,9 @@ struct request {
   struct selection selection;
   struct samples samples;
   struct trial trial;
-  bool tries, json;
+  int64_t *tried;
+  size_t tried_count;
+  bool has_gpu, json;
 };
 
 static int64_t read_size(const char *option, const char *text) {
@@ -53,10 +57,11 @@ static void read_run(struct arena *arena, struct samples *samples, char *argumen
 }
 
 static void take_command(struct request *request, char **command) {
-  if (!*command) cli_fail("--try needs a command, after --; see memspy fit --help");
+  const char *option = request->has_gpu ? "--gpu" : "--try";
+  if (!*command) cli_fail("%s needs a command, after --; see memspy fit --help", option);
   request->trial.command = command;
   while (*command && !strstr(*command, "{}")) command++;
-  if (!*command) cli_fail("the command has no {}, which --try would replace with each size");
+  if (!*command) cli_fail("the command has no {}, which %s would replace with each size", option);
 }
 
 static const struct command_option options[] = {
@@ -73,20 +78,62 @@ static const struct command_option options[] = {
     {"space", 's', "NAME", "by default the GPU's tensors if there are any, or else the heap"},
     {"rank", 'r', "N", "by default the process that the report leads with"},
     {"json", 'j', NULL, "write JSON"},
+    {"gpu", 'g', "GPU", "search by dry runs on this emulated GPU, from size 1 or those of --try",
+     .heading = "Without a GPU, as for memspy dry-run:"},
+    {"ranks", 'R', "N", "run COMMAND as the first of N ranks"},
+    {"devices", 'd', "N", "GPUs on the host"},
+    {"network", 'w', NULL, "allow downloads and remote data"},
     {0},
 };
+
+static void pass_on(struct arena *arena, struct trial *trial, int key, const char *value) {
+  *ARENA_APPEND(arena, trial->dry_options, trial->dry_option_count) =
+      arena_printf(arena, "--%s%s%s", command_option(&fit_command, key)->name, value ? "=" : "",
+                   value ? value : "");
+}
+
+static void complete_search(struct arena *arena, struct request *request, const char *steps,
+                            char **command) {
+  const struct question *question = &request->question;
+  if (question->limit_bytes >= 0 || question->size_count || question->power ||
+      request->selection.space || request->selection.rank >= 0 || request->samples.count)
+    cli_fail("--gpu takes no saved runs, --limit, --at, --curve, --space or --rank");
+  if (steps && strcasecmp(steps, "all") == 0) steps = arena_printf(arena, "%d", INT32_MAX);
+  if (steps) choice_number("--steps", steps, 1);
+  if (steps) pass_on(arena, &request->trial, 'n', steps);
+  take_command(request, command);
+}
+
+static void complete_forecast(struct arena *arena, struct request *request, const char *steps,
+                              char **operands) {
+  struct trial *trial = &request->trial;
+  bool tries = request->tried_count;
+  if (trial->dry_options) cli_fail("--ranks, --devices and --network go with --gpu");
+  if (tries && request->samples.count) cli_fail("give saved runs or --try, not both");
+  if (!tries && (steps || trial->folder)) cli_fail("--steps and -o go with --try");
+  trial->steps = !steps                          ? CALL_LOG_STEPS
+                 : strcasecmp(steps, "all") == 0 ? INT64_MAX
+                                                 : choice_number("--steps", steps, CALL_LOG_STEPS);
+  if (tries) take_command(request, operands);
+  for (size_t i = 0; i < request->tried_count; i++)
+    samples_add(arena, &request->samples, request->tried[i], NULL);
+  for (; !tries && *operands; operands++) read_run(arena, &request->samples, *operands);
+  int power = GREATER(request->question.power, 1);
+  if (request->samples.count <= (size_t)power)
+    cli_fail("too few runs: %s needs %d, at different sizes; see memspy fit --help",
+             request->question.power ? curve_name(power) : "fit", power + 1);
+}
 
 static void read_request(struct arena *arena, int argc, char **argv, struct request *request) {
   static const char *const curves[] = {"line", "quadratic", "cubic"};
   struct question *question = &request->question;
-  int64_t *tried = NULL;
-  size_t tried_count = 0;
+  const char *steps = NULL;
   /* Options may follow a run, but those after a command's first word are its own. */
   for (int option; (option = command_next_option(&fit_command, argc, argv)) != -1;) {
-    if (option == COMMAND_OPERAND && tried_count && isdigit((unsigned char)*optarg) &&
+    if (option == COMMAND_OPERAND && request->tried_count && isdigit((unsigned char)*optarg) &&
         !strchr(optarg, '=')) {
       option = 't'; /* as in --try 1, 2 */
-    } else if (option == COMMAND_OPERAND && tried_count) {
+    } else if (option == COMMAND_OPERAND && (request->tried_count || request->has_gpu)) {
       optind--;
       break;
     }
@@ -103,12 +150,20 @@ static void read_request(struct arena *arena, int argc, char **argv, struct requ
         read_sizes(arena, "--at", optarg, &question->sizes, &question->size_count);
         break;
       case 't':
-        read_sizes(arena, "--try", optarg, &tried, &tried_count);
+        read_sizes(arena, "--try", optarg, &request->tried, &request->tried_count);
+        break;
+      case 'g':
+        gpu_choose(optarg, &(struct device_settings){0});
+        request->has_gpu = true;
+        pass_on(arena, &request->trial, option, optarg);
+        break;
+      case 'R':
+      case 'd':
+      case 'w':
+        pass_on(arena, &request->trial, option, optarg);
         break;
       case 'n':
-        request->trial.steps = strcasecmp(optarg, "all") == 0
-                                   ? INT64_MAX
-                                   : choice_number("--steps", optarg, CALL_LOG_STEPS);
+        steps = optarg;
         break;
       case 'o':
         request->trial.folder = optarg;
@@ -123,19 +178,7 @@ static void read_request(struct arena *arena, int argc, char **argv, struct requ
         selection_take_option(&request->selection, option);
     }
   }
-  request->tries = tried_count;
-  if (request->tries && request->samples.count) cli_fail("give saved runs or --try, not both");
-  if (!request->tries && (request->trial.steps || request->trial.folder))
-    cli_fail("--steps and -o go with --try");
-  if (!request->trial.steps) request->trial.steps = CALL_LOG_STEPS;
-  if (request->tries) take_command(request, argv + optind);
-  for (size_t i = 0; i < tried_count; i++) samples_add(arena, &request->samples, tried[i], NULL);
-  for (int i = optind; !request->tries && i < argc; i++)
-    read_run(arena, &request->samples, argv[i]);
-  int power = GREATER(question->power, 1);
-  if (request->samples.count <= (size_t)power)
-    cli_fail("too few runs: %s needs %d, at different sizes; see memspy fit --help",
-             question->power ? curve_name(power) : "fit", power + 1);
+  (request->has_gpu ? complete_search : complete_forecast)(arena, request, steps, argv + optind);
 }
 
 /* A process that is killed leaves only the last reading of its peak RSS, which may be older. */
@@ -149,13 +192,22 @@ static void try_and_load(struct arena *arena, struct request *request, struct sa
   request->question.was_ended |= result.was_ended;
 }
 
+static int search_by_dry_runs(struct arena *arena, struct request *request) {
+  struct search search = search_run(arena, &request->trial, request->tried, request->tried_count);
+  struct buffer out = {.arena = arena};
+  (request->json ? search_write_json : search_write_text)(&out, &search);
+  output_write(NULL, out.text, out.length);
+  return search.largest ? EXIT_SUCCESS : dry_run_exit_status(search.attempts->run);
+}
+
 static int fit(struct arena *arena, int argc, char **argv) {
   struct request request = {.question.limit_bytes = REPORT_UNMEASURED,
                             .selection = SELECTION_OF_ALL};
   read_request(arena, argc, argv, &request);
+  if (request.has_gpu) return search_by_dry_runs(arena, &request);
   struct samples *samples = &request.samples;
   for (struct sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
-    if (request.tries) {
+    if (request.tried_count) {
       try_and_load(arena, &request, sample);
     } else {
       sample_load(arena, request.selection, sample);
@@ -178,12 +230,16 @@ const struct command fit_command = {
     .operands = OPERANDS_IN_TURN,
     .usage =
         "[OPTIONS] SIZE=DIR SIZE=DIR...\n"
-        "[OPTIONS] --try SIZES [--] COMMAND [ARGUMENT...]",
+        "[OPTIONS] --try SIZES [--] COMMAND [ARGUMENT...]\n"
+        "[OPTIONS] --gpu GPU [--] COMMAND [ARGUMENT...]",
     .about =
         "Takes runs of one model at two or more small sizes, such as batch sizes. A sequence "
-        "length may need three. Exits with 1 if no size fits, and with 2 if the runs allow no"
+        "length may need three. With --gpu it makes dry runs instead, until it has the largest "
+        "size that surely fits and the first that surely does not. Exits with 1 if no size fits, "
+        "and with 2 if the runs allow no"
         " answer.",
     .examples =
         "memspy fit --limit 24G --try 1,2 -- python train.py --batch {}\n"
+        "memspy fit --gpu h100 -- python train.py --batch {}\n"
         "memspy fit --at 2048 64=out64 128=out128 192=out192",
 };

@@ -9,5 +9,7 @@ cli_sources += files(
   'outside_device.c',
   'powers.c',
   'samples.c',
+  'search.c',
+  'search_write.c',
   'trial.c',
 )

@@ -125,12 +125,12 @@ static pid_t start(char **arguments, const sigset_t *mask) {
   _exit(EXIT_TROUBLE);
 }
 
-static void keep(char **arguments, int64_t steps, const sigset_t *stops, const sigset_t *mask,
-                 struct outcome *outcome) {
+static void keep(char **arguments, const struct trial *trial, const sigset_t *stops,
+                 const sigset_t *mask, struct outcome *outcome) {
   prctl_if_spared(PR_SET_CHILD_SUBREAPER, 1);
   prctl_if_spared(PR_SET_PDEATHSIG, SIGTERM);
   struct trial_result *result = &outcome->result;
-  int64_t start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
+  result->start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   pid_t runner = start(arguments, mask), finisher = 0;
   /* One more interval passes, in which a short command can end by itself. */
   while (runner > 0 && sigtimedwait(stops, NULL, &poll_interval) < 0) {
@@ -142,14 +142,17 @@ static void keep(char **arguments, int64_t steps, const sigset_t *stops, const s
       if (proc_read_totals(finisher, &totals)) result->peak_rss_bytes = totals.peak_rss_bytes;
       break;
     }
-    finisher = find_finisher(result->captures, steps, start_unix_ns);
+    if (!trial->dry_options)
+      finisher = find_finisher(result->captures, trial->steps, result->start_unix_ns);
   }
-  if (runner > 0) kill(runner, SIGKILL);
+  /* A dry run has a scratch copy to remove, and whatever its job saves goes there. */
+  if (runner > 0) kill(runner, trial->dry_options ? SIGTERM : SIGKILL);
+  if (runner > 0 && trial->dry_options) waitpid(runner, NULL, 0);
   end_all();
 }
 
 /* A signal that would end this program first goes to the keeper, and is raised again after it. */
-static void run_keeper(char **arguments, int64_t steps, struct outcome *outcome) {
+static void run_keeper(char **arguments, const struct trial *trial, struct outcome *outcome) {
   static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
   sigset_t stops, awaited, mask;
   sigemptyset(&stops);
@@ -165,7 +168,7 @@ static void run_keeper(char **arguments, int64_t steps, struct outcome *outcome)
   pid_t keeper = fork();
   if (keeper < 0) cli_fail("cannot start a process: %s", strerror(errno));
   if (!keeper) {
-    keep(arguments, steps, &stops, &mask, outcome);
+    keep(arguments, trial, &stops, &mask, outcome);
     _exit(EXIT_SUCCESS);
   }
   int stop = 0;
@@ -183,10 +186,15 @@ static void run_keeper(char **arguments, int64_t steps, struct outcome *outcome)
 struct trial_result trial_run(struct arena *arena, struct trial *trial, int64_t size) {
   if (!trial->folder) trial->folder = scratch_folder();
   char *captures = arena_printf(arena, "%s/%lld", trial->folder, (long long)size);
-  char *const opening[] = {"memspy", "run", "--quiet", "-o", captures, "--"}, **arguments = NULL;
+  char *const opening[] = {"memspy", trial->dry_options ? "dry-run" : "run", "--quiet", "-o",
+                           captures};
+  char **arguments = NULL;
   size_t count = 0;
   for (size_t i = 0; i < COUNT_OF(opening); i++)
     *ARENA_APPEND(arena, arguments, count) = opening[i];
+  for (size_t i = 0; i < trial->dry_option_count; i++)
+    *ARENA_APPEND(arena, arguments, count) = trial->dry_options[i];
+  *ARENA_APPEND(arena, arguments, count) = "--";
   struct buffer shown = {.arena = arena};
   for (char **word = trial->command; *word; word++) {
     char *filled = with_size(arena, *word, size);
@@ -200,11 +208,13 @@ struct trial_result trial_run(struct arena *arena, struct trial *trial, int64_t 
       mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) cli_fail("cannot start a process: %s", strerror(errno));
   shared->result.captures = captures;
-  run_keeper(arguments, trial->steps, shared);
+  run_keeper(arguments, trial, shared);
   struct outcome outcome = *shared;
   munmap(shared, sizeof *shared);
   int status = outcome.wait_status;
   if (WIFSIGNALED(status)) cli_fail("%s was killed by signal %d", shown.text, WTERMSIG(status));
-  if (status) cli_fail("%s failed with exit status %d", shown.text, WEXITSTATUS(status));
+  outcome.result.exit_status = WEXITSTATUS(status);
+  if (status && !trial->dry_options)
+    cli_fail("%s failed with exit status %d", shown.text, WEXITSTATUS(status));
   return outcome.result;
 }

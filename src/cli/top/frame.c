@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "cli/top/top.h"
+#include "features/dry_run/model.h"
 #include "features/growth/model.h"
 #include "features/job/text.h"
 #include "features/lines/text.h"
@@ -118,6 +119,8 @@ static void add_title(struct layout *layout, const struct report_process *proces
   add_line(layout, TOP_BOLD,
            arena_printf(layout->arena, "%s%s",
                         utf8_fit(layout->arena, process->command, (size_t)room), end.text));
+  if (process->dry_run)
+    add_line(layout, TOP_PLAIN, dry_run_caveat(layout->arena, process->dry_run));
   if (process->warning_count)
     add_line(layout, TOP_PLAIN,
              arena_printf(layout->arena, "Warning (1 of %zu; see memspy report): %s",

@@ -105,7 +105,7 @@ static bool weigh(const struct trial *trial) {
   describe(trial, &fullest, has_several);
   if (overflows || most_bytes(&fullest) <= run->capacity_bytes) return overflows;
   if (run->needed_bytes - run->doubt_bytes <= run->capacity_bytes) {
-    doubt(trial, "too_close", "That is within the doubt of the allowances.");
+    doubt(trial, DRY_RUN_TOO_CLOSE, "That is within the doubt of the allowances.");
   } else if (fullest.sharers > 1) {
     doubt(trial, "device_shared", "That is the sum of their peaks, which may not come together.");
   } else {

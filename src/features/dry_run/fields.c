@@ -51,11 +51,11 @@ static const struct field fields[] = {
     FIELD_LIST("guesses", report_dry_run, guesses, guess_count, guess_table,
                "Those that decide a size come first."),
 };
-static const struct field_table table =
+const struct field_table dry_run_table =
     FIELD_TABLE(report_dry_run, "dry_run", "The verdict of `memspy dry-run`.", fields);
 
 static const struct field report_fields[] = {
-    FIELD_OBJECT("dry_run", report, dry_run, table,
+    FIELD_OBJECT("dry_run", report, dry_run, dry_run_table,
                  "Null unless the GPU was emulated. Then all figures are predicted."),
 };
 const struct field_table dry_run_report_table = FIELD_TABLE(report, NULL, NULL, report_fields);

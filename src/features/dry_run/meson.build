@@ -12,3 +12,4 @@ report_sources += files(
   'section.c',
   'text.c',
 )
+html_sources += files('page.js')

@@ -30,6 +30,9 @@ struct report_emulation {
 
 enum dry_run_verdict { DRY_RUN_CANNOT_TELL, DRY_RUN_FITS, DRY_RUN_DOES_NOT_FIT, DRY_RUN_VERDICTS };
 
+/* The id of the one doubt that is no fault of the run. */
+#define DRY_RUN_TOO_CLOSE "too_close"
+
 /* All the processes of a run point at one. Its figures are those of the fullest device. */
 struct report_dry_run {
   const char *gpu, *product;
@@ -49,6 +52,12 @@ struct report_dry_run {
   struct report_guess *guesses; /* those that decide a size come first */
   size_t guess_count;
 };
+
+extern const struct field_table dry_run_table;
+
+static inline int dry_run_exit_status(const struct report_dry_run *run) {
+  return run->verdict == DRY_RUN_FITS ? 0 : run->verdict == DRY_RUN_DOES_NOT_FIT ? 1 : 2;
+}
 
 /* Whether the process did anything that bears on the verdict. */
 static inline bool dry_run_has_evidence(const struct report_process *process) {
