@@ -1,5 +1,6 @@
 subdir('keepers')
 subdir('cache')
+subdir('dry_run')
 subdir('watch')
 report_sources += files(
   'analyse.c',

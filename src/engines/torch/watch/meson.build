@@ -13,7 +13,6 @@ preload_sources += files(
   'version.c',
 )
 python_scripts += files(
-  '_memspy_dry_run.py',
   '_memspy_for_torch.py',
   '_memspy_lifetimes.py',
   '_memspy_roles.py',

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from _memspy import after_import
+from _memspy_roles import in_c
 
 
 def _wait_for_nobody(rendezvous: Any) -> None:  # noqa: ANN401
@@ -27,7 +28,9 @@ def _keep_gloo_alone(c10d: Any) -> None:  # noqa: ANN401
     reductions, and refuses to gather."""
 
     class LoneGloo(c10d.ProcessGroupGloo):  # type: ignore[misc]
-        def __init__(self, store: object, _: int, __: int, *rest: object, **options: object) -> None:
+        def __init__(
+            self, store: object, _: int, __: int, *rest: object, **options: object
+        ) -> None:
             super().__init__(store, 0, 1, *rest, **options)
 
     c10d.ProcessGroupGloo = LoneGloo
@@ -39,8 +42,19 @@ def _avoid_splits(distributed: Any) -> None:  # noqa: ANN401
     distributed.ProcessGroup.bound_device_id = property(lambda _: None, lambda *_: None)
 
 
+def _follow_values() -> None:
+    try:
+        __import__("_memspy_dispatch").attach()
+    except (AttributeError, TypeError) as error:
+        what = f"every value, since this PyTorch's operators cannot be followed ({error})"
+        in_c.guess(b"<PyTorch>", 0, what.encode(), True)
+
+
 def attach(torch: ModuleType, ranks: int) -> None:
     """`ranks` is how many this process stands for, or 0 if each rank is a process."""
+    torch.cuda._lazy_call(_follow_values)  # a launcher never needs it
+    # A stand-in for probabilities does not add up to 1.
+    torch.distributions.Distribution.set_default_validate_args(False)
     if not torch.distributed.is_available():
         return
     _avoid_splits(torch.distributed)

@@ -1,0 +1,7 @@
+python_scripts += files(
+  '_memspy_dispatch.py',
+  '_memspy_dry_run.py',
+  '_memspy_guesses.py',
+  '_memspy_repeat.py',
+  '_memspy_values.py',
+)
