@@ -1,4 +1,4 @@
-"""A dry run talks only to itself. Every listener here is the test's own."""
+"""A dry run talks only to itself and to loopback. Every listener here is the test's own."""
 
 import json
 import os
@@ -27,13 +27,11 @@ for way in ("connect", "sendto", "sendmsg"):
 @pytest.mark.parametrize(
     ("family", "kind", "address"),
     [
-        (socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)),
-        (socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0)),
         (socket.AF_UNIX, socket.SOCK_DGRAM, "agent"),
         (socket.AF_UNIX, socket.SOCK_STREAM, ""),  # the kernel picks an abstract name
     ],
 )
-def test_another_program_on_this_machine_is_out_of_reach(family, kind, address):
+def test_another_programs_unix_socket_is_out_of_reach(family, kind, address):
     with socket.socket(family, kind) as listener:
         listener.bind(address)
         if kind == socket.SOCK_STREAM:
@@ -42,9 +40,19 @@ def test_another_program_on_this_machine_is_out_of_reach(family, kind, address):
         assert "refused: reaching" in python(TRY, target).stderr
         assert not select.select([listener], [], [], 0)[0]
         python(TRY, target, options=["--network"])
-        if family == socket.AF_UNIX:
-            assert not select.select([listener], [], [], 0)[0]
-            run([*PYTHON, "-c", TRY, target])
+        assert not select.select([listener], [], [], 0)[0]
+        run([*PYTHON, "-c", TRY, target])
+        assert select.select([listener], [], [], 60)[0]
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+def test_a_server_on_loopback_is_reached(kind):
+    with socket.socket(socket.AF_INET, kind) as listener:
+        listener.bind(("127.0.0.1", 0))
+        if kind == socket.SOCK_STREAM:
+            listener.listen()
+        target = repr((int(socket.AF_INET), int(kind), listener.getsockname()))
+        assert "refused" not in python(TRY, target).stderr
         assert select.select([listener], [], [], 60)[0]
 
 

@@ -57,11 +57,15 @@ static struct in6_addr as_v6(const struct sockaddr *address) {
   return mapped;
 }
 
-/* Launchers connect to the machine's name, which often is not a loopback address. */
-static bool is_this_machine(const struct in6_addr *host) {
+/* The unspecified address leads there too. */
+static bool is_loopback(const struct in6_addr *host) {
   if (IN6_IS_ADDR_LOOPBACK(host) || IN6_IS_ADDR_UNSPECIFIED(host)) return true;
-  if (IN6_IS_ADDR_V4MAPPED(host) && (host->s6_addr[12] == IN_LOOPBACKNET || !host->s6_addr32[3]))
-    return true;
+  return IN6_IS_ADDR_V4MAPPED(host) && (host->s6_addr[12] == IN_LOOPBACKNET || !host->s6_addr32[3]);
+}
+
+/* Launchers connect to the machine's name, which often is not a loopback address. There the job
+ * reaches only its own servers. */
+static bool is_this_machine(const struct in6_addr *host) {
   struct ifaddrs *all;
   if (getifaddrs(&all) != 0) return false;
   bool found = false;
@@ -101,6 +105,8 @@ static int check_host(struct call *call, const struct address *address) {
   if (is_allowed) return 0;
   struct in6_addr host = as_v6(&address->any);
   unsigned port = ntohs(address->v4.sin_port);
+  /* A name server on loopback would pass the question on. */
+  if (is_loopback(&host) && port != DNS_PORT) return 0;
   bool is_here = is_this_machine(&host);
   if (is_here) {
     char protocol[32] = "";

@@ -36,7 +36,7 @@ static const struct setting hubs[] = {
     {"HF_DATASETS_OFFLINE", "1"},
     {"HF_EVALUATE_OFFLINE", "1"},
     {"TRANSFORMERS_OFFLINE", "1"},
-    /* A proxy is out of reach, and would be asked even for the job's own servers. */
+    /* A proxy on loopback would lead out of the machine. */
     {"http_proxy", NULL},
     {"https_proxy", NULL},
     {"all_proxy", NULL},
