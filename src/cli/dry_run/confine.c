@@ -73,11 +73,7 @@ void confine_prepare(struct arena *arena, const struct confine_options *options)
   kept_allow(resolved(arena, options->capture_folder),
              "@(*" CAPTURE_EXTENSION "?(.new)|" CAPTURE_LOST_PATTERN ")");
   if (options->own_folder) kept_own(resolved(arena, options->own_folder));
-  if (options->network) {
-    network_allow();
-    cli_say(
-        "with --network, an upload that the job's own code asks for, such as push_to_hub, is real");
-  }
+  if (options->network) network_allow();
   services_prepare(arena, options->network);
   account_open();
   int ends[2];

@@ -1,6 +1,6 @@
 /* Keeps a job whose results are garbage from doing damage. The job sees its files as they are, but
- * what it makes, changes and removes goes to a scratch copy, and it reaches only the servers
- * that it has started itself.
+ * what it makes, changes and removes goes to a scratch copy, and it reaches only loopback and
+ * the servers that it has started itself.
  *
  * A process of ours traces the job to that end, so nothing else can trace it.
  */

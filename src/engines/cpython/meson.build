@@ -1,4 +1,5 @@
 subdir('api')
+subdir('dry_run')
 subdir('interpreter')
 subdir('keepers')
 subdir('stacks')

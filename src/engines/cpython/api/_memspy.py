@@ -177,5 +177,7 @@ def start(awaited: str) -> bytes:
     sys.meta_path.insert(0, _Finder())
     for name in awaited.split():
         after_import(name, _attach)
+    if b"MEMSPY_DRY_RUN" in sys.modules["posix"].environ:
+        exec(code_of("_memspy_uploads.py"), {"after_import": after_import})
     path: str = getattr(sys.modules.get("encodings"), "__file__", None) or ""
     return path.rpartition("/encodings/")[0].encode("utf-8", "surrogateescape")

@@ -1,0 +1,1 @@
+python_scripts += files('_memspy_uploads.py')
