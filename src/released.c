@@ -109,6 +109,7 @@ AT(capture_header, origin_unix_ns, 112);
 AT(capture_header, origin_pid, 120);
 AT(capture_header, forked, 124);
 AT(capture_header, disabled, 128);
+AT(capture_header, step_source, 132);
 AT(capture_header, work_end_clock_ns, 136);
 AT(capture_header, losses, 192);
 AT(capture_header, boot_id, 384);
@@ -683,6 +684,9 @@ VALUE(TAG_LAYER, 1);
 VALUE(TAG_OPERATOR, 2);
 VALUE(TAG_HELPER, 3);
 VALUE(TAG_AUTOGRAD, 4);
+VALUE(STEP_OF_MODEL, 0);
+VALUE(STEP_OF_REQUEST, 1);
+VALUE(STEP_OF_PROGRAM, 2);
 
 VALUE(SPACE_UNSTATED, 0);
 VALUE(SPACE_HOST, 1);

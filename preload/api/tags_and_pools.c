@@ -33,7 +33,7 @@ void memspy_op_time(const char *name, uint64_t ns) {
   GUARDED(guard) tags_add_time(guard.thread, name, ns);
 }
 
-void memspy_step(void) { GUARDED(guard) recorder_step_marked(); }
+void memspy_step(void) { GUARDED(guard) recorder_step(STEP_OF_PROGRAM); }
 
 void memspy_startup(int active) { GUARDED(guard) recorder_set_startup(active); }
 

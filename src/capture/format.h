@@ -78,8 +78,8 @@ struct capture_header {
   int64_t origin_unix_ns; /* with origin_pid: the first watched process, which names the run */
   int32_t origin_pid;
   uint32_t forked;
-  uint32_t disabled; /* a bit for each enum feature */
-  uint32_t unused;
+  uint32_t disabled;         /* a bit for each enum feature */
+  uint32_t step_source;      /* enum step_source */
   int64_t work_end_clock_ns; /* 0 until the cells have saved before_teardown_bytes */
   uint64_t reserved[5];
   uint64_t keys_are_checked; /* chains of references show only keys that the source has */

@@ -47,6 +47,13 @@ typedef uint8_t tag_role;
 enum { TAG_GIVES = 0x40, TAG_SUGGESTS = 0x80 };
 _Static_assert(TAG_GIVES % ROLE_COUNT == 0, "the role lies below the flags");
 
+/* What ends a step. Once one of these has, those before it no longer do. */
+enum step_source {
+  STEP_OF_MODEL,   /* a call of a model, or of its optimizer */
+  STEP_OF_REQUEST, /* a request that the process has served */
+  STEP_OF_PROGRAM, /* memspy_step */
+};
+
 enum space_kind {
   SPACE_UNSTATED,    /* saved before kinds were recorded */
   SPACE_HOST,        /* the heap, the program's mappings, or pinned memory */

@@ -59,7 +59,14 @@ void facts_end_startup(void) {
   thread_forget_shortcuts();
 }
 
-bool facts_step(void) { return recorder_step_inferred(); }
+bool facts_step(void) { return recorder_step(STEP_OF_MODEL); }
+
+void facts_begin_request(void) {
+  facts_end_startup();
+  recorder_claim_steps(STEP_OF_REQUEST);
+}
+
+void facts_end_request(void) { recorder_step(STEP_OF_REQUEST); }
 
 static struct table_entry find_in(struct space *space, uint64_t key) {
   lock_take(&space->lock);

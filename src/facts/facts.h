@@ -40,8 +40,14 @@ void facts_set_evaluating(bool evaluates);
 
 /* What has been allocated so far was start-up, unless the program has marked that itself. */
 void facts_end_startup(void);
-/* A step has ended, unless the program marks its own. Returns whether it counted. */
+/* A step has ended, unless the process serves requests or marks its own steps. Returns whether it
+ * counted. */
 bool facts_step(void);
+
+/* From the start of its first request, a process's requests are its steps, unless it marks its
+ * own. */
+void facts_begin_request(void);
+void facts_end_request(void);
 
 /* The block that starts at `address` has had `role` since it was made, which was just now or is
  * known. The caller keeps it alive. Returns false if memspy knows no such block. */

@@ -22,7 +22,8 @@
 #include "record/threads/callers.h"
 
 static struct capture_header identity;
-static bool started, program_marks_steps, has_inferred_step;
+static bool started;
+static enum step_source step_source;
 
 /* The file that was run may be a script, so the kernel's name for the program comes first. */
 static void name_program(void) {
@@ -69,6 +70,9 @@ static bool open_capture(void) {
   identity.pid = recorder_page.pid ? recorder_page.pid : getpid();
   identity.parent_pid = recorder_page.pid ? recorder_page.parent_pid : getppid();
   identity.forked = started;
+  /* What a server forks may be a worker that only runs the model. */
+  if (step_source == STEP_OF_REQUEST) step_source = STEP_OF_MODEL;
+  identity.step_source = step_source;
   identity.start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   identity.start_clock_ns = sys_clock_ns(CLOCK_MONOTONIC);
   /* Only another process needs these, to see if we are alive. */
@@ -177,19 +181,21 @@ static void step(void) {
   thread_forget_shortcuts();
 }
 
-bool recorder_step_inferred(void) {
-  if (LOAD(program_marks_steps)) return false;
-  STORE(has_inferred_step, true);
-  step();
-  return true;
+enum step_source recorder_claim_steps(enum step_source source) {
+  enum step_source before = LOAD(step_source);
+  while (before < source && !__atomic_compare_exchange_n(&step_source, &before, source, true,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+  if (before < source) STORE(capture_header->step_source, source);
+  return before;
 }
 
-void recorder_step_marked(void) {
-  bool is_first = !LOAD(program_marks_steps);
-  if (is_first) STORE(program_marks_steps, true);
-  /* A program's first memspy_step usually comes just after the same step's end was inferred. */
-  bool already_counted = is_first && LOAD(has_inferred_step) && LOAD(capture_header->steps);
-  if (!already_counted) step();
+bool recorder_step(enum step_source source) {
+  enum step_source before = recorder_claim_steps(source);
+  if (before > source) return false;
+  /* A program's first memspy_step usually comes just after the model has ended the same step. */
+  if (source != STEP_OF_PROGRAM || before != STEP_OF_MODEL || !LOAD(capture_header->steps)) step();
+  return true;
 }
 
 void recorder_set_startup(bool active) {

@@ -26,10 +26,10 @@ void recorder_mark(enum capture_state state);
 void recorder_end_work(void);
 
 /* Call these inside a guard. */
-/* A step's end may be inferred from a framework, until the program marks one itself. From then
- * on the first of these returns false. */
-bool recorder_step_inferred(void);
-void recorder_step_marked(void);
+/* From now on no lesser source ends a step. Returns the greatest source so far. */
+enum step_source recorder_claim_steps(enum step_source source);
+/* Claims the steps and ends one. Returns false, and does neither, if a greater source has them. */
+bool recorder_step(enum step_source source);
 void recorder_set_startup(bool active);
 void recorder_reset(void);
 /* Brings the measurements up to date for a report. */

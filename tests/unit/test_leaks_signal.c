@@ -40,7 +40,7 @@ static void run_rounds(int count, bool leaks, bool by_steps) {
     if (leaks) allocate(SLOWER_STACK, MIB / 4);
     if (leaks) allocate(LEAKING_STACK, MIB);
     GUARDED(guard) {
-      if (by_steps) recorder_step_marked();
+      if (by_steps) recorder_step(STEP_OF_PROGRAM);
       if (!by_steps) OBSERVERS_TELL(batch, );
     }
   }

@@ -66,7 +66,7 @@ FOR_PYTHON(end_batch) {
   TAKE("k", &key);
   GUARDED(guard) {
     facts_end_tag(guard.thread, key);
-    recorder_step_marked();
+    recorder_step(STEP_OF_PROGRAM);
   }
   return NONE;
 }
