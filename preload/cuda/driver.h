@@ -34,4 +34,5 @@ int driver_runtime_device(const struct cuda_call *call);
 
 /* Says that CUDA is in use, and starts to watch for the program's exit. */
 void driver_attach(void);
+/* The driver may be shut down by then, so nothing is asked of it. */
 bool driver_is_exiting(void);

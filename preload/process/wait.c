@@ -1,5 +1,6 @@
 /* A process that a signal ends can record nothing, so its parent does, as it collects the status.
- * These hooks remain cancellation points, and hold nothing while they wait. */
+ * These hooks remain cancellation points, and hold nothing while they wait. system and pclose
+ * wait inside libc, where no hook sees the status. */
 #include <sys/resource.h>
 #include <sys/wait.h>
 

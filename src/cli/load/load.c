@@ -24,7 +24,9 @@
 #include "features/job/format.h"
 #include "report/report.h"
 
-enum { MAX_FOLDER_DEPTH = 3, CROWD = 32 };
+enum { MAX_FOLDER_DEPTH = 3 };
+/* With more files than this, each is read as an outline, and in full only when it is shown. */
+enum { CROWD = 32 };
 
 /* gVisor has no boot id, and gives each process other numbers for its namespaces. Its sandboxes
  * differ in the time of day at which their monotonic clocks began. */

@@ -12,7 +12,7 @@
 
 enum {
   REGION_BYTES = 1 << BLOCK_MAP_REGION_BITS,
-  MAX_SHARERS = 8,
+  MAX_SHARERS = 8, /* bounds the work for a page; a few of its blocks stand for all */
   /* glibc adds a header to the size, and rounds it up. */
   CHUNK_HEADER = 8,
   CHUNK_UNIT = 16,
