@@ -12,6 +12,7 @@
 #include "cli/show/html.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
+#include "cli/symbols/binary.h"
 
 enum { TREE_ROWS_FACTOR = 3 }; /* a tree spends rows on the way down */
 
@@ -70,6 +71,7 @@ static const struct command_option options[] = {
      "sum the rows by line, role, op, layer or library; tensor lists the largest blocks"},
     {"stacks", 'k', NULL, "by line, and then the whole stack of each"},
     OWN_OPTION,
+    {"symbols", 'y', "PATH", "a debug file or unstripped copy of a binary, or a folder of them"},
     {"unfold", 'u', NULL, "a row for each repeated layer and each import"},
     {"depth", 'd', "N", "sum what lies deeper than N levels"},
     {0},
@@ -114,6 +116,9 @@ static struct request read_request(int argc, char **argv) {
         break;
       case 'k':
         request.view.stacks = true;
+        break;
+      case 'y':
+        binary_add_symbols(optarg);
         break;
       case 'w':
         own_add(optarg);

@@ -4,7 +4,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,7 @@
 #include "cli/common/cli.h"
 #include "cli/symbols/demangle.h"
 #include "cli/symbols/functions.h"
+#include "cli/symbols/signature.h"
 #include "report/model/model.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -49,6 +52,45 @@ struct answer {
 static struct arena kept;
 static void *binaries; /* a tree of struct binary */
 
+static const char **given; /* files that may hold symbols */
+static size_t given_count;
+
+static void prepare(void) {
+  if (kept.exhausted) return;
+  kept = cli_arena();
+  elf_version(EV_CURRENT);
+}
+
+static bool has_build_id(const char *path) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0) return false;
+  Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+  const void *id;
+  bool has_one = elf_kind(elf) == ELF_K_ELF && dwelf_elf_gnu_build_id(elf, &id) > 0;
+  elf_end(elf);
+  close(fd);
+  return has_one;
+}
+
+static int add_given(const char *path, const struct stat *file, int kind) {
+  if (kind == FTW_F && S_ISREG(file->st_mode) && has_build_id(path))
+    *ARENA_APPEND(&kept, given, given_count) = arena_printf(&kept, "%s", path);
+  return 0;
+}
+
+void binary_add_symbols(const char *path) {
+  enum { OPEN_FOLDERS = 16 };
+  prepare();
+  size_t before = given_count;
+  if (ftw(path, add_given, OPEN_FOLDERS) != 0)
+    cli_fail("cannot read %s: %s", path, strerror(errno));
+  if (given_count == before)
+    cli_fail(
+        "--symbols takes a debug file or an unstripped copy with a build id, or a folder of "
+        "them, and %s is none",
+        path);
+}
+
 static bool is_module(Elf *elf, const struct stat *file, const struct report_module *module) {
   if (!module->build_id)
     return file->st_size == module->file_bytes &&
@@ -77,12 +119,25 @@ static Elf *open_matching(const char *path, const struct report_module *module) 
   return elf;
 }
 
-/* Looks where gdb does. `elf` may be NULL. */
+/* A file with symbols, among those that the user has named. */
+static Elf *open_given_file(const struct report_module *module) {
+  for (size_t i = 0; i < given_count; i++) {
+    Elf *elf = open_matching(given[i], module);
+    if (functions_index(&kept, elf, SHT_SYMTAB)) return elf;
+    elf_end(elf);
+  }
+  return NULL;
+}
+
+/* Looks among the given files, and then where gdb does. `elf` may be NULL. */
 static Elf *open_debug_file(Elf *elf, const struct report_module *module) {
   const char *id = module->build_id;
   if (!id) return NULL;
-  Elf *debug = open_matching(
-      arena_printf(&kept, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), module);
+  Elf *debug = open_given_file(module);
+  if (!debug)
+    debug = open_matching(arena_printf(&kept, DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2),
+                          module);
+  if (!debug) debug = open_matching(arena_printf(&kept, "%s.debug", module->raw_path), module);
   Elf64_Word checksum;
   const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
   static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
@@ -151,10 +206,7 @@ static void keep(void *item, void **tree, int (*compare)(const void *, const voi
 
 /* A build id stands for every copy of a file. A failure holds for one path only. */
 struct binary *binary_open(const struct report_module *module, const char **problem) {
-  if (!kept.exhausted) {
-    kept = cli_arena();
-    elf_version(EV_CURRENT);
-  }
+  prepare();
   struct binary *const *known =
       module->build_id ? tfind(&(struct binary){.key = module->build_id}, &binaries, by_key) : NULL;
   if (known) return *known;
@@ -176,6 +228,7 @@ struct binary *binary_open(const struct report_module *module, const char **prob
 static void set_source(struct report_frame *frame, const char *file, int64_t line) {
   bool known = file && line > 0;
   frame->file = known ? utf8_valid(&kept, file) : NULL;
+  frame->has_source = known && access(file, F_OK) == 0;
   frame->line = known ? line : REPORT_UNMEASURED;
 }
 
@@ -193,6 +246,7 @@ static void leave_inlined_call(struct answer *answer, struct report_frame *frame
   *inner = *frame;
   inner->function = function_name(call);
   inner->inlined = true;
+  inner->signature = signature_of(call);
 
   Dwarf_Attribute attribute;
   Dwarf_Word file, line = 0;
@@ -219,6 +273,7 @@ static bool descend(struct answer *answer, struct report_frame *frame, Dwarf_Die
     Dwarf_Addr start;
     if (dwarf_lowpc(&child, &start) == 0 && start == 0) continue; /* discarded by the linker */
     descend(answer, frame, &child, unit, depth + 1);
+    if (tag == DW_TAG_subprogram) frame->signature = signature_of(&child);
     if (tag == DW_TAG_inlined_subroutine) leave_inlined_call(answer, frame, &child, unit);
     return true;
   } while (dwarf_siblingof(&child, &child) == 0);

@@ -6,6 +6,10 @@
 
 struct binary;
 
+/* Adds a debug file, an unstripped copy or a folder of them. Each serves the module that has its
+ * build id. Ends the program if `path` holds none. */
+void binary_add_symbols(const char *path);
+
 /* NULL, with the reason in `problem`, unless a file is found that is the one that was loaded. */
 struct binary *binary_open(const struct report_module *module, const char **problem);
 

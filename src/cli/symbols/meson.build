@@ -3,5 +3,6 @@ cli_sources += files(
   'demangle.c',
   'functions.c',
   'runtimes.c',
+  'signature.c',
   'symbolise.c',
 )

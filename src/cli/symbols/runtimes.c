@@ -22,13 +22,17 @@ static bool matches(const char *pattern, const char *text) {
   return text && fnmatch(pattern, text, 0) == 0;
 }
 
-static bool is_allocator(const struct report_frame *frame) {
-  for (size_t i = 0; frame->function && i < COUNT_OF(allocators); i++)
-    if (matches(allocators[i], frame->function)) return true;
+static bool is_engines(const struct report_frame *frame) {
   ENGINES_EACH(engine)
     for (const char *const *pattern = engine->allocators; pattern && *pattern; pattern++)
       if (matches(*pattern, frame->function)) return true;
-  return frame->inlined && matches("*/include/c++/*", frame->file);
+  return false;
+}
+
+static bool is_allocator(const struct report_frame *frame) {
+  for (size_t i = 0; frame->function && i < COUNT_OF(allocators); i++)
+    if (matches(allocators[i], frame->function)) return true;
+  return is_engines(frame) || (frame->inlined && matches("*/include/c++/*", frame->file));
 }
 
 /* A frame without a name between two allocators of its own module is one of their helpers. */
@@ -64,6 +68,8 @@ static const struct stack_rule *find_rule(const struct report_stack *stack) {
 
 void runtimes_recognise(struct report_stack *stack) {
   stack->allocator_frames = count_allocator_frames(stack);
+  for (size_t i = 0; i < stack->allocator_frames; i++)
+    stack->frames[i].is_engines = is_engines(&stack->frames[i]);
   const struct stack_rule *rule = find_rule(stack);
   stack->purpose = rule ? rule->purpose : NULL;
   stack->role = rule ? rule->role : 0;

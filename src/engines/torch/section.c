@@ -28,6 +28,7 @@ static bool has_tuned(const struct report_process *process, const char *kernel) 
 
 const struct report_engine torch_engine = {
     .attached = "torch ",
+    .package = "torch",
     .section = &section,
     .allocators = allocators,
     .shorten_tag = shorten_tag,

@@ -2,7 +2,7 @@
  * it. Frames that are the same place share one index. */
 #include "features/lines/analyse_frames.h"
 
-#include "features/lines/analyse_own.h"
+#include "features/lines/analyse_wrappers.h"
 #include "report/model/engine.h"
 
 static void list_stacks(struct arena *arena, const struct report_process *process,
@@ -61,10 +61,12 @@ static bool find_native_stack(const struct analysis *analysis, uint64_t site,
   if (!stack) return false;
   if (analysis->choices.name_frames)
     analysis->choices.name_frames(analysis->arena, analysis->process, stack);
+  const struct line_stacks *known = analysis->process->line_stacks;
   *to = (struct engine_stack){
       .frames = ARENA_NEW(analysis->arena, struct report_place, stack->frame_count),
       .frame_count = stack->frame_count,
-      .own = lines_own_native_frame(stack, analysis->choices.own),
+      .own =
+          lines_frame_past_wrappers(known ? known->wrappers : NULL, stack, analysis->choices.own),
       .truncated = stack->truncated};
   for (size_t i = 0; i < stack->frame_count; i++)
     to->frames[i] = report_frame_place(&stack->frames[i]);
@@ -111,6 +113,8 @@ void lines_find_frames(const struct analysis *analysis) {
   struct line_stacks *stacks = ARENA_NEW(analysis->arena, struct line_stacks, 1);
   struct frame_index index = {analysis->arena, analysis->process};
   list_stacks(analysis->arena, analysis->process, stacks);
+  stacks->wrappers = lines_find_wrappers(analysis);
+  analysis->process->line_stacks = stacks;
   for (struct line_stack *to = stacks->items; to && to < stacks->items + stacks->count; to++) {
     struct engine_stack stack = find_stack(analysis, to);
     to->frames = ARENA_NEW(analysis->arena, int64_t, stack.frame_count);
@@ -118,5 +122,4 @@ void lines_find_frames(const struct analysis *analysis) {
     for (size_t i = 0; i < stack.frame_count; i++)
       to->frames[i] = index_of(&index, &stack.frames[i]);
   }
-  analysis->process->line_stacks = stacks;
 }

@@ -77,18 +77,50 @@ static bool is_installed(const struct report_frame *frame, const char *own) {
          ANY_OF(contains, frame->file, "/.cargo/registry/");
 }
 
-size_t lines_own_native_frame(const struct report_stack *stack, const char *own) {
-  const struct report_frame *installed = NULL, *named = NULL;
+/* How surely a frame is of code that the user builds. A library that came ready-built has no lines,
+ * or has those of files that are not here. */
+enum claim { NOT_THEIRS, AN_OFFSET, A_NAME, A_LINE, THEIR_SOURCE };
+
+static enum claim claim_of(const struct report_stack *stack, size_t index, const char *own) {
+  const struct report_frame *frame = &stack->frames[index];
+  if (is_runtime(frame) || is_cudart(stack, index) || is_installed(frame, own)) return NOT_THEIRS;
+  /* A name is all that there is to go by, unless debug information tells what a function does. */
+  if (index < stack->allocator_frames && (frame->is_engines || !frame->signature.is_known))
+    return NOT_THEIRS;
+  if (frame->has_source || (frame->module && lines_is_listed(own, frame->module->name)))
+    return THEIR_SOURCE;
+  return frame->file ? A_LINE : frame->function ? A_NAME : AN_OFFSET;
+}
+
+size_t lines_own_caller(const struct report_stack *stack, size_t index, const char *own) {
+  enum claim least = claim_of(stack, index, own);
+  for (size_t i = index + 1; least && i < stack->frame_count; i++)
+    if (claim_of(stack, i, own) >= least) return i;
+  return 0;
+}
+
+/* The first that has a name, or else the first. */
+static size_t find_library_frame(const struct report_stack *stack) {
+  size_t first = stack->frame_count;
   for (size_t i = stack->allocator_frames; i < stack->frame_count; i++) {
-    const struct report_frame *frame = &stack->frames[i];
-    if (is_runtime(frame) || is_cudart(stack, i)) continue;
-    if (!is_installed(frame, own)) {
-      /* A library's function says more than an offset into a stripped program. */
-      return frame->function || !named ? i : (size_t)(named - stack->frames);
-    }
-    if (!installed) installed = frame;
-    if (!named && frame->function) named = frame;
+    if (is_runtime(&stack->frames[i]) || is_cudart(stack, i)) continue;
+    if (stack->frames[i].function) return i;
+    first = LESSER(first, i);
   }
-  if (named) installed = named;
-  return installed ? (size_t)(installed - stack->frames) : stack->allocator_frames;
+  return first < stack->frame_count ? first : stack->allocator_frames;
+}
+
+size_t lines_own_native_frame(const struct report_stack *stack, const char *own) {
+  size_t best = 0;
+  enum claim most = NOT_THEIRS;
+  for (size_t i = 0; i < stack->frame_count && most != THEIR_SOURCE; i++) {
+    enum claim claim = claim_of(stack, i, own);
+    if (claim <= most) continue;
+    most = claim;
+    best = i;
+  }
+  if (most > AN_OFFSET) return best;
+  /* A library's function says more than an offset into a stripped program. */
+  size_t in_library = find_library_frame(stack);
+  return most && !stack->frames[in_library].function ? best : in_library;
 }

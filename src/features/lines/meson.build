@@ -3,6 +3,7 @@ report_sources += files(
   'analyse_frames.c',
   'analyse_own.c',
   'analyse_source.c',
+  'analyse_wrappers.c',
   'fields.c',
   'model.c',
   'section.c',

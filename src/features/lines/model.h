@@ -44,6 +44,7 @@ struct line_stack {
 struct line_stacks {
   struct line_stack *items; /* by key */
   size_t count;
+  struct line_wrappers *wrappers;
 };
 
 /* What is left of a site without its row, and without what lines do not use. 0 for no stack. */

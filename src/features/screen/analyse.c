@@ -15,6 +15,8 @@
 /* An op within one part in this many of what it held at its space's peak holds the same blocks. */
 enum { SAME_LEVEL_PART = 32 };
 
+static const struct report_place nowhere = {.line = REPORT_UNMEASURED, .offset = REPORT_UNMEASURED};
+
 struct sharing {
   struct arena *arena;
   const struct report_process *process;
@@ -210,7 +212,7 @@ static void add_rest(const struct sharing *sharing, struct report_process *proce
       *ARENA_APPEND(sharing->arena, process->rss_holders, process->rss_holder_count) =
           (struct report_rss_holder){.what = parts[i].what,
                                      .space = parts[i].space,
-                                     .place.line = REPORT_UNMEASURED,
+                                     .place = nowhere,
                                      .resident_bytes = parts[i].bytes,
                                      .size_bytes = REPORT_UNMEASURED,
                                      .is_overhead = parts[i].is_overhead};
@@ -221,7 +223,7 @@ static struct report_rss_holder holder_of(const struct screen_holder *sum) {
   return (struct report_rss_holder){
       .what = sum->label,
       .space = sum->space,
-      .place = sum->place ? *sum->place : (struct report_place){.line = REPORT_UNMEASURED},
+      .place = sum->place ? *sum->place : nowhere,
       .resident_bytes = not_below_zero(figures->at_peak_bytes - figures->untouched_bytes),
       .size_bytes = figures->at_peak_bytes,
       .is_source = sum->is_source,

@@ -11,6 +11,7 @@ static const struct field holder_fields[] = {
     FIELD_AS("line", report_rss_holder, place.line, "That line."),
     FIELD_AS("function", report_rss_holder, place.function, "Its function."),
     FIELD_AS("library", report_rss_holder, place.library, "Its module or package."),
+    FIELD_AS("offset", report_rss_holder, place.offset, "In that module, if it has no name."),
     FIELD(report_rss_holder, resident_bytes, "What it had resident.", .required = true),
     FIELD(report_rss_holder, size_bytes,
           "What it had allocated or mapped, resident or not. Null for a kind of memory."),

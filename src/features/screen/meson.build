@@ -5,6 +5,7 @@ report_sources += files(
   'model.c',
   'section.c',
   'text.c',
+  'text_beneath.c',
   'text_holders.c',
   'text_page.c',
   'text_resident.c',

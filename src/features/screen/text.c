@@ -32,6 +32,8 @@ static const struct room rooms[] = {
     {1, 1, 1, 0, 0, 0},
 };
 
+enum { MAX_BENEATH = 5 };
+
 struct screen {
   const struct report_process *process;
   struct screen_spaces spaces;
@@ -115,6 +117,8 @@ static void write_spaces(struct page *page, const struct screen *screen, struct 
     screen_write_holders(page, process, &spaces[i], rows_of(page, screen, room, !written++),
                          &marks);
   }
+  if (tables)
+    screen_write_beneath(page, process, spaces->space, LESSER(room.rows - 1, MAX_BENEATH), &marks);
   if (has_rss && space_leads)
     screen_write_resident(page, process, rows_of(page, screen, room, false), &marks);
   if (marks.estimated || marks.inferred)
@@ -122,6 +126,10 @@ static void write_spaces(struct page *page, const struct screen *screen, struct 
               marks.estimated && marks.inferred ? "; " : "",
               marks.inferred ? "? inferred: this line waited while another thread allocated" : "");
   page_gap(page);
+  if (marks.has_offsets)
+    page_text(page,
+              "Offsets are in stripped code. `memspy report --symbols FILE` names them from a "
+              "debug file or an unstripped copy.");
   if (has_rss && !space_leads) screen_write_untouched(page, process);
   screen_write_other_spaces(page, &screen->spaces, tables);
   for (size_t i = 0; i < tables; i++)

@@ -4,6 +4,8 @@
 #include "features/screen/model.h"
 #include "report/render/page.h"
 
+enum { SCREEN_FROM_COLUMNS = 44 };
+
 struct screen_space {
   const struct report_space *space;
   struct screen_holder *holders; /* most resident at the peak first */
@@ -34,7 +36,7 @@ void screen_write_other_spaces(struct page *page, const struct screen_spaces *sp
 
 /* text_table.c */
 struct screen_marks {
-  bool estimated, inferred;
+  bool estimated, inferred, has_offsets;
 };
 struct screen_rows {
   size_t usual;    /* no more are shown, unless the rest would be a large part */
@@ -61,6 +63,11 @@ void screen_write_resident(struct page *page, const struct report_process *proce
 void screen_write_untouched(struct page *page, const struct report_process *process);
 /* What the holders that are no overhead have resident: in one space or, with NULL, in all. */
 int64_t screen_resident_work(const struct report_process *process, const char *space);
+
+/* text_beneath.c */
+void screen_write_beneath(struct page *page, const struct report_process *process,
+                          const struct report_space *space, size_t most_rows,
+                          struct screen_marks *marks);
 
 /* text_roles.c. The first gives "the backward pass of step 2", or NULL. */
 const char *screen_peak_phase(struct arena *arena, const struct report_space *space);

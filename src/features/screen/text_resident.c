@@ -7,6 +7,7 @@
 enum {
   MIN_PART = 100,     /* a row has one part in this many of RSS, */
   MIN_WORK_PART = 50, /* or in this many of what the program's own work holds */
+  OFFSET_PART = 10,   /* from one part in this many, a row without a name earns a hint */
   MIN_WORK_BYTES = 64 << 10,
   MIN_UNTOUCHED_BYTES = 16 << 20,
   MIN_UNTOUCHED_PART = 10 /* of RSS; less is not worth a footnote */
@@ -44,7 +45,7 @@ static struct screen_holders find_rows(struct arena *arena, const struct report_
   struct screen_holders pieces = {0};
   EACH_HOLDER(at, process) {
     int64_t size = GREATER(at->size_bytes, at->resident_bytes);
-    const struct report_place *place = at->place.file || at->place.function ? &at->place : NULL;
+    const struct report_place *place = at->place.file || at->place.library ? &at->place : NULL;
     *ARENA_APPEND(arena, pieces.items, pieces.count) = (struct screen_holder){
         .figures = {.at_peak_bytes = size, .untouched_bytes = size - at->resident_bytes},
         .label = at->what,
@@ -101,6 +102,8 @@ void screen_write_resident(struct page *page, const struct report_process *proce
                            .keeps_start = at->is_source});
     marks->estimated |= at->estimated;
     marks->inferred |= at->inferred;
+    marks->has_offsets |=
+        at->place && at->place->offset >= 0 && resident_bytes(at) >= rss_bytes / OFFSET_PART;
   }
   page_write_table(&table);
 }
@@ -117,9 +120,10 @@ void screen_write_untouched(struct page *page, const struct report_process *proc
   }
   if (!most || !is_much(bytes, rss_of(process))) return;
   const char *who = most->place.file ? report_place_label(arena, &most->place) : most->what;
-  page_text(
-      page, "Untouched, and so not in RSS: %s, of which %s has %s%s.", number_bytes(bytes).text,
-      who, number_bytes(most->size_bytes - most->resident_bytes).text,
-      most->place.file ? arena_printf(arena, ", out of %s", number_bytes(most->size_bytes).text)
-                       : "");
+  page_text(page, "Untouched, and so not in RSS: %s, of which %s has %s%s.",
+            number_bytes(bytes).text, who,
+            number_bytes(most->size_bytes - most->resident_bytes).text,
+            most->place.file && most->resident_bytes >= MIB
+                ? arena_printf(arena, ", out of %s", number_bytes(most->size_bytes).text)
+                : "");
 }

@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 #include "features/screen/text_parts.h"
 
-enum { FROM_COLUMNS = 44, LABEL_COLUMNS = 44, BYTES_COLUMNS = 12, SHARE_COLUMNS = 7 };
+enum { LABEL_COLUMNS = 44, BYTES_COLUMNS = 12, SHARE_COLUMNS = 7 };
 
 enum {
   REST_PART = 8,   /* a table goes on while it leaves out more than one part in this many */
@@ -24,7 +24,7 @@ const char *screen_bytes_cell(struct arena *arena, int64_t bytes, bool estimated
 
 const char *screen_from_cell(struct arena *arena, const struct screen_holder *holder) {
   const char *from = screen_from(arena, holder->label, holder->place);
-  return arena_printf(arena, "%s%s", page_fit_label(arena, from, FROM_COLUMNS),
+  return arena_printf(arena, "%s%s", page_fit_label(arena, from, SCREEN_FROM_COLUMNS),
                       holder->inferred ? "?" : "");
 }
 

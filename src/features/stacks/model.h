@@ -35,6 +35,18 @@ struct report_modules {
   bool symbolised;
 };
 
+/* What debug information says of a frame's function. */
+struct report_signature {
+  bool is_known;
+  bool takes_number;  /* an integer, which may be a size */
+  bool takes_object;  /* by a pointer, through which it could leave a block */
+  bool gives_object;  /* it returns a pointer or a struct, or it is a constructor */
+  bool gives_buffer;  /* of those, a pointer to numbers, or a constructor */
+  bool gives_untyped; /* it returns void * */
+  bool is_generated;  /* a constructor that the compiler wrote */
+  int line;           /* where it begins, or 0 */
+};
+
 struct report_frame {
   const struct report_module *module; /* NULL for generated code */
   uint64_t offset;                    /* of the call, as addr2line takes it */
@@ -42,6 +54,9 @@ struct report_frame {
   const char *file;                   /* or NULL */
   int64_t line;                       /* REPORT_UNMEASURED without a file */
   bool inlined;                       /* into the next frame */
+  bool has_source;                    /* the file is on this machine */
+  bool is_engines;                    /* one of an engine's allocators */
+  struct report_signature signature;
   const char *saved_module; /* the name that a saved report gave, from which `module` is found */
 };
 

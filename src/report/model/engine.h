@@ -39,6 +39,8 @@ struct report_engine {
   /* One name for all native code of `module`, if that is the interpreter; otherwise NULL. */
   const char *(*name_module)(const struct report_process *process, const char *module);
 
+  /* Its own package, whose lines say less than its layers' and operators' names do. */
+  const char *package;
   /* The part of one of its own tags that is worth showing; any other `name` as it is. */
   const char *(*shorten_tag)(const char *name);
   /* Whether the kernel may be one of its own, whose shape the user does not choose. */

@@ -43,7 +43,7 @@ def test_every_space_has_exact_lines_tagged_or_not():
     assert pick(line(process, "pooled", "pool:arena"), *FIGURES) == (150, 50, 150)
     first = space(process)["lines"][0]
     assert pick(first, "file", "function", "estimated") == (str(SOURCE), "weights", False)
-    assert first["source"] == "return kept = malloc(bytes);  // line: weights"
+    assert first["source"] == "kept = malloc(bytes);  // line: weights"
     assert op(space(process), "tagged")["from"]["function"] == "scratch"
 
 

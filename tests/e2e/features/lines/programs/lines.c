@@ -13,19 +13,20 @@
 #define MIB ((size_t)1 << 20)
 #define FRAME __attribute__((noinline))
 
-static void *volatile kept;
+// The functions leave their blocks here. One that returned its block would be a wrapper.
+static _Thread_local void *volatile kept;
 
-FRAME static void *weights(size_t bytes) {
-  return kept = malloc(bytes);  // line: weights
+FRAME static void weights(size_t bytes) {
+  kept = malloc(bytes);  // line: weights
 }
 
-FRAME static void *scratch(size_t bytes) {
-  return kept = malloc(bytes);  // line: scratch
+FRAME static void scratch(size_t bytes) {
+  kept = malloc(bytes);  // line: scratch
 }
 
-FRAME static char *region(size_t bytes) {
+FRAME static void region(size_t bytes) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS;
-  return kept = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);  // line: region
+  kept = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);  // line: region
 }
 
 FRAME static void pooled(size_t at, size_t bytes) {
@@ -33,25 +34,29 @@ FRAME static void pooled(size_t at, size_t bytes) {
   kept = NULL;
 }
 
-FRAME static void *name(size_t length) {
+FRAME static void name(size_t length) {
   static char text[256];
   memset(text, 'x', length);
   text[length] = 0;
-  return kept = strdup(text);  // line: name
+  kept = strdup(text);  // line: name
 }
 
-FRAME static void *token(size_t length) {
+FRAME static void token(size_t length) {
   static const char text[] = "a token that is long enough for any of the lengths that are asked";
-  return kept = strndup(text, length);  // line: token
+  kept = strndup(text, length);  // line: token
 }
 
 SCENARIO(spaces) {
   weights(4 * MIB);
   memspy_op_push("tagged");
   weights(2 * MIB);
-  for (volatile size_t i = 1; i <= 3; i++) free(scratch(i * MIB));
+  for (volatile size_t i = 1; i <= 3; i++) {
+    scratch(i * MIB);
+    free(kept);
+  }
   memspy_op_pop();
-  CHECK(munmap(region(8 * MIB) + MIB, 3 * MIB) == 0);
+  region(8 * MIB);
+  CHECK(munmap((char *)kept + MIB, 3 * MIB) == 0);
   pooled(4096, 100);
   pooled(8192, 50);
   memspy_pool_free("arena", (void *)4096);
@@ -61,7 +66,8 @@ SCENARIO(spaces) {
 // window's width, and the temporaries come just before each kept block.
 SCENARIO(small) {
   for (int i = 0; i < 300000; i++) {
-    free(scratch(3936));
+    scratch(3936);
+    free(kept);
     name(119);
     token(39);
   }
@@ -71,7 +77,10 @@ enum { THREADS = 400, BLOCKS = 100 };
 static void *handed_over[THREADS][BLOCKS];
 
 static void *make_names(void *row) {
-  for (int i = 0; i < BLOCKS; i++) ((void **)row)[i] = name(199);
+  for (int i = 0; i < BLOCKS; i++) {
+    name(199);
+    ((void **)row)[i] = kept;
+  }
   return NULL;
 }
 
@@ -110,7 +119,8 @@ static void *freed_at_exit;
 static void tear_down(void) { free(freed_at_exit); }
 
 SCENARIO(teardown) {
-  freed_at_exit = weights(4 * MIB);
+  weights(4 * MIB);
+  freed_at_exit = kept;
   CHECK(atexit(tear_down) == 0);
 }
 
