@@ -47,6 +47,14 @@ record_library = static_library(
 )
 
 if not get_option('unit_only')
+  # Each keeps pages of the library out of the watched program's RSS.
+  footprint_args = []
+  if cc.get_linker_id() == 'ld.bfd'
+    footprint_args += '-Wl,-T,' + meson.current_source_dir() / 'preload/layout.ld'
+  endif
+  if cc.has_header_symbol('elf.h', 'DT_RELR') # from glibc 2.36, whose loader reads them
+    footprint_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+  endif
   # Both are declared here so that they land side by side at the top of the build folder.
   libmemspy = shared_library(
     'memspy',
@@ -67,8 +75,8 @@ if not get_option('unit_only')
       '-Wl,-z,now',
       # Exit handlers and thread destructors point into the library.
       '-Wl,-z,nodelete',
-    ],
-    link_depends: 'preload/exports.map',
+    ] + footprint_args,
+    link_depends: ['preload/exports.map', 'preload/layout.ld'],
     install: true,
     install_dir: library_dir,
   )

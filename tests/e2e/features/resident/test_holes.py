@@ -27,7 +27,7 @@ def test_scattered_blocks_are_measured_and_named(program):
     process = watch([program, "scattered"])
     assert pick(holes(process), *FIGURES) == SCATTERED
     assert holes(process)["stranded_by"] == [
-        {"path": ["cache"], "library": None, "stranded_bytes": 48 * MIB}
+        {"path": ["cache"], "kinds": ["user"], "library": None, "stranded_bytes": 48 * MIB}
     ]
     assert "cache strand 48.0 MiB" in advice(process)["fragmented_pool"]
     assert space(process)["holes"] is None
