@@ -46,6 +46,7 @@ report_sources = files(
 record_sources = files(
   'capture/packing.c',
   'capture/writer.c',
+  'guest/budget.c',
   'guest/local.c',
   'guest/lock.c',
   'guest/private_memory.c',

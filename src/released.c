@@ -1,6 +1,7 @@
 /* The capture's layout as it was released. A struct that no longer agrees with it fails to compile.
  * A new record or member is added here, and stays once it is no longer written. No number changes.
  */
+#include "capture/chores.h"
 #include "capture/site.h"
 #include "engines/cpython/stacks/format.h"
 #include "engines/torch/cache/format.h"
@@ -70,6 +71,7 @@ static const uint16_t first_bytes[] = {
     [RECORD_ROLE_CELL] = 48,
     [RECORD_CALL_LOG] = 512,
     [RECORD_SEEN_ENOUGH] = 16,
+    [RECORD_BUDGET] = 256,
     [RECORD_DRY_RUN] = 80,
     [RECORD_EMULATED_DEVICE] = 104,
     [RECORD_UNKNOWN_CALL] = 8,
@@ -532,6 +534,27 @@ TYPE(RECORD_PART, 123);
 AT(capture_part_levels, kind, 8);
 AT(capture_part_levels, subject, 16);
 AT(capture_part_levels, bytes, 24);
+
+TYPE(RECORD_BUDGET, 248);
+AT(capture_budget, share_ppm, 8);
+AT(capture_budget, refused, 12);
+AT(capture_budget, passes, 16);
+AT(capture_budget, unnamed_passes, 24);
+AT(capture_budget, spent_ns, 32);
+VALUE(CHORE_OPERATORS, 0);
+VALUE(CHORE_STACKS, 1);
+VALUE(CHORE_SAMPLES, 2);
+VALUE(CHORE_INFERRED_LINES, 3);
+VALUE(CHORE_ROLES, 4);
+VALUE(CHORE_INPUTS, 5);
+VALUE(CHORE_RSS, 6);
+VALUE(CHORE_RESIDENT, 7);
+VALUE(CHORE_HOLES, 8);
+VALUE(CHORE_TIMELINE, 9);
+VALUE(CHORE_LEAKS, 10);
+VALUE(CHORE_KEEPERS, 11);
+VALUE(CHORE_GARBAGE, 12);
+VALUE(CHORE_DEVICES, 13);
 
 TYPE(RECORD_PEAK_RSS, 62);
 AT(capture_peak_rss, bytes, 8);

@@ -10,8 +10,6 @@
 #include "process/exit_report.h"
 #include "record/ledger/notes.h"
 
-static const struct budget_rule reading = {.share = 100, .advance_ns = 20000000, .saves = true};
-
 /* Whether the driver has this function and it succeeded. */
 #define ASK(call, symbol, ...)                                                          \
   ({                                                                                    \
@@ -84,19 +82,18 @@ size_t driver_range_bytes(const struct cuda_call *call, uint64_t address) {
 }
 
 void driver_read_device(const struct cuda_call *call, int device, bool at_failure) {
-  static struct budget budget;
   if (device < 0 || driver_is_exiting()) return;
-  int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  if ((!at_failure && !budget_allows(&budget, reading, start_ns)) ||
-      driver_context(call).device != device)
-    return;
+  bool is_allowed = at_failure;
+  if (!is_allowed) GUARDED(guard) is_allowed = budget_allows(CHORE_DEVICES, URGENCY_USEFUL);
+  if (!is_allowed || driver_context(call).device != device) return;
+  int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC); /* not CPU time, since the driver may wait */
   uint64_t changes = cuda_changes();
   size_t free_bytes = 0, total_bytes = 0;
   bool has_reading = false;
   RELAXED(call) has_reading = ASK(call, cuMemGetInfo_v2, &free_bytes, &total_bytes);
   if (has_reading)
     GUARDED(guard) cuda_add_reading(device, free_bytes, total_bytes, changes, at_failure);
-  budget_charge(&budget, reading, start_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  GUARDED(guard) budget_charge(CHORE_DEVICES, sys_clock_ns(CLOCK_MONOTONIC) - start_ns);
 }
 
 void driver_read_current_device(const struct cuda_call *call) {

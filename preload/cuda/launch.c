@@ -1,19 +1,15 @@
 /* Kernel launches. One of a known shape costs a lookup and at most two cheap driver queries. */
-#include "base/sys.h"
 #include "cuda/driver.h"
+#include "guest/budget.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
 
-enum { LAUNCHES_PER_LOOK = 256, READING_GAP_NS = 100000000 };
+enum { LAUNCHES_PER_LOOK = 256 };
 
 /* Code, local memory and graphs take device memory without an allocation. So the device is read
  * after the first launch of a kernel or a graph, and now and then while launches go on. */
 static void read_now_and_then(const struct cuda_call *call) {
-  static int64_t due_ns;
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE);
-  if (now_ns < LOAD(due_ns)) return;
-  STORE(due_ns, now_ns + READING_GAP_NS);
-  driver_read_current_device(call);
+  if (budget_allows(CHORE_DEVICES, URGENCY_ROUTINE)) driver_read_current_device(call);
 }
 
 static bool is_new_graph(const void *graph) {

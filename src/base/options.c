@@ -87,6 +87,29 @@ static bool parse_stacks(struct options *options, const char *value) {
   return true;
 }
 
+/* A bare number could be a percentage or a fraction, so only 0 is taken. */
+static bool parse_budget(struct options *options, const char *value) {
+  if (is(value, "unlimited")) value = "100%";
+  int64_t ppm = 0, unit = OPTIONS_WHOLE_PPM / 100;
+  bool has_point = false, has_digit = false;
+  for (; ppm <= OPTIONS_WHOLE_PPM; value++) {
+    if (*value == '.' && !has_point) {
+      has_point = true;
+    } else if (*value >= '0' && *value <= '9') {
+      ppm = has_point ? ppm + (*value - '0') * (unit /= 10) : ppm * 10 + (*value - '0') * unit;
+      has_digit = true;
+    } else {
+      break;
+    }
+  }
+  value += strspn(value, BLANKS);
+  if (!has_digit || ppm > OPTIONS_WHOLE_PPM || (strcmp(value, "%") != 0 && (*value || ppm)))
+    return false;
+  options->budget_ppm = (uint32_t)ppm;
+  return true;
+}
+_Static_assert(OPTIONS_DEFAULT_BUDGET_PPM == 2 * OPTIONS_WHOLE_PPM / 100, "the table says 2%");
+
 static bool parse_disable(struct options *options, const char *value) {
   uint32_t disabled = 0;
   for (size_t length; *(value += strspn(value, SEPARATORS)); value += length) {
@@ -121,6 +144,8 @@ const struct option_entry options_table[] = {
      "bytes that a thread may hold back from the shared peaks", parse_slack},
     {PREFIX "STACKS", "64K", "a size or off",
      "with a capture, the smallest block that gets a call stack", parse_stacks},
+    {PREFIX "BUDGET", "2%", "a percentage such as 5%, or unlimited",
+     "the share of the run's time that memspy may spend on optional work", parse_budget},
     {PREFIX "DISABLE", "none",
      "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident,python,arrow,roles,keepers",
      "features to switch off", parse_disable},

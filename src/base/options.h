@@ -6,6 +6,8 @@
 #include "base/base.h"
 
 enum { OPTIONS_MAX_CLASS_LIMITS = 63 };
+/* Shares of the run's time, in parts per million. */
+enum { OPTIONS_WHOLE_PPM = 1000000, OPTIONS_DEFAULT_BUDGET_PPM = 20000 };
 
 /* The names that MEMSPY_DISABLE takes, as bit numbers. */
 enum feature {
@@ -35,6 +37,7 @@ struct options {
   int64_t peak_slack_bytes;
   bool peak_slack_adapts;  /* it is then only the most */
   int64_t stack_min_bytes; /* INT64_MAX for off */
+  uint32_t budget_ppm;     /* OPTIONS_WHOLE_PPM for no limit */
   uint32_t disabled;
   bool any_torch;
 };

@@ -1,6 +1,7 @@
 record_sources += files('observers.c')
 report_sources += files('sections.c')
 
+subdir('budget')
 subdir('cuda')
 subdir('dry_run')
 subdir('fit')

@@ -1,6 +1,6 @@
 /* The features that follow the recorder. They hear of an event in this order: an
- * interpreter's stack is taken before the native one, a device is read
- * before anything samples it, and resident memory is measured before the timeline notes it. */
+ * interpreter's stack is taken before the native one, a device and RSS are read
+ * before anything samples them, and resident memory is measured before the timeline notes it. */
 #include "record/ledger/observer.h"
 
 extern const struct observer job_observer, python_observer, cuda_observer, tensors_observer,
@@ -16,8 +16,8 @@ const struct observer *const observers[] = {
     &roles_observer,
     &lifetimes_observer,
     &stacks_observer,
-    &resident_observer,
     &peak_rss_observer,
+    &resident_observer,
     &teardown_observer,
     &weights_observer,
     &holes_observer,

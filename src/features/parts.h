@@ -35,6 +35,7 @@
 #define PROCESS_PARTS                                                                         \
   bool main; /* it did the user's work */                                                     \
   struct report_ending *ending;                                                               \
+  struct report_budget *budget;                                                               \
   struct report_ties *ties;                                                                   \
   struct report_kernel *kernels;                                                              \
   size_t kernel_count;                                                                        \

@@ -3,6 +3,7 @@
  * the stacks that tell an engine's buffers. */
 #include "report/model/section.h"
 
+extern const struct report_section budget_section;
 extern const struct report_section job_section, stacks_section, lines_section, cuda_section,
     resident_section, untouched_section, peak_rss_section, weights_section, teardown_section,
     keepers_section, garbage_section, growth_section, roles_section, lifetimes_section,
@@ -28,6 +29,7 @@ const struct report_section *const feature_sections[] = {
     &growth_section,
     &fit_section,
     &dry_run_section,
+    &budget_section,
 };
 // clang-format on
 const size_t feature_section_count = COUNT_OF(feature_sections);

@@ -1,60 +1,47 @@
-/* A time budget holds optional work to a share of the run. The caller asks budget_allows, does the
- * work, and passes its start and end to budget_charge. All times are CLOCK_MONOTONIC; the coarse
- * clock will do for asking.
+/* The one accountant of optional work. The caller asks budget_allows, and puts the work between
+ * budget_begin and budget_end.
  *
- * Neither call takes a lock, and asking is three loads and a multiplication. Threads that ask at
- * the same moment may all be allowed, and each of them is charged. */
+ * Each kind of work, a chore, runs up a debt of CPU time. As the run goes on, MEMSPY_BUDGET's share
+ * of its time pays the debts off, in equal parts. So a chore that is alone gets the whole share,
+ * and none can starve another. Time that nobody used is not saved up.
+ *
+ * Call these inside a guard, so that a forked child does not write to its parent's record. Asking
+ * for routine work needs none. Nothing here takes a lock. Threads that ask at the same moment may
+ * all be allowed, and each of them is charged. */
 #pragma once
 
-#include "base/base.h"
+#include "capture/chores.h"
 
-struct budget_rule {
-  int64_t share;      /* the work may take one part in this many of the run, */
-  int64_t advance_ns; /* and may be ahead of that by this much work */
-  int64_t min_gap_ns; /* from the start of one piece of work to the next */
-  /* A thread may be preempted at its work, and `share` times that would be a long silence. So a
-   * cost counts as at most twice the last one, plus this. With 0, every cost counts in full. */
-  int64_t max_rise_ns;
-  bool saves; /* time that was not used is kept for later, so the work may come in bursts */
+/* How much a piece of work matters: the debt, in milliseconds, up to which its chore may do it.
+ * That head start is why a short run lacks nothing. Values in between are valid too. */
+enum urgency {
+  /* It only keeps a figure fresh, and could go on for ever. It gets no more than an equal part of
+   * the default share, however little the other chores take. */
+  URGENCY_ROUTINE = 0,
+  URGENCY_SPARE = 2,    /* it makes a figure a little better */
+  URGENCY_USEFUL = 25,  /* without it, a figure is coarse */
+  URGENCY_NEEDED = 200, /* without it, a figure is missing */
+  URGENCY_VITAL = 500,  /* a verdict rests on it */
 };
 
-/* Valid when zeroed: the run is then counted from the first charge. */
-struct budget {
-  int64_t origin_ns;
-  int64_t spent_ns; /* with the unused time that was given up */
-  int64_t last_cost_ns;
-  int64_t rest_until_ns;
+/* Forgets the past. `record` has the share, and stays valid until the next call. */
+void budget_start(struct capture_budget *record, int64_t now_ns);
+
+/* Ask only when the work is due: the report lists a refusal as work that was left out. */
+bool budget_allows(enum chore chore, enum urgency urgency);
+/* The same, for a caller that loses nothing by a refusal. */
+bool budget_has_room(enum chore chore, enum urgency urgency);
+
+struct budget_work {
+  int64_t wall_ns, cpu_ns;
 };
+struct budget_work budget_begin(void);
+void budget_end(enum chore chore, struct budget_work work);
+/* For work that the caller has timed. */
+void budget_charge(enum chore chore, int64_t cost_ns);
 
-/* Forgets the past, and counts the run from `origin_ns`. */
-static inline void budget_start(struct budget *budget, int64_t origin_ns) {
-  STORE(budget->origin_ns, origin_ns);
-  STORE(budget->spent_ns, 0);
-  STORE(budget->last_cost_ns, 0);
-  STORE(budget->rest_until_ns, 0);
-}
+void budget_count_pass(bool names_operators);
 
-static inline bool budget_allows(const struct budget *budget, struct budget_rule rule,
-                                 int64_t now_ns) {
-  /* The coarse clock may read earlier than the origin. */
-  int64_t run_ns = now_ns - LOAD(budget->origin_ns);
-  return now_ns >= LOAD(budget->rest_until_ns) &&
-         (LOAD(budget->spent_ns) - rule.advance_ns) * rule.share <= GREATER(run_ns, 0);
-}
-
-static inline void budget_charge(struct budget *budget, struct budget_rule rule, int64_t began_ns,
-                                 int64_t ended_ns) {
-  int64_t cost_ns = GREATER(ended_ns - began_ns, 0);
-  int64_t believable_ns = 2 * LOAD(budget->last_cost_ns) + rule.max_rise_ns;
-  if (rule.max_rise_ns) cost_ns = LESSER(cost_ns, believable_ns);
-  STORE(budget->last_cost_ns, cost_ns);
-  if (rule.min_gap_ns) STORE(budget->rest_until_ns, began_ns + rule.min_gap_ns);
-  if (!LOAD(budget->origin_ns)) STORE(budget->origin_ns, began_ns);
-
-  int64_t floor_ns = rule.saves ? 0 : (began_ns - LOAD(budget->origin_ns)) / rule.share;
-  int64_t spent_ns = LOAD(budget->spent_ns);
-  while (!__atomic_compare_exchange_n(&budget->spent_ns, &spent_ns,
-                                      GREATER(spent_ns, floor_ns) + cost_ns, true, __ATOMIC_RELAXED,
-                                      __ATOMIC_RELAXED)) {
-  }
-}
+/* The accountant's two steps, at a time of CLOCK_MONOTONIC_COARSE that the caller gives. */
+bool budget_has_room_at(enum chore chore, enum urgency urgency, int64_t now_ns);
+void budget_charge_at(enum chore chore, int64_t cost_ns, int64_t now_ns);

@@ -12,6 +12,7 @@
 #include "base/sys.h"
 #include "capture/packing.h"
 #include "capture/writer.h"
+#include "guest/budget.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/failures.h"
 #include "record/blocks/heap.h"
@@ -66,6 +67,15 @@ static bool read_settings(void) {
   return true;
 }
 
+static bool open_budget(void) {
+  struct capture_budget *record = capture_begin(RECORD_BUDGET, sizeof *record);
+  if (!record) return false;
+  record->share_ppm = recorder.options.budget_ppm;
+  capture_commit();
+  budget_start(record, identity.start_clock_ns);
+  return true;
+}
+
 static bool open_capture(void) {
   identity.pid = recorder_page.pid ? recorder_page.pid : getpid();
   identity.parent_pid = recorder_page.pid ? recorder_page.parent_pid : getppid();
@@ -83,7 +93,7 @@ static bool open_capture(void) {
   }
   if (!capture_open(&identity, recorder.options.capture)) return false;
   notes_restart();
-  if (!ops_restart() || !space_restart() || !sites_restart()) return false;
+  if (!ops_restart() || !space_restart() || !sites_restart() || !open_budget()) return false;
   heap_fast_limit = LESSER(heap_fast_limit, sites_min_exact_bytes);
   return true;
 }

@@ -1,95 +1,137 @@
 #include <pthread.h>
 
+#include "base/options.h"
 #include "guest/budget.h"
 #include "host.h"
 
-static const int64_t US = 1000, MS = 1000000, ORIGIN = 5000000000;
+static const int64_t US = 1000, MS = 1000000, SECOND = 1000000000, ORIGIN = 5000000000;
 
-struct worker {
-  struct budget_rule rule;
-  struct budget budget;
-  int64_t now_ns;
-};
+static struct capture_budget record;
+static int64_t now_ns;
 
-/* Works now, waits until the budget allows more, and gives the time between the two starts. */
-static int64_t work_for(struct worker *worker, int64_t cost_ns) {
-  int64_t began_ns = worker->now_ns;
-  budget_charge(&worker->budget, worker->rule, began_ns, began_ns + cost_ns);
-  while (!budget_allows(&worker->budget, worker->rule, worker->now_ns)) worker->now_ns += MS;
-  return worker->now_ns - began_ns;
+static void start(uint32_t percent) {
+  record = (struct capture_budget){.share_ppm = percent * OPTIONS_WHOLE_PPM / 100};
+  budget_start(&record, now_ns = ORIGIN);
 }
 
-/* How many pieces of work are allowed without the clock moving. */
-static int burst(struct worker *worker, int64_t cost_ns) {
+/* How many pieces of work are allowed without the clock moving, up to 1,000. */
+static int burst(enum chore chore, enum urgency urgency, int64_t cost_ns) {
   int count = 0;
-  for (; budget_allows(&worker->budget, worker->rule, worker->now_ns); count++)
-    budget_charge(&worker->budget, worker->rule, worker->now_ns, worker->now_ns + cost_ns);
+  for (; count < 1000 && budget_has_room_at(chore, urgency, now_ns); count++)
+    budget_charge_at(chore, cost_ns, now_ns);
   return count;
 }
 
-static void a_preemption_does_not_stop_the_work_for_long(void **state) {
-  (void)state;
-  struct worker worker = {{1000, .min_gap_ns = MS, .max_rise_ns = 50 * US}, .now_ns = ORIGIN};
-  assert_int_equal(work_for(&worker, 0), MS);
-  assert_int_equal(work_for(&worker, 10 * US), 10 * MS);
-  assert_int_equal(work_for(&worker, 5 * MS), 70 * MS);
-  assert_int_equal(work_for(&worker, 10 * US), 10 * MS);
+/* The first `count` chores take all that they can for 100 seconds. */
+static void be_greedy(enum chore count, enum urgency urgency) {
+  for (int64_t end_ns = now_ns + 100 * SECOND; now_ns < end_ns; now_ns += MS)
+    for (enum chore chore = 0; chore < count; chore++) burst(chore, urgency, 100 * US);
 }
 
-static void work_that_is_really_slow_soon_gets_its_share(void **state) {
+static void a_chore_that_is_alone_gets_the_whole_share(void **state) {
   (void)state;
-  struct worker worker = {{1000, .max_rise_ns = 50 * US}, .now_ns = ORIGIN};
-  for (int i = 0; i < 5; i++) work_for(&worker, 2 * MS);
-  assert_int_equal(work_for(&worker, 2 * MS), 2000 * MS);
+  start(2);
+  be_greedy(1, URGENCY_USEFUL);
+  assert_in_range(record.spent_ns[0], 2024 * MS, 2026 * MS);
 }
 
-static void a_quiet_time_earns_no_more_than_the_advance(void **state) {
+static void chores_together_stay_within_the_share_in_equal_parts(void **state) {
   (void)state;
-  struct worker worker = {{100, .advance_ns = 10 * MS}, .now_ns = ORIGIN};
-  assert_int_equal(burst(&worker, 3 * MS), 4);
-  worker.now_ns += 100000 * MS;
-  assert_int_equal(burst(&worker, 3 * MS), 4);
+  start(8);
+  be_greedy(4, URGENCY_SPARE);
+  for (size_t i = 0; i < 4; i++) assert_in_range(record.spent_ns[i], 2001 * MS, 2003 * MS);
 }
 
-static void a_budget_that_saves_keeps_the_time_since_its_start(void **state) {
+static void what_a_small_debt_does_not_need_pays_a_large_one(void **state) {
   (void)state;
-  struct worker worker = {{100, .saves = true}, .now_ns = ORIGIN + 1000 * MS};
-  assert_int_equal(burst(&worker, 3 * MS), 1);
-  budget_start(&worker.budget, ORIGIN);
-  assert_int_equal(burst(&worker, 3 * MS), 4);
+  start(10);
+  budget_charge_at(CHORE_RSS, MS, now_ns);
+  budget_charge_at(CHORE_KEEPERS, 101 * MS, now_ns);
+  assert_false(budget_has_room_at(CHORE_KEEPERS, URGENCY_SPARE, now_ns + 999 * MS));
+  assert_true(budget_has_room_at(CHORE_KEEPERS, URGENCY_SPARE, now_ns + SECOND));
 }
 
-static void a_coarse_clock_that_lags_the_start_allows_the_first_work(void **state) {
+static void a_quiet_time_earns_no_more_than_the_head_start(void **state) {
   (void)state;
-  struct budget budget;
-  budget_start(&budget, ORIGIN);
-  assert_true(budget_allows(&budget, (struct budget_rule){100}, ORIGIN - MS));
+  start(2);
+  assert_int_equal(burst(CHORE_STACKS, URGENCY_USEFUL, 10 * MS), 3);
+  now_ns += 1000 * SECOND;
+  assert_int_equal(burst(CHORE_STACKS, URGENCY_USEFUL, 10 * MS), 3);
 }
 
-static void *charge_often(void *budget) {
-  for (int i = 0; i < 100000; i++)
-    budget_charge(budget, (struct budget_rule){100}, ORIGIN, ORIGIN + 1);
-  return NULL;
+static void lesser_work_leaves_room_for_what_is_more_urgent_even_with_no_share(void **state) {
+  (void)state;
+  start(0);
+  be_greedy(CHORE_COUNT, URGENCY_USEFUL);
+  assert_int_equal(burst(CHORE_KEEPERS, URGENCY_NEEDED, 100 * MS), 2);
+}
+
+static void routine_work_takes_its_part_of_the_default_share_at_most(void **state) {
+  (void)state;
+  for (uint32_t percent = 2; percent <= 100; percent += 98) {
+    start(percent);
+    be_greedy(1, URGENCY_ROUTINE);
+    assert_in_range(record.spent_ns[0] * CHORE_COUNT, 1950 * MS, 2005 * MS);
+  }
+}
+
+static void urgent_work_takes_no_turn_from_routine_work(void **state) {
+  (void)state;
+  start(2);
+  budget_charge_at(CHORE_ROLES, SECOND, now_ns);
+  assert_int_equal(burst(CHORE_ROLES, URGENCY_ROUTINE, US), 1);
+  budget_charge_at(CHORE_ROLES, SECOND, now_ns);
+  assert_false(budget_has_room_at(CHORE_ROLES, URGENCY_ROUTINE, now_ns));
+  assert_true(budget_has_room_at(CHORE_ROLES, URGENCY_ROUTINE, now_ns + 2 * MS));
+}
+
+static void no_limit_refuses_nothing(void **state) {
+  (void)state;
+  start(100);
+  assert_int_equal(burst(CHORE_OPERATORS, URGENCY_SPARE, SECOND), 1000);
+}
+
+static void only_a_refusal_that_loses_something_is_recorded(void **state) {
+  (void)state;
+  start(0);
+  assert_true(budget_allows(CHORE_HOLES, URGENCY_ROUTINE));
+  budget_charge(CHORE_HOLES, SECOND);
+  assert_false(budget_allows(CHORE_HOLES, URGENCY_ROUTINE));
+  assert_false(budget_has_room(CHORE_HOLES, URGENCY_NEEDED));
+  assert_true(budget_allows(CHORE_LEAKS, URGENCY_NEEDED));
+  assert_int_equal(record.refused, 0);
+  assert_false(budget_allows(CHORE_HOLES, URGENCY_NEEDED));
+  assert_int_equal(record.refused, 1 << CHORE_HOLES);
+}
+
+static void *charge_often(void *unused) {
+  for (int i = 0; i < 100000; i++) budget_charge_at(CHORE_STACKS, 10, ORIGIN);
+  return unused;
 }
 
 static void every_thread_is_charged(void **state) {
   (void)state;
-  struct budget budget = {0};
+  start(1);
   pthread_t threads[4];
   for (size_t i = 0; i < COUNT_OF(threads); i++)
-    assert_int_equal(pthread_create(&threads[i], NULL, charge_often, &budget), 0);
+    assert_int_equal(pthread_create(&threads[i], NULL, charge_often, NULL), 0);
   for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
-  assert_false(budget_allows(&budget, (struct budget_rule){100}, ORIGIN + 40 * MS - 1));
-  assert_true(budget_allows(&budget, (struct budget_rule){100}, ORIGIN + 40 * MS));
+  assert_int_equal(record.spent_ns[CHORE_STACKS], 4 * MS);
+  assert_false(budget_has_room_at(CHORE_STACKS, URGENCY_SPARE, ORIGIN + 199 * MS));
+  assert_true(budget_has_room_at(CHORE_STACKS, URGENCY_SPARE, ORIGIN + 200 * MS));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(a_preemption_does_not_stop_the_work_for_long),
-      cmocka_unit_test(work_that_is_really_slow_soon_gets_its_share),
-      cmocka_unit_test(a_quiet_time_earns_no_more_than_the_advance),
-      cmocka_unit_test(a_budget_that_saves_keeps_the_time_since_its_start),
-      cmocka_unit_test(a_coarse_clock_that_lags_the_start_allows_the_first_work),
+      cmocka_unit_test(a_chore_that_is_alone_gets_the_whole_share),
+      cmocka_unit_test(chores_together_stay_within_the_share_in_equal_parts),
+      cmocka_unit_test(what_a_small_debt_does_not_need_pays_a_large_one),
+      cmocka_unit_test(a_quiet_time_earns_no_more_than_the_head_start),
+      cmocka_unit_test(lesser_work_leaves_room_for_what_is_more_urgent_even_with_no_share),
+      cmocka_unit_test(routine_work_takes_its_part_of_the_default_share_at_most),
+      cmocka_unit_test(urgent_work_takes_no_turn_from_routine_work),
+      cmocka_unit_test(no_limit_refuses_nothing),
+      cmocka_unit_test(only_a_refusal_that_loses_something_is_recorded),
       cmocka_unit_test(every_thread_is_charged)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,9 +25,6 @@ enum {
   MIN_TOLD_NS = 1000000000, /* without rounds, a briefer rise is too often loading to be told of */
 };
 
-static const struct budget_rule looking = {
-    .share = 200, .advance_ns = 100000000, .max_rise_ns = 200000, .saves = true};
-
 static struct lock lock;
 
 /* Any thread writes these, without the lock. A count that is lost only delays a look. */
@@ -45,7 +42,6 @@ static struct seen { int64_t bytes, high; } seen[SPACE_MAX_SPACES];
 
 /* Under the lock. */
 static struct state {
-  struct budget budget;
   struct work last;
   int64_t climb_at_rest; /* when a look last found none */
   bool is_from_nothing;  /* the process has not been forked or reset */
@@ -113,8 +109,8 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
         now_ns + LESSER(looks_stride(now->on[WORK_WALL_NS], MIN_WALL_NS), MAX_WALL_NS));
 }
 
-/* Under the lock. Returns when it began. */
-static int64_t take_look(void) {
+/* Under the lock. */
+static void take_look(void) {
   int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
   struct work now = {.on = {[WORK_STEPS] = (int64_t)LOAD(capture_header->steps),
                             [WORK_BATCHES] = LOAD(counts.all_batches),
@@ -128,7 +124,6 @@ static int64_t take_look(void) {
   levels_look(now);
   plan_next_look(&now, now_ns);
   state.last = now;
-  return now_ns;
 }
 
 static void look_if(bool has_come_round, enum work_phase kind) {
@@ -136,11 +131,12 @@ static void look_if(bool has_come_round, enum work_phase kind) {
   bool is_due = (has_come_round && (next_ns || kind != BY_WORK)) ||
                 LOAD(counts.climb) >= LOAD(counts.next_climb) || (next_ns && now_ns >= next_ns);
   if (!is_due || LOAD(counts.has_ended) || LOAD(recorder.in_startup) ||
-      !budget_allows(&state.budget, looking, now_ns) || !lock_try(&lock))
+      !budget_allows(CHORE_LEAKS, URGENCY_VITAL) || !lock_try(&lock))
     return;
-  int64_t began_ns = take_look();
+  struct budget_work work = budget_begin();
+  take_look();
   bool has_grown = shows_more(levels_climber(), kind) || shows_more(levels_total(), kind);
-  budget_charge(&state.budget, looking, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  budget_end(CHORE_LEAKS, work);
   lock_release(&lock);
   if (has_grown) keepers_want_search();
 }
@@ -256,7 +252,6 @@ static void on_reset(void) {
 static void on_restart(void) {
   counts = (struct counts){0};
   state = (struct state){.is_from_nothing = !capture_header->forked};
-  budget_start(&state.budget, capture_header->start_clock_ns);
   levels_restart();
   outside_restart();
   start_counting();

@@ -9,7 +9,7 @@
 #include "base/sys.h"
 #include "capture/writer.h"
 #include "features/growth/record.h"
-#include "guest/proc/quick_smaps.h"
+#include "features/peak_rss/record.h"
 #include "record/blocks/block_map.h"
 #include "record/blocks/mappings.h"
 #include "record/ledger/state.h"
@@ -145,6 +145,6 @@ void outside_each(visitor *visit) {
   if (gone > table_count(&state.stacks) / 2) keep_only(&state.stacks, stack_exists);
   lock_release(&lock);
   mappings_each(MAPPING_FILE, visit_file, (void *)&visit);
-  if (recorder_has(FEATURE_RESIDENT)) visit(HELD_RESIDENT, 0, quick_smaps_anonymous_bytes());
+  if (recorder_has(FEATURE_RESIDENT)) visit(HELD_RESIDENT, 0, rss_read().anonymous_bytes);
   sys_restore_signals(mask);
 }

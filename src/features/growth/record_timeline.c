@@ -4,8 +4,8 @@
 #include "base/sys.h"
 #include "capture/writer.h"
 #include "features/growth/format.h"
+#include "features/peak_rss/record.h"
 #include "guest/budget.h"
-#include "guest/proc/quick_smaps.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/space.h"
 #include "record/recorder.h"
@@ -18,11 +18,6 @@ enum {
   MIN_ROW_BYTES = 256 << 10,
 };
 
-static const struct budget_rule scanning = {
-    .share = 1000, .min_gap_ns = FIRST_INTERVAL_NS, .max_rise_ns = 50000};
-static const struct budget_rule reading_rss = {
-    .share = 1000, .min_gap_ns = 4000000, .max_rise_ns = 50000};
-
 struct series {
   struct capture_series *record;
   const void *subject;
@@ -34,7 +29,6 @@ static struct state {
   struct capture_timeline *record;
   struct series series[SPACE_MAX_SPACES + MAX_ROWS + 1];
   size_t series_count, row_count;
-  struct budget scan_budget, rss_budget;
   int64_t max_rss_bytes;
 } state;
 
@@ -116,15 +110,13 @@ static void scan_rows(void) {
     for (const struct row *row = ACQUIRE(space->rows); row; row = row->next_in_space) consider(row);
 }
 
-/* The kernel's high-water mark gives the peaks between samples. It starts at an earlier image's,
- * so only a rise counts. */
-static void sample_rss(void) {
+/* The kernel's high-water mark gives the peaks between readings. Only a rise of it is news. */
+static void sample_rss(struct rss_reading rss) {
   struct series *series = find(&state);
-  int64_t rss_bytes = quick_smaps_rss_bytes(), mark_bytes = quick_smaps_peak_rss_bytes();
-  if (rss_bytes && (series || (series = add_series(SERIES_RSS, &state, 0, -1)))) {
-    if (state.max_rss_bytes && mark_bytes > state.max_rss_bytes) sample(series, mark_bytes);
-    state.max_rss_bytes = mark_bytes;
-    sample(series, rss_bytes);
+  if (rss.bytes && (series || (series = add_series(SERIES_RSS, &state, 0, -1)))) {
+    if (state.max_rss_bytes && rss.peak_bytes > state.max_rss_bytes) sample(series, rss.peak_bytes);
+    state.max_rss_bytes = rss.peak_bytes;
+    sample(series, rss.bytes);
   }
 }
 
@@ -164,21 +156,15 @@ static int64_t begin(void) {
   return now_ns;
 }
 
-static void do_if_allowed(void (*work)(void), struct budget *budget, struct budget_rule rule,
-                          int64_t now_ns) {
-  if (!budget_allows(budget, rule, now_ns)) return;
-  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  work();
-  budget_charge(budget, rule, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
-}
-
 static void tick(struct space *space) {
-  int64_t now_ns = begin();
-  if (!now_ns) return;
+  if (!begin()) return;
   sample_space(space);
-  do_if_allowed(scan_rows, &state.scan_budget, scanning, now_ns);
-  if (recorder_has(FEATURE_RESIDENT))
-    do_if_allowed(sample_rss, &state.rss_budget, reading_rss, now_ns);
+  if (budget_allows(CHORE_TIMELINE, URGENCY_ROUTINE)) {
+    struct budget_work work = budget_begin();
+    scan_rows();
+    budget_end(CHORE_TIMELINE, work);
+  }
+  sample_rss(rss_latest());
   lock_release(&lock);
 }
 
@@ -197,7 +183,7 @@ static void sample_everything(bool at_exit) {
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++)
     if (ACQUIRE(space->ledgers)) sample_space(space);
-  if (recorder_has(FEATURE_RESIDENT)) sample_rss();
+  sample_rss(rss_read());
   lock_release(&lock);
 }
 
@@ -205,7 +191,6 @@ static void restart(void) {
   state.record = NULL;
   state.series_count = state.row_count = 0;
   state.max_rss_bytes = 0;
-  state.scan_budget = state.rss_budget = (struct budget){0};
 }
 
 const struct observer timeline_observer = {

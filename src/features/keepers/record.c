@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "base/sys.h"
 #include "capture/writer.h"
 #include "guest/budget.h"
 #include "guest/local.h"
@@ -26,16 +25,12 @@ enum {
   SHORT_SEARCH_NS = KEEPERS_SEARCH_LIMIT_NS / MAX_SHORT_SEARCHES,
 };
 
-static const struct budget_rule searching = {.share = 100, .advance_ns = 200000000, .saves = true};
-static const struct budget_rule counting = {.share = 100, .advance_ns = 500000000, .saves = true};
-
 /* Any thread asks for a job. Only the one job that is running saves anything. */
 static struct state {
   bool has_searched, wants_search, is_whole_search_due;
   uint64_t shortly_searched[MAX_SHORT_SEARCHES]; /* sites */
   int64_t searched_level; /* the highest of all spaces together at a search */
-  struct budget search_budget, count_budget;
-  struct table answers; /* by site. bytes: what was live; owner: the last record */
+  struct table answers;   /* by site. bytes: what was live; owner: the last record */
   size_t record_count;
 } state;
 
@@ -60,8 +55,7 @@ static int64_t all_levels(void) {
  * since the last search gets another, which can happen only a few times. */
 static void search_if_allowed(void) {
   int64_t level = all_levels();
-  if (level / 3 * 2 < LOAD(state.searched_level) &&
-      !budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC_COARSE)))
+  if (level / 3 * 2 < LOAD(state.searched_level) && !budget_allows(CHORE_KEEPERS, URGENCY_NEEDED))
     return;
   STORE(state.searched_level,
         GREATER(LOAD(state.searched_level), GREATER(level, FIRST_COUNT_BYTES)));
@@ -80,13 +74,11 @@ void keepers_want_search(void) {
 }
 
 bool keepers_may_search_at_exit(void) {
-  return LOAD(state.has_searched) &&
-         budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC));
+  return LOAD(state.has_searched) && budget_allows(CHORE_KEEPERS, URGENCY_NEEDED);
 }
 
 int64_t keepers_grant_search(uint64_t site) {
-  if (budget_allows(&state.search_budget, searching, sys_clock_ns(CLOCK_MONOTONIC)))
-    return KEEPERS_SEARCH_LIMIT_NS;
+  if (budget_has_room(CHORE_KEEPERS, URGENCY_NEEDED)) return KEEPERS_SEARCH_LIMIT_NS;
   if (table_find(&state.answers, site)) return 0;
   if (LOAD(state.is_whole_search_due)) return KEEPERS_SEARCH_LIMIT_NS;
   for (size_t i = 0; i < MAX_SHORT_SEARCHES && state.shortly_searched[i] != site; i++) {
@@ -111,10 +103,8 @@ static void on_tick(struct space *space) {
   bool is_importing = is_on() && keepers_host.is_importing(),
        was_importing = LOAD(watched->was_importing);
   STORE(watched->was_importing, is_importing);
-  bool counts =
-      is_on() && !is_importing && !was_importing &&
-      budget_allows(&state.count_budget, counting, sys_clock_ns(CLOCK_MONOTONIC_COARSE)) &&
-      keepers_host.count_garbage_soon();
+  bool counts = is_on() && !is_importing && !was_importing &&
+                budget_allows(CHORE_GARBAGE, URGENCY_VITAL) && keepers_host.count_garbage_soon();
   plan_count(watched, level, counts ? RISE_WITHOUT_GARBAGE : RISE_WITHOUT_COUNT);
 }
 
@@ -147,20 +137,15 @@ void keepers_save_answer(const struct keeper_answer *answer, bool at_exit) {
   registry_unlock();
 }
 
-static void charge(struct budget *budget, struct budget_rule rule, int64_t cost_ns) {
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  budget_charge(budget, rule, now_ns - cost_ns, now_ns);
-}
-
 /* After a search that ran into its limit, a whole one of a still larger program would fare no
  * better. */
 void keepers_end_search(int64_t cost_ns) {
-  charge(&state.search_budget, searching, cost_ns);
+  budget_charge(CHORE_KEEPERS, cost_ns);
   STORE(state.is_whole_search_due, false);
   if (cost_ns >= KEEPERS_SEARCH_LIMIT_NS) STORE(state.searched_level, INT64_MAX);
 }
 
-void keepers_end_count(int64_t cost_ns) { charge(&state.count_budget, counting, cost_ns); }
+void keepers_end_count(int64_t cost_ns) { budget_charge(CHORE_GARBAGE, cost_ns); }
 
 static bool is_noticeable(const struct garbage_count *count) {
   return count->bytes > GREATER(count->level_bytes, FIRST_COUNT_BYTES) / NOTICEABLE_GARBAGE;
@@ -203,8 +188,6 @@ static void on_reset(void) {
 /* The parent has counted the garbage that a forked child inherits. */
 static void on_restart(void) {
   state = (struct state){0};
-  budget_start(&state.search_budget, capture_header->start_clock_ns);
-  budget_start(&state.count_budget, capture_header->start_clock_ns);
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
     spaces[id] = (struct watched_space){0};

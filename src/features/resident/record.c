@@ -6,6 +6,8 @@
  *
  * RSS also holds what is in no level, such as mapped files. So before a large share of it is given
  * up, RSS itself is read, and a new height of that is measured too. */
+#include "features/peak_rss/record.h"
+
 #include <errno.h>
 
 #include "base/sys.h"
@@ -13,7 +15,6 @@
 #include "features/resident/record_breakdown.h"
 #include "features/resident/record_lists.h"
 #include "guest/budget.h"
-#include "guest/proc/quick_smaps.h"
 #include "record/blocks/mappings.h"
 #include "record/ledger/notes.h"
 #include "record/ledger/observer.h"
@@ -27,28 +28,13 @@ enum {
   MIN_RSS_AT_EXIT_BYTES = 16 << 20,
   MIN_PEAK_AT_EXIT_BYTES = 1 << 20,
   MIN_RUN_AT_EXIT_NS = 100000000,
-  MIN_LOOK_GAP_NS = 10000000,
-  MIN_GAP_NS = 100000000, /* between measurements, unless the level is a new high */
 };
-
-/* All measurements draw on one budget, and a better reason to measure may take more of it. Each
- * rule has an advance, since early in a run its share alone would allow no measurement. */
-static const struct budget_rule routine = {.share = 400, .saves = true};
-static const struct budget_rule doubled_level = {.share = 400, .advance_ns = 2000000};
-static const struct budget_rule small_rise = {.share = 200};
-static const struct budget_rule large_rise = {.share = 125, .advance_ns = 2000000};
-static const struct budget_rule deep_fall = {.share = 80, .advance_ns = 30000000};
-
-/* Reading RSS alone is quick, but a loop may free a large block every few microseconds. */
-static const struct budget_rule looking = {
-    .share = 500, .advance_ns = 2000000, .max_rise_ns = 50000, .saves = true};
 
 /* Threads race for these. A lost update only moves a look. */
 static struct {
-  int64_t level;                          /* the highest since the last fall */
-  int64_t released_bytes;                 /* since RSS was last read */
-  int64_t seen_rss_bytes;                 /* the most that was read */
-  struct budget small_looks, large_looks; /* apart, so that churn leaves time for a large release */
+  int64_t level;          /* the highest since the last fall */
+  int64_t released_bytes; /* since RSS was last read */
+  int64_t seen_rss_bytes; /* the most that was read */
 } fall;
 
 static struct lock lock;
@@ -57,8 +43,6 @@ static struct capture_resident_detail *detail;
 
 /* Written under the lock, and read without it to see whether to take it. */
 static struct {
-  struct budget budget;
-  int64_t last_clock_ns;
   int64_t turn_level, any_level; /* the highest at which one was taken */
   int64_t held_bytes;            /* of the measurement near the peak */
   int64_t peak_rss_bytes;        /* the most that a turn has found */
@@ -67,7 +51,6 @@ static struct {
   int64_t inherited_level, inherited_rss_bytes;
   bool measured_at_end;
   int64_t level_at_end;
-  int64_t look_clock_ns; /* when RSS was last looked at */
 } past;
 
 /* What this thread's share of the heap, and the mmap space, were at their last tick. */
@@ -143,14 +126,14 @@ static void keep(struct measurement taken, struct owners *owners) {
 
 /* Under the lock. Returns RSS, or 0 if it failed. */
 static int64_t measure(enum capture_occasion occasion) {
-  int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  struct budget_work work = budget_begin();
   int64_t rss_bytes = 0;
   int error = ENOMEM;
   if (open_record()) {
     struct capture_breakdowns *now = &record->now;
     struct capture_breakdown *slot = &now->slots[(now->count + 1) % 2];
     *slot = (struct capture_breakdown){
-        .clock_ns = start_ns,
+        .clock_ns = work.wall_ns,
         .occasion = occasion,
         .glibc_heap = recorder.host.glibc_heap,
         .heap_level_bytes = recorder.heap ? ledger_space_live(recorder.heap) : -1,
@@ -165,52 +148,30 @@ static int64_t measure(enum capture_occasion occasion) {
     notes_warn("resident_unmeasured",
                "Resident memory could not be measured from /proc/self/smaps: %s.",
                sys_error_text(error));
-  int64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  STORE(past.last_clock_ns, end_ns);
-  budget_charge(&past.budget, routine, start_ns, end_ns);
+  budget_end(CHORE_RESIDENT, work);
   return rss_bytes;
 }
 
-/* Whether the rule would still hold after one more measurement like the last. */
-static bool has_time(struct budget_rule rule, int64_t now_ns) {
-  rule.advance_ns -= LOAD(past.budget.last_cost_ns);
-  return budget_allows(&past.budget, rule, now_ns);
-}
-
-static bool has_risen(int64_t bytes, int64_t height, int64_t now_ns) {
-  if (has_time(small_rise, now_ns)) return bytes > height + height / 32;
-  if (has_time(large_rise, now_ns)) return bytes > height + height / 5;
+static bool has_risen(int64_t bytes, int64_t height) {
+  if (bytes <= height + height / 32) return false;
+  if (budget_allows(CHORE_RESIDENT, URGENCY_ROUTINE)) return true;
+  if (bytes > height + height / 5 && budget_has_room(CHORE_RESIDENT, URGENCY_SPARE)) return true;
   /* Even without time left, a level that has doubled is measured. Cost follows size, so all such
    * measurements together cost about twice the last one. */
   return bytes / 2 >= height && bytes >= MIN_DOUBLED_BYTES;
 }
 
-/* A loop comes back to the same peak, while the process around it may grow. Returns RSS if it is
- * time to look at it, or else 0. */
-static int64_t look_at_rss(int64_t level, int64_t now_ns) {
-  if (level < LOAD(past.turn_level) / 32 * 31 ||
-      now_ns - LOAD(past.look_clock_ns) < MIN_LOOK_GAP_NS)
-    return 0;
-  STORE(past.look_clock_ns, now_ns);
-  uint64_t mask = sys_block_signals();
-  int64_t rss_bytes = quick_smaps_rss_bytes();
-  sys_restore_signals(mask);
-  return rss_bytes;
-}
-
-static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn, int64_t now_ns) {
+static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn) {
   /* A capture file may be read at any time, or after a kill. And the highest level may have been
    * untouched pages, so a lower one can hold more. */
   int64_t held_bytes = LOAD(past.held_bytes);
   bool is_wanted = capture_is_file() ||
                    (is_turn && held_bytes < level && level < LOAD(past.turn_level) / 32 * 31);
-  if (is_wanted && now_ns - LOAD(past.last_clock_ns) >= MIN_GAP_NS && has_time(routine, now_ns))
-    return true;
+  if (is_wanted && budget_allows(CHORE_RESIDENT, URGENCY_ROUTINE)) return true;
   if (!is_turn)
     return capture_is_file() && level / 2 >= LOAD(past.any_level) &&
-           has_time(doubled_level, now_ns);
-  return has_risen(level, LOAD(past.turn_level), now_ns) ||
-         (rss_bytes && has_risen(rss_bytes, LOAD(past.peak_rss_bytes), now_ns));
+           budget_has_room(CHORE_RESIDENT, URGENCY_SPARE);
+  return has_risen(level, LOAD(past.turn_level)) || has_risen(rss_bytes, LOAD(past.peak_rss_bytes));
 }
 
 /* Freeing the program's data is no new state of it, and must not replace the last one. Work that
@@ -227,12 +188,14 @@ static void consider(bool is_turn) {
   if (shown && LOAD(shown->active_clock_ns) != now_ns) STORE(shown->active_clock_ns, now_ns);
   bool is_tiny = level < MIN_LEVEL_BYTES && !(shown && capture_is_file());
   if (is_tiny || is_tearing_down(level)) return;
-  int64_t rss_bytes = is_turn && shown ? look_at_rss(level, now_ns) : 0;
-  if (!is_due(level, rss_bytes, is_turn, now_ns)) return;
+  /* A loop comes back to the same peak, while the process around it may grow. */
+  bool is_back = is_turn && shown && level >= LOAD(past.turn_level) / 32 * 31;
+  int64_t rss_bytes = is_back ? rss_latest().bytes : 0;
+  if (!is_due(level, rss_bytes, is_turn)) return;
   /* A handler that jumped out would leave the lock held and a descriptor open. */
   uint64_t mask = sys_block_signals();
   if (lock_try(&lock)) {
-    if (is_due(level, rss_bytes, is_turn, now_ns)) {
+    if (is_due(level, rss_bytes, is_turn)) {
       STORE(past.any_level, GREATER(past.any_level, level));
       if (is_turn) STORE(past.turn_level, GREATER(past.turn_level, level));
       int64_t found_bytes = measure(OCCASION_RUNNING);
@@ -246,10 +209,13 @@ static void consider(bool is_turn) {
 
 /* A much higher peak is measured even without time left: it is the one that the user will ask
  * about, and the program has spent longer on faulting the new pages in. */
-static void measure_if_height(int64_t rss_bytes, int64_t height, int64_t now_ns) {
+static void measure_if_height(int64_t rss_bytes, int64_t height) {
   bool is_much_higher = rss_bytes - height >= GREATER(height / 12, MIN_DOUBLED_BYTES);
+  /* A measurement for a lesser reason must not have used this one's time up. */
+  const struct capture_resident *shown = ACQUIRE(record);
+  enum urgency urgency = URGENCY_USEFUL + (shown ? LOAD(shown->longest_pause_ns) / 1000000 : 0);
   if (rss_bytes < MIN_DOUBLED_BYTES || rss_bytes <= height + height / 32 ||
-      !(is_much_higher || has_time(deep_fall, now_ns)) || !lock_try(&lock))
+      !(is_much_higher || budget_allows(CHORE_RESIDENT, urgency)) || !lock_try(&lock))
     return;
   STORE(past.turn_level, GREATER(past.turn_level, level_now()));
   STORE(past.peak_rss_bytes, GREATER(past.peak_rss_bytes, rss_bytes));
@@ -274,15 +240,13 @@ static void on_releasing(size_t bytes) {
   if (going || may_fall) STORE(fall.released_bytes, may_fall ? 0 : released);
   if (!may_fall) return;
   if (is_fall) STORE(fall.level, GREATER(level - going, 0));
-  struct budget *budget = going >= 4 * step ? &fall.large_looks : &fall.small_looks;
-  if (!budget_allows(budget, looking, sys_clock_ns(CLOCK_MONOTONIC_COARSE))) return;
-
+  /* A loop may free a large block every few microseconds, and must leave time for a larger one. */
+  int64_t rss_bytes = rss_poll(going >= 4 * step ? URGENCY_USEFUL : URGENCY_SPARE).bytes;
+  if (!rss_bytes) return;
   uint64_t mask = sys_block_signals();
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC), rss_bytes = quick_smaps_rss_bytes();
-  budget_charge(budget, looking, now_ns, sys_clock_ns(CLOCK_MONOTONIC));
   int64_t seen_bytes = LOAD(fall.seen_rss_bytes);
   STORE(fall.seen_rss_bytes, GREATER(seen_bytes, rss_bytes));
-  if (is_fall || rss_bytes < seen_bytes - step / 8) measure_if_height(rss_bytes, height, now_ns);
+  if (is_fall || rss_bytes < seen_bytes - step / 8) measure_if_height(rss_bytes, height);
   sys_restore_signals(mask);
 }
 
@@ -320,7 +284,7 @@ static bool is_worth_it_at_exit(void) {
   return ACQUIRE(record) || peak - past.inherited_level >= MIN_PEAK_AT_EXIT_BYTES ||
          sys_clock_ns(CLOCK_MONOTONIC) - capture_header->start_clock_ns >= MIN_RUN_AT_EXIT_NS ||
          (mappings_exist() &&
-          quick_smaps_rss_bytes() - LOAD(past.inherited_rss_bytes) >= MIN_RSS_AT_EXIT_BYTES);
+          rss_read().bytes - LOAD(past.inherited_rss_bytes) >= MIN_RSS_AT_EXIT_BYTES);
 }
 
 static void measure_now(enum capture_occasion occasion) {
@@ -376,15 +340,11 @@ static void on_restart(void) {
   detail = NULL;
   lists_restart();
   past.measured_at_end = false;
-  budget_start(&fall.small_looks, capture_header->start_clock_ns);
-  budget_start(&fall.large_looks, capture_header->start_clock_ns);
   forget_peak();
   past.turn_level = past.any_level = level_now();
   past.inherited_level = capture_header->forked ? level_now() : 0;
   if (capture_header->forked && recorder_has(FEATURE_RESIDENT))
-    past.inherited_rss_bytes = quick_smaps_rss_bytes();
-  budget_start(&past.budget, capture_header->start_clock_ns);
-  past.last_clock_ns = capture_header->start_clock_ns;
+    past.inherited_rss_bytes = rss_read().bytes;
 }
 
 const struct observer resident_observer = {.restart = on_restart,

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "capture/writer.h"
+#include "features/peak_rss/record.h"
 #include "features/resident/record_pinning.h"
 #include "guest/proc/quick_smaps.h"
 #include "record/blocks/block_map.h"
@@ -359,6 +360,6 @@ static int measure(struct measurement out, bool exact) {
 }
 
 int breakdown_measure(struct measurement out, bool exact) {
-  if (!exact && quick_smaps_rss_bytes() >= MIN_QUICK_BYTES && measure(out, false) == 0) return 0;
+  if (!exact && rss_read().bytes >= MIN_QUICK_BYTES && measure(out, false) == 0) return 0;
   return measure(out, true);
 }

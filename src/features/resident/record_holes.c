@@ -11,21 +11,16 @@
 #include "record/ledger/observer.h"
 #include "record/recorder.h"
 
-enum { MIN_GAP_NS = 10000000, DIGIT_BITS = 11 };
-
-/* The advance for failures is so large that only a storm of them is thinned out. */
-static const struct budget_rule routine = {.share = 400, .saves = true};
-static const struct budget_rule at_failure = {.share = 400, .advance_ns = 100000000, .saves = true};
+enum { DIGIT_BITS = 11 };
 
 struct pool {
   struct ranges ranges; /* under the space's lock */
   struct capture_holes *record;
-  int64_t scanned_clock_ns;
+  bool is_stale; /* it has changed since its last scan */
 };
 
 static struct pool *pools[SPACE_MAX_SPACES];
 static struct lock scan_lock; /* taken before a space's */
-static struct budget routine_budget, failure_budget;
 
 struct extent {
   uint64_t start, end;
@@ -142,7 +137,7 @@ static bool open_record(const struct space *space, struct pool *pool) {
 static void scan_pool(struct space *space, enum capture_occasion occasion, int64_t request_bytes) {
   struct pool *pool = pools[space->id];
   int64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  STORE(pool->scanned_clock_ns, start_ns);
+  STORE(pool->is_stale, false);
   lock_take(&space->lock);
   struct copy *copy = open_record(space, pool) ? copy_pool(space, pool) : NULL;
   lock_release(&space->lock);
@@ -163,31 +158,42 @@ static void scan_pool(struct space *space, enum capture_occasion occasion, int64
 
 /* Periodic scans serve readers of the capture file. Without a file, every report is made by the
  * process itself, which scans first. */
-static void on_tick(struct space *space) {
-  struct pool *pool = ACQUIRE(pools[space->id]);
-  if (!pool || !capture_is_file()) return;
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC), last_ns = LOAD(pool->scanned_clock_ns);
-  if (last_ns &&
-      (now_ns - last_ns < MIN_GAP_NS || !budget_allows(&routine_budget, routine, now_ns)))
-    return;
+static void scan_stale_pools(void) {
   if (!lock_try(&scan_lock)) return;
-  scan_pool(space, OCCASION_RUNNING, -1);
-  budget_charge(&routine_budget, routine, now_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  struct budget_work work = budget_begin();
+  struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    if (ACQUIRE(pools[id]) && LOAD(pools[id]->is_stale)) scan_pool(space, OCCASION_RUNNING, -1);
+  budget_end(CHORE_HOLES, work);
   lock_release(&scan_lock);
 }
 
+/* Returns whether it is such a pool, and has never been scanned or may be again. */
+static bool mark_stale(const struct space *space) {
+  struct pool *pool = ACQUIRE(pools[space->id]);
+  if (!pool || !capture_is_file()) return false;
+  STORE(pool->is_stale, true);
+  return !LOAD(pool->record) || budget_allows(CHORE_HOLES, URGENCY_ROUTINE);
+}
+
+static void on_tick(struct space *space) {
+  if (mark_stale(space)) scan_stale_pools();
+}
+
 static void on_step(void) {
-  struct space *space;
-  for (uint32_t id = 0; (space = space_by_id(id)); id++) on_tick(space);
+  bool is_due = false;
+  const struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++) is_due |= mark_stale(space);
+  if (is_due) scan_stale_pools();
 }
 
 static void on_failure(struct row *row, size_t bytes) {
   if (!ACQUIRE(pools[row->space->id])) return;
   lock_take(&scan_lock);
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  if (budget_allows(&failure_budget, at_failure, now_ns)) {
+  if (budget_allows(CHORE_HOLES, URGENCY_NEEDED)) {
+    struct budget_work work = budget_begin();
     scan_pool(row->space, OCCASION_RUNNING, add_bytes(0, bytes));
-    budget_charge(&failure_budget, at_failure, now_ns, sys_clock_ns(CLOCK_MONOTONIC));
+    budget_end(CHORE_HOLES, work);
   }
   lock_release(&scan_lock);
 }
@@ -211,8 +217,6 @@ static void on_reset(void) {
 }
 
 static void on_restart(void) {
-  budget_start(&routine_budget, capture_header->start_clock_ns);
-  budget_start(&failure_budget, capture_header->start_clock_ns);
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
     if (!pools[id]) continue;

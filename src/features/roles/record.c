@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/sys.h"
 #include "capture/writer.h"
 #include "features/roles/paths.h"
 #include "guest/budget.h"
@@ -217,14 +216,7 @@ void roles_note_mapped(enum role role, int64_t bytes) {
   lock_release(&roles->lock);
 }
 
-/* A label is right whenever it comes, as long as its block is alive. Weights last, so in inference
- * they can wait. Gradients do not, and those that a new peak holds get the most time. So does a
- * cache, which may be made anew in each call. */
-static const struct budget_rule at_leisure = {500, 2000000, .max_rise_ns = 5000000},
-                                each_pass = {50, 20000000, .max_rise_ns = 5000000},
-                                at_new_peak = {10, 100000000, .max_rise_ns = 5000000};
-static struct budget leisure_budget, pass_budget, peak_budget;
-static THREAD_LOCAL int64_t labels_began_ns;
+static THREAD_LOCAL struct budget_work labelling;
 
 static bool has_new_peak(void) {
   bool is_new = false;
@@ -243,33 +235,32 @@ static bool take_new_marks(void) {
   return any;
 }
 
-static enum labels choose_labels(enum phase phase, int64_t now_ns) {
+/* A label is right whenever it comes, as long as its block is alive. Weights last, so in inference
+ * they can wait. Gradients do not, and those that a new peak holds matter most. A cache may be made
+ * anew in each call, so once there is one its labels are no optional work. They cost less than the
+ * pass that has just used it. */
+static enum labels choose_labels(enum phase phase) {
   bool trains = phase != PHASE_FORWARD || roles_graph_is_built();
   if (take_new_marks()) return trains ? LABELS_OF_ALL : LABELS_OF_CACHES;
-  if (trains && has_new_peak() && budget_allows(&peak_budget, at_new_peak, now_ns))
-    return LABELS_OF_ALL;
-  if (!budget_allows(&pass_budget, each_pass, now_ns)) {
-    bool is_due = !trains && LOAD(has_cache) && budget_allows(&peak_budget, at_new_peak, now_ns);
-    return is_due ? LABELS_OF_CACHES : LABELS_NONE;
-  }
-  if (phase != PHASE_FORWARD || budget_allows(&leisure_budget, at_leisure, now_ns))
-    return LABELS_OF_ALL;
-  return trains ? LABELS_NONE : LABELS_OF_CACHES;
+  enum urgency urgency = trains && has_new_peak() ? URGENCY_VITAL
+                         : phase != PHASE_FORWARD ? URGENCY_USEFUL
+                                                  : URGENCY_ROUTINE;
+  if (budget_allows(CHORE_ROLES, urgency)) return LABELS_OF_ALL;
+  bool seeks_caches = !trains && (LOAD(has_cache) || budget_allows(CHORE_ROLES, URGENCY_USEFUL));
+  return seeks_caches ? LABELS_OF_CACHES : LABELS_NONE;
 }
 
 enum labels roles_labels_due(enum phase phase) {
   if (!roles_are_followed() || roles_backward_is_open()) return LABELS_NONE;
-  labels_began_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  return choose_labels(phase, labels_began_ns);
+  labelling = budget_begin();
+  return choose_labels(phase);
 }
 
 void roles_labels_given(enum labels labels) {
-  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  budget_charge(&pass_budget, each_pass, labels_began_ns, now_ns);
-  budget_charge(&peak_budget, at_new_peak, labels_began_ns, now_ns);
-  if (labels != LABELS_OF_ALL) return;
-  budget_charge(&leisure_budget, at_leisure, labels_began_ns, now_ns);
-  roles_all_are_labelled();
+  if (labelling.wall_ns && (labels == LABELS_OF_ALL || !LOAD(has_cache)))
+    budget_end(CHORE_ROLES, labelling);
+  labelling = (struct budget_work){0};
+  if (labels == LABELS_OF_ALL) roles_all_are_labelled();
 }
 
 void roles_all_are_labelled(void) {
@@ -283,12 +274,6 @@ bool roles_start(const char *library) {
   return roles_are_followed();
 }
 
-/* A forked child learns the roles of what it inherited when it runs a model itself. */
-static void restart(void) {
-  leisure_budget = pass_budget = peak_budget = (struct budget){0};
-  roles_restart_phases();
-}
-
 static void step(void) {
   EACH_SPACE(roles) {
     role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
@@ -298,7 +283,8 @@ static void step(void) {
 
 static void reset(void) { EACH_SPACE(roles) role_space_reset(roles); }
 
-const struct observer roles_observer = {.restart = restart,
+/* A forked child learns the roles of what it inherited when it runs a model itself. */
+const struct observer roles_observer = {.restart = roles_restart_phases,
                                         .large_alloc = large_alloc,
                                         .watched_free = watched_free,
                                         .tick = tick,

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/sys.h"
 #include "capture/writer.h"
 #include "features/stacks/format.h"
 #include "features/stacks/record_modules.h"
@@ -19,10 +18,8 @@ _Static_assert((int)UNWIND_MAX_FRAMES == (int)CAPTURE_MAX_FRAMES, "a record hold
 _Static_assert(CAPTURE_MAX_NATIVE_STACKS + 1 < 1 << SITE_NATIVE_BITS, "a site holds a stack's id");
 
 enum {
-  TIME_SHARE = 100,             /* unwinding takes a hundredth of the run, */
-  ADVANCE_NS_PER_BIT = 1250000, /* and may be ahead of that by this much for each bit of a size */
-  NEW_PEAK_BITS = 4,            /* a block that raises the peak counts as 16 times as large */
-  HUGE_BYTES = 1 << 20,         /* the last quarter of the room is kept for such blocks */
+  NEW_PEAK_BITS = 4,    /* a block that raises the peak counts as 16 times as large */
+  HUGE_BYTES = 1 << 20, /* the last quarter of the room is kept for such blocks */
   SHORT_FRAMES = 8,
   SLOTS = 1 << 15,
   /* An id without a record. Unlike 0, it says that the next block is worth asking about too. */
@@ -41,8 +38,6 @@ struct stack {
 enum room { ROOM_EXACT, ROOM_SAMPLED, ROOM_SHORT, ROOM_KINDS };
 
 static struct capture_stack_settings *settings; /* NULL while stacks are off */
-static struct budget exact_budget, sample_budget;
-static const struct budget_rule unwinding = {.share = TIME_SHARE, .max_rise_ns = 200000};
 
 static uint16_t slots[SLOTS];       /* ids, placed by their stack's hash */
 static struct private_array stacks; /* by id */
@@ -104,25 +99,19 @@ static uint32_t intern(const struct trace *trace, enum room room, uint32_t limit
   return id && write_record(id) ? id : 0;
 }
 
-static void take_trace(struct trace *trace, struct budget *budget) {
-  int64_t start = sys_clock_ns(CLOCK_MONOTONIC);
+static void take_trace(struct trace *trace, enum chore chore) {
+  struct budget_work work = budget_begin();
   unwind_trace(trace);
   modules_locate(trace);
-  budget_charge(budget, unwinding, start, sys_clock_ns(CLOCK_MONOTONIC));
-}
-
-static bool has_time(const struct budget *budget, int64_t bits) {
-  struct budget_rule rule = unwinding;
-  rule.advance_ns = bits * ADVANCE_NS_PER_BIT;
-  return budget_allows(budget, rule, sys_clock_ns(CLOCK_MONOTONIC_COARSE));
+  budget_end(chore, work);
 }
 
 /* A sample always gets its stack, or the estimates would be biased. Samples come less often
  * instead. Once their room is full, the innermost frames must do. */
 static uint32_t stack_of_sample(void) {
   struct trace trace;
-  take_trace(&trace, &sample_budget);
-  samples_thin_out(!has_time(&sample_budget, NEW_PEAK_BITS));
+  take_trace(&trace, CHORE_SAMPLES);
+  samples_thin_out(!budget_allows(CHORE_SAMPLES, URGENCY_SPARE));
   if (!trace.count) return 0;
   uint32_t id = intern(&trace, ROOM_SAMPLED, CAPTURE_MAX_STACKS);
   if (id || trace.count <= SHORT_FRAMES) return id;
@@ -131,15 +120,15 @@ static uint32_t stack_of_sample(void) {
   return intern(&trace, ROOM_SHORT, CAPTURE_MAX_STACKS);
 }
 
-/* Larger blocks may overdraw the time budget further, so they still get stacks when smaller ones no
- * longer do. */
+/* Each doubling of its size makes a block more urgent, so large ones still get stacks when smaller
+ * ones no longer do. */
 static uint32_t stack_of_block(const struct row *row, size_t bytes) {
   const struct capture_space *level = row->space->record;
   int64_t bits = 64 - __builtin_clzll(bytes | 1);
   if (LOAD(level->live_bytes) + (int64_t)bytes > LOAD(level->peak_bytes)) bits += NEW_PEAK_BITS;
-  if (!has_time(&exact_budget, bits)) return 0;
+  if (!budget_allows(CHORE_STACKS, (enum urgency)bits)) return 0;
   struct trace trace;
-  take_trace(&trace, &exact_budget);
+  take_trace(&trace, CHORE_STACKS);
   if (!trace.count) return 0;
   uint32_t id = intern(&trace, ROOM_EXACT,
                        bytes >= HUGE_BYTES ? CAPTURE_MAX_STACKS : CAPTURE_MAX_STACKS / 4 * 3);
@@ -187,7 +176,6 @@ static void on_restart(void) {
   settings->min_block_bytes = options->stack_min_bytes;
   capture_commit();
   notes_attached("stacks (from %s)", number_round_bytes(options->stack_min_bytes).text);
-  exact_budget = sample_budget = (struct budget){0};
   if (capture_header->forked) {
     sites_each(inherit, NULL);
   } else {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,10 +14,6 @@ enum {
   TOLERANCE = 100,     /* one part in this many of RSS */
 };
 
-struct counters {
-  int64_t anonymous_bytes, file_bytes;
-};
-
 struct taker {
   struct presence *scratch;
   smaps_visitor *visit;
@@ -26,34 +21,17 @@ struct taker {
   int pagemap;
   bool failed;
   int64_t address_bytes_left;
-  struct counters found;
+  struct rss_counters found;
   struct smaps_area previous;
 };
 
 /* "size resident shared ...", in pages. */
-static struct counters read_counters(void) {
+struct rss_counters quick_smaps_counters(void) {
   char text[128], *at = text;
   sys_read_file("/proc/thread-self/statm", text, sizeof text);
   (void)strtoll(at, &at, 10);
   int64_t resident = strtoll(at, &at, 10), shared = strtoll(at, &at, 10);
-  return (struct counters){(resident - shared) * getpagesize(), shared * getpagesize()};
-}
-
-int64_t quick_smaps_rss_bytes(void) {
-  struct counters counters = read_counters();
-  return counters.anonymous_bytes + counters.file_bytes;
-}
-
-int64_t quick_smaps_anonymous_bytes(void) { return read_counters().anonymous_bytes; }
-
-int64_t quick_smaps_peak_rss_bytes(void) {
-  struct rusage usage = {0};
-  if (sys_may_be_filtered()) {
-    usage.ru_maxrss = sys_status_number("\nVmHWM:");
-  } else {
-    getrusage(RUSAGE_SELF, &usage);
-  }
-  return GREATER(usage.ru_maxrss, 0) * KIB;
+  return (struct rss_counters){(resident - shared) * getpagesize(), shared * getpagesize()};
 }
 
 /* The kernel is asked anew, since a filter may have been installed without libc. */
@@ -69,8 +47,8 @@ static bool may_scan(struct taker *taker, const struct smaps_area *area) {
 }
 
 /* The pages of a file's area, and the private copies among them. */
-static struct counters scan_file(struct taker *taker, const struct smaps_area *area) {
-  struct counters pages = {0};
+static struct rss_counters scan_file(struct taker *taker, const struct smaps_area *area) {
+  struct rss_counters pages = {0};
   if (!may_scan(taker, area)) return pages;
   uint64_t *entries = taker->scratch->entries;
   size_t page_bytes = (size_t)getpagesize(), end = area->end / page_bytes;
@@ -101,7 +79,7 @@ static void count_area(const struct smaps_area *listed, const char *name, void *
   struct taker *taker = context;
   if (taker->failed) return;
   struct smaps_area area = *listed;
-  struct counters pages = {0};
+  struct rss_counters pages = {0};
   struct dl_find_object object;
   if (smaps_has_file(&area) && _dl_find_object((void *)area.start, &object) == 0) {
     pages.anonymous_bytes = scan_library(taker, &area);
@@ -122,7 +100,7 @@ static void count_area(const struct smaps_area *listed, const char *name, void *
 
 struct quick_smaps quick_smaps_read(struct smaps_buffers *buffers, struct presence *scratch,
                                     smaps_visitor *visit, void *context) {
-  struct counters before = read_counters();
+  struct rss_counters before = quick_smaps_counters();
   int64_t rss_bytes = before.anonymous_bytes + before.file_bytes;
 
   struct taker taker = {scratch, visit, context,
@@ -134,7 +112,7 @@ struct quick_smaps quick_smaps_read(struct smaps_buffers *buffers, struct presen
 
   /* mincore also counts pages that were only read, and the kernel's counters may lag. Either makes
    * the two totals disagree, and the result is then discarded. */
-  struct counters after = read_counters();
+  struct rss_counters after = quick_smaps_counters();
   int64_t found = taker.found.anonymous_bytes, slack = rss_bytes / TOLERANCE;
   int64_t library_bytes = after.file_bytes - taker.found.file_bytes;
   bool agrees = found >= LESSER(before.anonymous_bytes, after.anonymous_bytes) - slack &&

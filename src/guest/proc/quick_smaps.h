@@ -10,13 +10,11 @@ struct quick_smaps {
   bool done;             /* false: discard what was visited, and read smaps */
 };
 
-/* The kernel's running count of RSS, or 0. */
-int64_t quick_smaps_rss_bytes(void);
-/* The part of it that no file backs. */
-int64_t quick_smaps_anonymous_bytes(void);
-
-/* The kernel's high-water mark of it, or 0. It may start at an earlier image's. */
-int64_t quick_smaps_peak_rss_bytes(void);
+/* The kernel's running count of RSS in its two parts, or zeros. */
+struct rss_counters {
+  int64_t anonymous_bytes, file_bytes;
+};
+struct rss_counters quick_smaps_counters(void);
 
 /* Either rules the quick way out. */
 struct quick_smaps_limits {

@@ -45,10 +45,6 @@ static struct known_place {
 } known_places[2048];
 static struct python_frame_details details;
 
-static struct budget inference_budget;
-static const struct budget_rule inferring = {
-    .share = 50, .advance_ns = 100000000, .max_rise_ns = 1000000, .saves = true};
-
 ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word) {
   unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9E3779B97F4A7C15;
   return (uint64_t)product ^ (uint64_t)(product >> 64);
@@ -163,15 +159,15 @@ static uint32_t waiting_stack(struct own_memory *memory) {
 }
 
 __attribute__((noinline)) static uint32_t infer_stack(void) {
-  if (!budget_allows(&inference_budget, inferring, sys_clock_ns(CLOCK_MONOTONIC_COARSE))) return 0;
-  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (!budget_allows(CHORE_INFERRED_LINES, URGENCY_NEEDED)) return 0;
+  struct budget_work work = budget_begin();
   struct own_memory memory;
   uint32_t id = 0;
   if (own_memory_open(&memory)) {
     id = waiting_stack(&memory);
     own_memory_close(&memory);
   }
-  budget_charge(&inference_budget, inferring, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  budget_end(CHORE_INFERRED_LINES, work);
   return id ? id | SITE_PYTHON_INFERRED : 0;
 }
 
@@ -206,7 +202,6 @@ void python_stacks_start(void) {
   /* An interpreter that starts again may reuse the memory of code that it never freed singly. */
   for (size_t i = 0; i < COUNT_OF(code_frees); i++) SHARED_ADD(code_frees[i], 1);
   python_sleepers_start();
-  budget_start(&inference_budget, sys_clock_ns(CLOCK_MONOTONIC));
   PUBLISH(reading, true);
 }
 

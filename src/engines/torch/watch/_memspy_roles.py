@@ -237,6 +237,7 @@ def label_now() -> None:
 
 def _at_exit() -> None:
     """An exception that ended the program keeps its objects alive until now."""
+    in_c.labels_due(OTHER)  # which starts their clock
     _give_labels(LABELS_OF_ALL)
 
 

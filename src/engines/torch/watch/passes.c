@@ -1,6 +1,5 @@
 /* What is learned as an outermost call of a module begins: whether it is an evaluation, and its
  * inputs. Call these with the GIL, outside a guard. */
-#include "base/sys.h"
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "facts/facts.h"
@@ -21,9 +20,6 @@ static THREAD_LOCAL struct inputs {
   uint32_t count;
   bool are_all_seen, need_gradients;
 } inputs;
-
-static const struct budget_rule for_inputs = {100, 50000000, .max_rise_ns = 1000000};
-static struct budget input_budget;
 
 /* watch_passes(see_argument, has_stepped, True) */
 void *torch_watch_passes(void *self, void *arguments) {
@@ -70,14 +66,16 @@ bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
   if (!see_argument || !is_model || roles_backward_is_open()) return true;
   if (!torch_find_unmarked_step()) return false;
   see_mode(arguments[0]);
-  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
-  if (!budget_allows(&input_budget, for_inputs, began_ns)) return true;
+  bool is_allowed = false;
+  GUARDED(guard) is_allowed = budget_allows(CHORE_INPUTS, URGENCY_NEEDED);
+  if (!is_allowed) return true;
+  struct budget_work work = budget_begin();
   for (size_t i = 1; i < LESSER(count, MAX_ARGUMENTS); i++) {
     python_api.Py_DecRef(python_call_unseen(see_argument, "(O)", arguments[i]));
     if (python_api.PyErr_Occurred()) return false;
   }
   inputs.are_all_seen = count <= MAX_ARGUMENTS;
-  budget_charge(&input_budget, for_inputs, began_ns, sys_clock_ns(CLOCK_MONOTONIC));
+  GUARDED(guard) budget_end(CHORE_INPUTS, work);
   return true;
 }
 

@@ -1,0 +1,5 @@
+report_sources += files(
+  'read.c',
+  'section.c',
+  'text.c',
+)
