@@ -12,6 +12,7 @@
 #include "cli/show/html.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
+#include "cli/show/since.h"
 #include "cli/symbols/binary.h"
 
 enum { TREE_ROWS_FACTOR = 3 }; /* a tree spends rows on the way down */
@@ -25,6 +26,12 @@ struct request {
   struct selection selection;
 };
 
+static struct since since; /* show_choices passes no context on */
+
+static void write_since(struct page *page, const struct report_process *process) {
+  since_write(page, process, since);
+}
+
 static void go_by_extension(struct request *request) {
   const char *path = request->output;
   if (!path || request->json || request->html) return;
@@ -36,10 +43,15 @@ static void go_by_extension(struct request *request) {
 static void refuse_conflicts(const struct request *request) {
   const struct view *view = &request->view;
   bool sums = view->tree || view->by != BY_PATH || view->depth;
+  bool is_by_line = view->by == BY_LINE && !view->stacks;
   if (request->json && request->html) cli_fail("choose one of --json and --html");
   if ((request->json || request->html) && (sums || view->sort || request->rows))
     cli_fail("--top, --sort, --by, --stacks, --depth and --tree shape the text; %s holds every op",
              request->json ? "--json, or a .json file," : "--html, or an .html file,");
+  if (since.text &&
+      (request->json || request->html || request->show.full || (sums && !is_by_line) || view->sort))
+    cli_fail(
+        "--since gives one table of lines, as text; leave out the options that choose another");
   if (view->tree && view->by != BY_PATH) cli_fail("choose one of --tree and --by");
   if (view->depth && view->by != BY_PATH && view->by != BY_LAYER)
     cli_fail("--depth does not apply to --by %s", grouping_names[view->by]);
@@ -70,6 +82,7 @@ static const struct command_option options[] = {
     {"by", 'b', "KIND",
      "sum the rows by line, role, op, layer or library; tensor lists the largest blocks"},
     {"stacks", 'k', NULL, "by line, and then the whole stack of each"},
+    SINCE_OPTION,
     OWN_OPTION,
     {"symbols", 'y', "PATH", "a debug file or unstripped copy of a binary, or a folder of them"},
     {"unfold", 'u', NULL, "a row for each repeated layer and each import"},
@@ -77,7 +90,7 @@ static const struct command_option options[] = {
     {0},
 };
 
-static struct request read_request(int argc, char **argv) {
+static struct request read_request(struct arena *arena, int argc, char **argv) {
   struct request request = {.selection = SELECTION_OF_ALL};
   for (int option; (option = command_next_option(&report_command, argc, argv)) != -1;) {
     switch (option) {
@@ -120,6 +133,9 @@ static struct request read_request(int argc, char **argv) {
       case 'y':
         binary_add_symbols(optarg);
         break;
+      case 'i':
+        since = since_read(arena, optarg);
+        break;
       case 'w':
         own_add(optarg);
         break;
@@ -132,6 +148,7 @@ static struct request read_request(int argc, char **argv) {
   if (request.view.stacks && request.view.by == BY_PATH) request.view.by = BY_LINE;
   if (!request.show.full && (!view_is_default(&request.view) || request.unfolded))
     request.show.write_process = regrouped_write;
+  if (since.text) request.show.write_process = write_since;
   go_by_extension(&request);
   refuse_conflicts(&request);
   if (request.output && strcmp(request.output, "-") == 0) request.output = NULL;
@@ -186,7 +203,7 @@ static void write_text(struct arena *arena, const struct request *request,
 }
 
 static int report(struct arena *arena, int argc, char **argv) {
-  struct request request = read_request(argc, argv);
+  struct request request = read_request(arena, argc, argv);
   struct report loaded = {0};
   size_t failures = selection_load(arena, &request.selection, &loaded);
   if (request.json) {
@@ -211,6 +228,7 @@ const struct command report_command = {
         "memspy report --full out\n"
         "memspy report --space heap --by layer --depth 2 out\n"
         "memspy report --stacks --own transformers out\n"
+        "memspy report --since step:200 out\n"
         "memspy report --rank 3 --tree out\n"
         "memspy report -o report.html out",
 };

@@ -4,6 +4,7 @@ cli_sources += files(
   'ranks.c',
   'rows.c',
   'show.c',
+  'since.c',
   'views.c',
 )
 

@@ -411,6 +411,24 @@ static void add_ops(struct layout *layout, const struct report_space *space,
     add_figures(layout, TOP_PLAIN, op_label(layout, rows[i].op), rows[i].values);
 }
 
+static void add_since(struct layout *layout, const struct report_process *process) {
+  struct top_view *view = layout->view;
+  struct since_rows rows = since_find(layout->arena, process, view->since);
+  add_line(layout, TOP_PLAIN, "");
+  add_line(layout, TOP_PLAIN, arena_printf(layout->arena, "  %s", rows.summary));
+  if (!rows.count) return;
+  add_row(layout, TOP_HEADER, "  Made at", (const char *[TOP_COLUMN_COUNT]){"gained", "space"});
+  int room = view->height - (int)layout->frame.line_count;
+  view->first_row = GREATER(LESSER(view->first_row, (int)rows.count - room), 0);
+  for (const struct since_row *row = rows.items + view->first_row;
+       room > 0 && row < rows.items + rows.count; row++) {
+    if (!strcasestr(row->label, view->search)) continue;
+    add_row(layout, TOP_PLAIN, arena_printf(layout->arena, "  %s", row->label),
+            (const char *[TOP_COLUMN_COUNT]){since_figure(layout->arena, row), row->space});
+    room--;
+  }
+}
+
 struct top_frame top_frame(struct arena *arena, struct top_view *view,
                            const struct top_snapshot *now, const struct top_snapshot *before) {
   struct layout layout = {arena, view, .seconds = (double)(now->clock_ns - before->clock_ns) / 1e9};
@@ -429,8 +447,10 @@ struct top_frame top_frame(struct arena *arena, struct top_view *view,
   }
   if (now->report.process_count > 1)
     add_processes(&layout, &now->report, space ? space->name : "heap");
-  if (space) {
-    add_spaces(&layout, process, was);
+  if (space) add_spaces(&layout, process, was);
+  if (view->since.text) {
+    add_since(&layout, process);
+  } else if (space) {
     int line_rows = room_for_lines(&layout, space);
     if (!view->only_lines) add_ops(&layout, space, earlier_space(was, space), line_rows);
     if (view->only_lines || line_rows) add_user_lines(&layout, space, earlier_space(was, space));

@@ -269,6 +269,7 @@ static const struct command_option options[] = {
      .is_short = true},
     {"once", '1', NULL, "print one screen and end; the default without a terminal"},
     {"by", 'b', "op|line", "list ops and then lines (default), or only lines"},
+    SINCE_OPTION,
     OWN_OPTION,
     {0},
 };
@@ -283,6 +284,8 @@ static int run_top(struct arena *arena, int argc, char **argv) {
       once = true;
     } else if (option == 'b') {
       top.view.only_lines = choice_word("--by", optarg, (const char *[]){"op", "line"}, 2);
+    } else if (option == 'i') {
+      top.view.since = since_read(arena, optarg);
     } else if (option == 'w') {
       own_add(optarg);
     }

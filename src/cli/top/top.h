@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "report/model/model.h"
+#include "cli/show/since.h"
 
 /* The path of the capture that a process has mapped. Returns NULL and sets `problem` otherwise. */
 const char *top_find_capture(struct arena *arena, pid_t pid, const char **problem);
@@ -33,6 +33,7 @@ struct top_view {
   bool only_lines; /* otherwise ops come first, and lines get the room that is left */
   enum top_column sort;
   char search[64];
+  struct since since; /* if it has a text, what grew takes the place of ops and lines */
 };
 
 enum top_style { TOP_PLAIN, TOP_BOLD, TOP_HEADER };
