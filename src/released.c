@@ -410,6 +410,7 @@ AT(capture_site_cell, live_bytes, 32);
 AT(capture_site_cell, counts, 40);
 AT(capture_site_cell, baseline, 64);
 AT(capture_site_cell, before_teardown_bytes, 88);
+AT(capture_site_cell, sample_bytes, 96);
 
 SIZE(call_word, 8);
 

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "capture/writer.h"
 #include "common/next.h"
+#include "features/growth/record.h"
 #include "loader/environment.h"
 
 #define EACH_FUNCTION(X) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
@@ -37,6 +38,7 @@ __attribute__((constructor)) static void note_our_environment(void) {
 /* A child of fork or vfork may have no capture yet. It then counts in its parent's, which it still
  * has mapped. */
 bool children_count_unwatched(const char *path, char *const *environment) {
+  growth_note_child();
   if (!our_name || !capture_header) return false;
   if (preloads(environment, our_name) && (!had_capture || has_capture(environment))) return false;
   /* Python's ctypes lists the libraries this way whenever a package looks for one. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/next.h"
+#include "features/growth/record.h"
 #include "guest/proc/own_memory.h"
 #include "record/recorder.h"
 
@@ -23,10 +24,15 @@ static void note_fork(void) {
   if (recorder_may_start()) recorder_note_fork();
 }
 
+static void note_child(void) {
+  own_memory_after_fork();
+  growth_note_child();
+}
+
 void fork_add_handlers(void) {
   static bool are_added;
   if (!__atomic_exchange_n(&are_added, true, __ATOMIC_RELAXED))
-    pthread_atfork(own_memory_before_fork, own_memory_after_fork, note_fork);
+    pthread_atfork(own_memory_before_fork, note_child, note_fork);
 }
 
 /* The child's handlers run in the order in which they came, and may allocate. Other libraries add

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "common/next.h"
+#include "features/growth/record.h"
 #include "features/job/record.h"
 
 #define EACH_FUNCTION(X) X(wait) X(waitpid) X(wait3) X(wait4) X(waitid)
@@ -12,6 +13,7 @@
 NEXT_FUNCTIONS(EACH_FUNCTION)
 
 static pid_t collected(pid_t pid, const int *status) {
+  if (pid > 0) growth_note_child_ended();
   if (pid > 0 && WIFSIGNALED(*status)) job_note_child_signal(pid, WTERMSIG(*status));
   return pid;
 }

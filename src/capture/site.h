@@ -67,6 +67,7 @@ struct capture_site_cell {
   struct capture_counts counts;
   struct capture_counts baseline;
   int64_t before_teardown_bytes;
+  uint64_t sample_bytes; /* the sizes of the heap's samples themselves, added up */
 };
 
 _Static_assert(offsetof(struct capture_site_cell, before_teardown_bytes) == 88,

@@ -153,14 +153,14 @@ static const struct shape {
   { #level, level, __VA_ARGS__ }
     SHAPE(noise, false, 0, 0),
     SHAPE(warm_up, false, 0, 0),
-    SHAPE(noisy_warm_up, false, 4, 5),
-    SHAPE(saturating, false, 2, 0),
-    SHAPE(longest_so_far, false, 6, 5),
+    SHAPE(noisy_warm_up, false, 1, 1),
+    SHAPE(saturating, false, 0, 0),
+    SHAPE(longest_so_far, false, 2, 3),
     SHAPE(saw_teeth, false, 0, 0),
     SHAPE(waves, false, 0, 0),
     SHAPE(phases, false, 0, 0),
     SHAPE(load_and_tear_down, false, 0, 0),
-    SHAPE(queue, false, 2, 0),
+    SHAPE(queue, false, 1, 0),
     SHAPE(ramp, true, 0, 0),
     SHAPE(after_warm_up, true, 0, 0),
     SHAPE(starting_late, true, 0, 0),
@@ -172,8 +172,8 @@ static const struct shape {
     SHAPE(with_a_jump, true, 0, 0),
     SHAPE(under_noise, true, 0, 0),
     SHAPE(under_spikes, true, 0, 0),
-    SHAPE(under_teeth, true, 0, 6),
-    SHAPE(under_heavy_noise, true, 46, 1),
+    SHAPE(under_teeth, true, 0, 11),
+    SHAPE(under_heavy_noise, true, 103, 4),
 };
 
 struct recorded {
@@ -213,10 +213,9 @@ static void record(struct run *run, double (*level)(struct run *, int), struct r
     int64_t bytes = 16 * MIB + llround(level(run, (int)round));
     if (round < next && round < run->rounds) continue;
     next = round + looks_stride(round, 1);
-    struct look_room room = looks_find_room(&out->looks, &now);
-    if (room.merges) levels[room.into] = LESSER(levels[room.into], levels[room.slot]);
-    levels[room.slot] = bytes;
-    points[room.slot] = (struct capture_point){(uint64_t)serial++, now};
+    size_t slot = looks_find_slot(&out->looks, &now);
+    levels[slot] = bytes;
+    points[slot] = (struct capture_point){(uint64_t)serial++, now};
     looks_read(&out->looks, points, MAX_LOOKS);
   }
   looks_order(&out->looks, levels, out->bytes);

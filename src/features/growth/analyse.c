@@ -8,7 +8,6 @@
 
 #include "features/job/analyse.h"
 #include "report/model/engine.h"
-#include "report/model/sites.h"
 
 enum {
   MIN_RUN_NS = 1000000000,     /* to call a program without steps free of leaks */
@@ -51,6 +50,24 @@ static bool is_one_call(const struct group *line) {
   return rises < MIN_LOOKS;
 }
 
+static size_t count_falls(const struct judging *judging, const int64_t *bytes, int64_t by) {
+  const struct run_phase *phase = &judging->phase;
+  size_t falls = 0;
+  for (size_t i = 1; i < phase->count; i++)
+    falls += bytes[phase->looks[i - 1]] - bytes[phase->looks[i]] > by;
+  return falls;
+}
+
+/* A line that replaces its small blocks gets new samples, and its estimate wanders. */
+static bool is_within_error(const struct judging *judging, const struct group *line) {
+  const struct rise *rise = &line->rise;
+  const struct report_part *part = *line->parts;
+  int64_t late =
+      rise->stairs[rise->stair_count - 1].bytes - rise->stairs[rise->stair_count / 2].bytes;
+  return site_is_sampled(part->site) && count_falls(judging, line->bytes, 0) > 1 &&
+         late < 2 * report_sampling_error(part->space->sites, line->bytes[rise->last]);
+}
+
 static enum leak_finding judge(const struct judging *judging, struct group *group) {
   group->rise.finding = FINDING_FLAT;
   if (!group->count || (*group->parts)->site & SITE_IMPORT) return FINDING_FLAT;
@@ -62,7 +79,8 @@ static enum leak_finding judge(const struct judging *judging, struct group *grou
   /* Many parts together make a few small stairs by chance. */
   bool is_faint = group->count > 1 && !floor_is_notable(group->rise.bytes, 0) &&
                   group->rise.stair_count < MIN_FAINT_STAIRS;
-  if (group->rise.finding && (is_faint || (is_estimate && group->rise.bytes < MIN_SAMPLED_BYTES) ||
+  if (group->rise.finding && (is_faint || is_within_error(judging, group) ||
+                              (is_estimate && group->rise.bytes < MIN_SAMPLED_BYTES) ||
                               (judging->phase.kind == BY_WORK && is_one_pass(judging, group))))
     group->rise.finding = FINDING_FLAT;
   return group->rise.finding;
@@ -76,8 +94,9 @@ static void take_in_lines(struct judging *judging, struct group *bare) {
        i++) {
     struct group *line = &judging->lines.items[i], both = {0};
     const struct report_part *part = *line->parts;
-    if (line->rise.finding || part->kind != first->kind ||
-        site_without_stacks(part->site) != first->site || part->site & SITE_IMPORT)
+    if ((line->rise.finding && !floor_between(bare->bytes, line->rise.last - 1, line->rise.last)) ||
+        part->kind != first->kind || site_without_stacks(part->site) != first->site ||
+        part->site & SITE_IMPORT)
       continue;
     for (size_t at = 0; at < line->count + bare->count; at++)
       growth_add_to_group(judging->analysis->arena, &both,
@@ -167,28 +186,47 @@ static struct samples find_samples(const struct search *search) {
   return samples;
 }
 
-static int64_t change(const int64_t *bytes, size_t from, size_t to) {
-  return bytes[to] - bytes[from];
+/* What the lines that do not leak have added to the rests during a rise, as far as their samples
+ * tell, and the bytes that those samples stand for: the variance of the sum goes by them. */
+struct others {
+  int64_t gain, sampled_bytes;
+};
+
+/* The first look of a rise by which half of its work was done. */
+static size_t halfway(const struct judging *judging, const struct rise *rise) {
+  const struct work *at = judging->history->looks.at;
+  enum work_clock clock = growth_clock(judging);
+  size_t look = rise->start;
+  while (2 * at[look].on[clock] < at[rise->start].on[clock] + at[rise->last].on[clock]) look++;
+  return look;
 }
 
-/* What the lines that do not leak have added to the rests during a rise, as far as their samples
- * tell. With `only_passing`, a line that gained in both halves of the rise is left out. */
-static int64_t gained_by_others(const struct search *search, const struct rise *rise,
-                                bool only_passing) {
-  int64_t sum = 0;
+/* With `doubts`, a line is left out if it gains to the end but has too few samples for a verdict.
+ */
+static struct others find_others(const struct search *search, const struct rise *rise, size_t from,
+                                 bool doubts) {
+  struct others others = {0};
+  size_t middle = halfway(search->judging, rise);
   EACH_LINE(line, search->judging, search->space) {
-    int64_t bytes = 0, late = 0;
-    for (size_t i = 0; i < line->count && line->rise.finding != FINDING_LEAK; i++) {
-      if (!is_in_rests(search, line->parts[i])) continue;
-      bytes += change(line->parts[i]->bytes, rise->start, rise->last);
-      late += change(line->parts[i]->bytes, rise->stairs[rise->stair_count / 2].look, rise->last);
-    }
-    bool is_telling = GREATER(bytes, -bytes) >= TELLING_SAMPLES * search->window_bytes;
-    if ((*line->parts)->site & SITE_IMPORT ||
-        (is_telling && !(only_passing && late > 0 && late < bytes)))
-      sum += bytes;
+    struct group in = {0};
+    for (size_t i = 0; i < line->count && line->rise.finding != FINDING_LEAK; i++)
+      if (is_in_rests(search, line->parts[i]))
+        growth_add_to_group(search->judging->analysis->arena, &in, line->parts[i]);
+    int64_t first = in.bytes[from], last = in.bytes[rise->last], late = last - in.bytes[middle];
+    int64_t samples = GREATER(first, last) / GREATER(search->window_bytes, 1);
+    bool is_open =
+        line->rise.finding || last - first < MIN_SAMPLED_BYTES ||
+        samples < (count_falls(search->judging, in.bytes, 0) < 2 ? 16 : 5) * TELLING_SAMPLES;
+    bool may_leak =
+        doubts && is_open && first < in.bytes[middle] && late > 0 &&
+        2 * late + 3 * report_sampling_error(search->space->sites, last - first) > last - first;
+    if (first == last ||
+        (!((*line->parts)->site & SITE_IMPORT) && (samples < TELLING_SAMPLES || may_leak)))
+      continue;
+    others.gain += last - first;
+    others.sampled_bytes += first + last;
   }
-  return sum;
+  return others;
 }
 
 /* The line whose blocks survive most. Without any that do, a row may still have only one line. */
@@ -207,43 +245,86 @@ static const struct report_place *likeliest_line(const struct search *search,
   return place;
 }
 
+/* A leak is under way for a while before its first sample. It began where the rests began to climb
+ * at about its pace. */
+static size_t before_first_sample(const struct search *search, const struct group *rests,
+                                  size_t sampled) {
+  const struct work *at = search->judging->history->looks.at;
+  const int64_t *bytes = rests->bytes;
+  enum work_clock clock = growth_clock(search->judging);
+  size_t start = sampled, last = rests->rise.last;
+  double pace = report_ratio(bytes[last] - bytes[start], at[last].on[clock] - at[start].on[clock]);
+  for (; start > search->judging->phase.looks[0]; start--) {
+    int64_t gain = bytes[start] - bytes[start - 1];
+    double due = pace * (double)(at[start].on[clock] - at[start - 1].on[clock]);
+    if ((double)gain > 2 * due || (double)gain < due / 2 ||
+        bytes[sampled] - bytes[start - 1] > TELLING_SAMPLES * search->window_bytes)
+      break;
+  }
+  return start;
+}
+
+/* The samples say when the leak began. Its size is what the rests gained since, less what other
+ * lines did. That and the samples' own estimate are weighed by how exact each is. */
+static struct gain measure_by_samples(const struct search *search, const struct samples *samples,
+                                      struct group *rests, bool *is_rough) {
+  struct rise *rise = &rests->rise;
+  *rise = samples->largest->rise;
+  /* The rests must bear the samples out in the later half. */
+  rise->start = rise->stairs[rise->stair_count / 2].look;
+  struct others late = find_others(search, rise, rise->start, false);
+  if (rests->bytes[rise->last] - rests->bytes[rise->start] - late.gain +
+          2 * report_sampling_error(search->space->sites, late.sampled_bytes) <
+      growth_gained(samples->leaking.bytes, rise) / 3)
+    return (struct gain){0};
+  rise->start = before_first_sample(search, rests, samples->start);
+  struct others others = find_others(search, rise, rise->start, false);
+  int64_t estimate = growth_gained(samples->leaking.bytes, rise);
+  int64_t error = 3 * report_sampling_error(search->space->sites, estimate);
+  int64_t exact = rests->bytes[rise->last] - rests->bytes[rise->start] - others.gain;
+  int64_t off = LESSER(GREATER(exact - estimate, -error), error);
+  *is_rough =
+      report_sampling_error(search->space->sites, LESSER(estimate, others.sampled_bytes)) * 40 >
+      estimate;
+  if (others.sampled_bytes || off != exact - estimate)
+    return growth_scale(
+        growth_measure(search->judging, samples->largest),
+        estimate +
+            (int64_t)((double)off * report_ratio(estimate, estimate + others.sampled_bytes)));
+  for (struct stair *at = rise->stairs; at < rise->stairs + rise->stair_count; at++)
+    at->bytes = floor_between(rests->bytes, at->look, rise->last);
+  rise->bytes = exact;
+  return growth_measure(search->judging, rests);
+}
+
 /* Returns whether the rests leak. */
 static bool judge_rests(const struct search *search, struct group *rests) {
   struct judging *judging = search->judging;
-  bool has_rounds = judging->phase.kind != BY_WORK;
   struct samples samples = find_samples(search);
   struct leak_share like = {.is_small_blocks = true, .climbs = search->only};
-  struct rise *rise = &rests->rise;
-  judge(judging, rests);
-  if (samples.largest && !(has_rounds && rise->finding == FINDING_LEAK)) {
-    /* The rests also hold what was loaded before, so the samples say when the leak began. */
-    *rise = samples.largest->rise;
-    rise->start = samples.start;
-    int64_t estimate = growth_gained(samples.leaking.bytes, rise);
-    int64_t others = gained_by_others(search, rise, false);
-    int64_t exact = change(rests->bytes, rise->start, rise->last) - others;
-    int64_t error = 3 * report_sampling_error(search->space->sites, estimate);
-    if (exact < estimate / 4) return false;
-    like.gain = growth_scale(growth_measure(judging, samples.largest),
-                             LESSER(GREATER(exact, estimate - error), estimate + error));
-    if (!others && like.gain.bytes == exact) { /* then the rests also give the rate */
-      for (struct stair *at = rise->stairs; at < rise->stairs + rise->stair_count; at++)
-        at->bytes = floor_between(rests->bytes, at->look, rise->last);
-      rise->bytes = exact;
-      like.gain = growth_measure(judging, rests);
-    }
-  } else {
-    /* Lines that load one after another rise as evenly as a leak. */
-    if (!rise->finding || (!has_rounds && gained_by_others(search, rise, true) * 2 > rise->bytes))
-      return false;
-    if (rise->finding == FINDING_UNSURE) {
-      growth_add_doubt(judging, search->space->name, rise);
-      return false;
-    }
-    like.gain = growth_measure(judging, rests);
+  const struct rise *rise = &rests->rise;
+  struct others others = {0};
+  if (judge(judging, rests)) {
+    size_t from = rise->start; /* the rise counts from its floor, which may follow a tooth */
+    if (rests->bytes[from] > rise->stairs->bytes) from = rise->stairs->look;
+    others = find_others(search, rise, from, true);
+  }
+  bool is_plain =
+      judging->phase.kind != BY_WORK && rise->finding == FINDING_LEAK && !others.sampled_bytes;
+  if (samples.largest && !is_plain) {
+    like.gain = measure_by_samples(search, &samples, rests, &like.is_rough);
+    /* Lines that load or fill one after another rise as evenly as a leak. */
+  } else if (rise->finding && others.gain < rise->bytes / 2 &&
+             rise->bytes > 3 * report_sampling_error(search->space->sites, others.sampled_bytes) +
+                               others.gain) {
+    if (rise->finding == FINDING_UNSURE) growth_add_doubt(judging, search->space->name, rise);
+    if (rise->finding == FINDING_LEAK) like.gain = growth_measure(judging, rests);
+    if (others.gain > 0 && like.gain.bytes)
+      like.gain = growth_scale(like.gain, like.gain.bytes - others.gain);
     if (!samples.largest) like.place = likeliest_line(search, rise);
   }
-  bool has_samples = survived(samples.all.bytes, rise) && (search->only || samples.largest);
+  if (like.gain.bytes <= 0) return false;
+  bool has_samples = search->only && survived(samples.all.bytes, rise);
   growth_share_out(judging,
                    samples.largest ? &samples.leaking
                    : has_samples   ? &samples.all
@@ -260,16 +341,21 @@ static void judge_exact(struct judging *judging, struct group *group) {
                      (struct leak_share){.gain = growth_measure(judging, group)});
 }
 
-/* Without rounds, lines that keep what they have made would look like a leak one after another. So
- * only those are left that give blocks up: a growing buffer may move between them. */
-static bool is_left_over(const struct judging *judging, const struct group *line) {
-  const struct run_phase *phase = &judging->phase;
-  const struct report_part *part = *line->parts;
-  if (line->rise.finding || part->site & (SITE_SAMPLED | SITE_IMPORT)) return false;
-  size_t falls = 0;
-  for (size_t i = phase->looks[0]; i < phase->looks[phase->count - 1]; i++)
-    falls += line->bytes[i + 1] < line->bytes[i] / 2;
-  return phase->kind != BY_WORK || !part->place || falls > 1;
+/* A growing buffer may move from line to line, and requests may each have a tag of their own. Lines
+ * that keep what they have made are left out: one after another they would look like a leak. */
+static void judge_left_over(struct judging *judging, const struct report_space *space) {
+  struct group left = {0};
+  EACH_LINE(line, judging, space) {
+    const struct report_part *part = *line->parts;
+    if (line->rise.finding || part->site & (SITE_SAMPLED | SITE_IMPORT) ||
+        (part->place && count_falls(judging, line->bytes, 0) < 2))
+      continue;
+    for (size_t i = 0; i < line->count; i++)
+      growth_add_to_group(judging->analysis->arena, &left, line->parts[i]);
+  }
+  if (judge(judging, &left) == FINDING_LEAK && left.rise.stair_count >= MIN_FAINT_STAIRS &&
+      count_falls(judging, left.bytes, left.rise.bytes / 16) < 2)
+    judge_exact(judging, &left);
 }
 
 /* Whether other parts gave up, bit by bit, about as much as the new shares gained. A cache does
@@ -316,13 +402,8 @@ static void judge_space(struct judging *judging, const struct report_space *spac
     }
   }
   search.only = NULL;
-  if (judge_rests(&search, &left) || judging->phase.kind == BY_WORK) left = (struct group){0};
-  size_t rest_count = left.count;
-  EACH_LINE(line, judging, space) {
-    for (size_t i = 0; i < line->count && is_left_over(judging, line); i++)
-      growth_add_to_group(arena, &left, line->parts[i]);
-  }
-  if (left.count > rest_count && judge(judging, &left) == FINDING_LEAK) judge_exact(judging, &left);
+  judge_rests(&search, &left);
+  judge_left_over(judging, space);
   if (is_handed_over(&search, first_share)) judging->share_count = first_share;
 }
 
@@ -336,6 +417,7 @@ void growth_analyse(const struct analysis *analysis) {
   bool is_tool =
       process->pid != process->origin_pid && !process->steps && job_is_tool(process->command);
   struct judging judging = {analysis};
+  bool is_first_phase = true;
   int64_t seen_ns = process->duration_ns;
   for (struct report_history *history = process->history; history; history = history->next) {
     const struct looks *looks = &history->looks;
@@ -347,6 +429,9 @@ void growth_analyse(const struct analysis *analysis) {
       if (kind == BY_STEPS) process->growth_unit = "step";
       judging.lines = (struct groups){0};
       for (size_t i = 0; i < lines.count; i++) judge_line(&judging, &lines.items[i]);
+      for (size_t i = 0; is_first_phase && i < judging.lines.count; i++)
+        growth_find_backlog(&judging, &judging.lines.items[i]);
+      is_first_phase = false;
       for (size_t i = 0; i < process->space_count; i++) judge_space(&judging, &process->spaces[i]);
       growth_judge_outside(&judging);
     }

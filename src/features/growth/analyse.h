@@ -5,6 +5,7 @@
 
 #include "features/growth/model.h"
 #include "report/model/analysis.h"
+#include "report/model/sites.h"
 
 /* Parts that are judged as one series, such as the sites of one line. */
 struct group {
@@ -35,6 +36,9 @@ struct judging {
  * and so have samples. */
 struct groups growth_find_lines(const struct analysis *analysis, struct report_history *history);
 void growth_add_to_group(struct arena *arena, struct group *group, const struct report_part *part);
+
+/* The sites of a group's parts, as one. */
+struct report_site growth_add_up_sites(const struct group *line);
 
 /* What a series gained in the rise that was found in it. */
 struct gain growth_measure(const struct judging *judging, const struct group *group);
@@ -71,7 +75,17 @@ void growth_name_ops(struct report_leak *leak, const struct leak_share *shares, 
 
 /* analyse_advice.c */
 
+/* Gives the advice `backlog` if the line's blocks waited in a queue. One that drained is no leak.
+ */
+void growth_find_backlog(const struct judging *judging, struct group *line);
+
 void growth_advise(const struct analysis *analysis);
+
+/* The measure of work in the phase. */
+static inline enum work_clock growth_clock(const struct judging *judging) {
+  static const enum work_clock clocks[WORK_PHASES] = {WORK_STEPS, WORK_BATCHES, WORK_ALLOCATED};
+  return clocks[judging->phase.kind];
+}
 
 static inline int64_t growth_gained(const int64_t *bytes, const struct rise *rise) {
   return bytes[rise->last] - floor_between(bytes, rise->start, rise->last);

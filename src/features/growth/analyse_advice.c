@@ -1,4 +1,4 @@
-/* Puts the leaks into words, and lists their bytes by space and op as `growth`. */
+/* Puts leaks and backlogs into words, and lists the leaks' bytes by space and op as `growth`. */
 #include <string.h>
 
 #include "base/buffer.h"
@@ -11,6 +11,9 @@ enum {
   MAX_ADVICE = 5,
   SLIGHT_SHARE = 100,           /* less than this part of RSS, or of the largest leak, is slight */
   SMALL_CACHE_BYTES = 16 << 20, /* and so is a cache below this */
+  MIN_BACKLOG_BYTES = 16 << 20,
+  MIN_BACKLOG_BLOCKS = 100, /* a data loader has fewer batches in flight */
+  MIN_DRAIN_SHARE = 5,      /* a fall that takes less of the time of its rise is a teardown */
 };
 
 static const char *ops_label(struct arena *arena, const struct report_leak *leak) {
@@ -89,8 +92,8 @@ static void advise(const struct analysis *analysis, const struct report_leak *le
   if (leak->bound) {
     buffer_printf(&text, "A cache grows at %s, by %s so far: %s.", label, grown.text, leak->bound);
   } else {
-    buffer_printf(&text, "%s leaks %s, %s so far", label, rate_text(arena, process, leak),
-                  grown.text);
+    buffer_printf(&text, "%s leaks %s, %s%s so far", label, rate_text(arena, process, leak),
+                  leak->shares->is_rough ? "about " : "", grown.text);
     if (leak->path.depth && leak->file && leak->line >= 0 && !leak->is_spread)
       buffer_printf(&text, ", under %s", ops_label(arena, leak));
     write_what(&text, leak, label);
@@ -103,6 +106,45 @@ static void advise(const struct analysis *analysis, const struct report_leak *le
       leak->grown_bytes < GREATER(whole / SLIGHT_SHARE, leak->bound ? SMALL_CACHE_BYTES : 0);
   (is_slight ? report_note : report_advise)(
       arena, process, leak->thread_count ? "unjoined_threads" : "growth", "%s", text.text);
+}
+
+/* A queue rises once, while some of its blocks are freed or another thread frees them. Then it
+ * drains bit by bit, or is still rising at the end. A cache stays full until it is torn down. */
+void growth_find_backlog(const struct judging *judging, struct group *line) {
+  const struct report_part *part = *line->parts;
+  const struct work *at = judging->history->looks.at;
+  const int64_t *level = line->bytes;
+  size_t foot = judging->phase.looks[0], top = foot, end = judging->history->looks.count - 1;
+  for (size_t i = foot; i <= end; i++)
+    if (level[i] > level[top]) top = i;
+  int64_t bytes = level[top] - level[foot], low = level[foot] + bytes / 8, risen = 0, fall_ns = 0;
+  if (!part->place || !part->space ||
+      bytes < GREATER(MIN_BACKLOG_BYTES, part->space->peak_bytes / 5))
+    return;
+  while (level[foot + 1] <= low) foot++;
+  for (size_t i = foot; i < end; i++) {
+    risen += not_below_zero(level[i + 1] - level[i]);
+    if (i > top && level[i] < level[top] - bytes / 8 && level[i + 1] < level[i] &&
+        level[i + 1] > low)
+      fall_ns += at[i + 1].on[WORK_WALL_NS] - at[i].on[WORK_WALL_NS];
+  }
+  bool drains = level[end] <= low &&
+                fall_ns * MIN_DRAIN_SHARE > at[top].on[WORK_WALL_NS] - at[foot].on[WORK_WALL_NS];
+  if (top < foot + MIN_LOOKS || risen > bytes + bytes / 2 ||
+      (!drains && line->rise.finding != FINDING_LEAK))
+    return;
+  struct report_site all = growth_add_up_sites(line);
+  int64_t blocks = bytes / GREATER(report_mean(all.own_bytes, all.counted_blocks), 1);
+  int signs = drains + (all.made_bytes > bytes + bytes / 8) + all.is_freed_elsewhere;
+  if (!all.own_bytes || blocks < MIN_BACKLOG_BLOCKS || signs < 2) return;
+  if (drains) line->rise.finding = FINDING_FLAT;
+  report_advise(
+      judging->analysis->arena, judging->analysis->process, "backlog",
+      "%s%s blocks from %s, %s in all, waited at once%s. They are made faster than they are "
+      "used. Bound the queue, so that its producer waits.",
+      site_is_sampled(part->site) ? "About " : "", number_count(blocks).text,
+      report_place_label(judging->analysis->arena, part->place), number_bytes(bytes).text,
+      all.is_freed_elsewhere ? " for another thread to free them" : " to be freed later");
 }
 
 static int by_op_and_phase(const void *a, const void *b) {

@@ -48,6 +48,21 @@ struct groups growth_find_lines(const struct analysis *analysis, struct report_h
   return lines;
 }
 
+struct report_site growth_add_up_sites(const struct group *line) {
+  const struct report_sites *sites = (*line->parts)->space ? (*line->parts)->space->sites : NULL;
+  struct report_site all = {0};
+  for (size_t i = 0; sites && i < line->count * sites->count; i++) {
+    const struct report_site *site = &sites->items[i % sites->count];
+    if (leaks_site_of(site->key) != line->parts[i / sites->count]->site) continue;
+    all.made_bytes = saturated_sum(all.made_bytes, not_below_zero(site->made_bytes));
+    all.own_bytes = saturated_sum(all.own_bytes, not_below_zero(site->own_bytes));
+    all.counted_blocks = saturated_sum(all.counted_blocks, not_below_zero(site->counted_blocks));
+    report_add_site_figures(&all.figures, &site->figures);
+    all.is_freed_elsewhere |= site->is_freed_elsewhere;
+  }
+  return all;
+}
+
 static int by_value(const void *a, const void *b) {
   return COMPARE(*(const double *)a, *(const double *)b);
 }
@@ -71,11 +86,10 @@ static double rate_on(const struct judging *judging, const struct rise *rise,
 static int64_t whole(double bytes) { return bytes < 0x1p60 ? (int64_t)(bytes + 0.5) : 1LL << 60; }
 
 struct gain growth_measure(const struct judging *judging, const struct group *group) {
-  static const enum work_clock clocks[WORK_PHASES] = {WORK_STEPS, WORK_BATCHES, WORK_ALLOCATED};
   const struct run_phase *phase = &judging->phase;
   const struct rise *rise = &group->rise;
   const struct work *at = judging->history->looks.at;
-  enum work_clock clock = clocks[phase->kind];
+  enum work_clock clock = growth_clock(judging);
   double rate = rate_on(judging, rise, clock);
   struct gain gain = {rise->bytes,
                       phase->kind == BY_WORK ? REPORT_UNMEASURED : GREATER(whole(rate), 1),
@@ -90,6 +104,7 @@ struct gain growth_measure(const struct judging *judging, const struct group *gr
     gain.bytes +=
         LESSER(GREATER(whole(rate * (double)first_step), stairs[1].bytes - stairs[0].bytes),
                group->bytes[rise->start]);
+  int64_t seen_bytes = gain.bytes;
   /* It went on after the last look, under the last tooth of a saw, or just before a teardown. */
   size_t final = phase->looks[phase->count - 1];
   int64_t unseen = whole(rate * (double)(at[final].on[clock] - at[rise->last].on[clock]));
@@ -103,6 +118,12 @@ struct gain growth_measure(const struct judging *judging, const struct group *gr
              rise->stairs[rise->stair_count - 1].look == phase->looks[phase->count - 2]) {
     gain.bytes += unseen;
   }
+  /* The last round may have kept its block after the last look, or after it marked its step. */
+  int64_t held =
+      site_is_sampled((*group->parts)->site) ? 0 : growth_add_up_sites(group).figures.held_bytes;
+  int64_t more = not_below_zero(held) - group->bytes[rise->last] - (gain.bytes - seen_bytes);
+  if (more > 0 && more <= (phase->kind == BY_WORK ? gain.bytes / 8 : gain.per_step * 3 / 2))
+    gain.bytes += more;
   return gain;
 }
 

@@ -3,6 +3,8 @@
  * climb evenly over their own stretch of the work, and that stretch lasts until the work ends. */
 #include "features/growth/floor.h"
 
+#include <stdlib.h>
+
 enum {
   MIN_BYTES = 1 << 20,
   MIN_BYTES_A_STEP = 4 << 10, /* with this, a smaller rise will do if it lasts */
@@ -37,6 +39,10 @@ struct stretch {
 
 static int64_t reading(const struct flight *flight, size_t look, enum work_clock clock) {
   return flight->phase->all->at[look].on[clock];
+}
+
+static int64_t spent(const struct flight *flight, size_t from, size_t to, enum work_clock clock) {
+  return reading(flight, to, clock) - reading(flight, from, clock);
 }
 
 static int64_t position(const struct flight *flight, size_t stair) {
@@ -76,22 +82,6 @@ static void find_stairs(const struct flight *flight) {
   }
 }
 
-/* Something that was loaded on the way must neither hide a leak nor count with it. */
-static void cut_out_jump(const struct flight *flight) {
-  struct rise *rise = flight->rise;
-  size_t jump = 1, second = 0;
-  for (size_t i = 2; i < rise->stair_count; i++) {
-    size_t lower = i;
-    if (height(flight, i) > height(flight, jump)) lower = jump, jump = i;
-    if (!second || height(flight, lower) > height(flight, second)) second = lower;
-  }
-  if (height(flight, jump) <= 4 * height(flight, second) || !is_steeper(flight, jump, second, 4))
-    return;
-  __int128 usual = (__int128)height(flight, second) * width(flight, jump) / width(flight, second);
-  int64_t excess = height(flight, jump) - (int64_t)LESSER(usual, height(flight, second));
-  for (size_t i = jump; i < rise->stair_count; i++) rise->stairs[i].bytes -= excess;
-}
-
 /* The second deepest fall since a position. One fall is an event; two are noise. */
 static int64_t noise_since(const struct flight *flight, int64_t from) {
   int64_t fall = 0, deepest = 0, second = 0;
@@ -104,6 +94,28 @@ static int64_t noise_since(const struct flight *flight, int64_t from) {
     fall = 0;
   }
   return second;
+}
+
+/* Something that was loaded on the way must neither hide a leak nor count with it. */
+static void cut_out_jump(const struct flight *flight) {
+  struct rise *rise = flight->rise;
+  size_t jump = 1, second = 0, top = rise->stair_count - 1;
+  /* No later look has confirmed the last stair, which may be a temporary like earlier ones. */
+  int64_t below = rise->stairs[top - 1].bytes, noise = noise_since(flight, 0);
+  __int128 due = (__int128)(below - rise->stairs[1].bytes) * width(flight, top) /
+                 GREATER(position(flight, top - 1) - position(flight, 1), 1);
+  if (height(flight, top) > 4 * due && height(flight, top) < 4 * noise)
+    rise->stairs[top].bytes = below + (int64_t)due + 1;
+  for (size_t i = 2; i < rise->stair_count; i++) {
+    size_t lower = i;
+    if (height(flight, i) > height(flight, jump)) lower = jump, jump = i;
+    if (!second || height(flight, lower) > height(flight, second)) second = lower;
+  }
+  if (height(flight, jump) <= 4 * height(flight, second) || !is_steeper(flight, jump, second, 4))
+    return;
+  __int128 usual = (__int128)height(flight, second) * width(flight, jump) / width(flight, second);
+  int64_t excess = height(flight, jump) - (int64_t)LESSER(usual, height(flight, second));
+  for (size_t i = jump; i < rise->stair_count; i++) rise->stairs[i].bytes -= excess;
 }
 
 static struct stretch stretch_from(const struct flight *flight, size_t base) {
@@ -164,21 +176,36 @@ static bool is_even(const struct flight *flight, struct stretch stretch) {
   return gain_in(flight, stretch, 2, 3) * 3 >= gain_in(flight, stretch, 0, 3);
 }
 
-/* A cache fills more and more slowly, to the last. A short piece of such a curve looks straight, so
- * the whole flight is asked. */
-static bool fades(const struct flight *flight) {
+/* A cache fills more and more slowly, and a short piece of that looks straight. So a flight that
+ * has slowed down must show, above its noise, that it has stopped slowing. Returns the most that
+ * may be said of it. One line that has slowed down gradually, and by far, stays in doubt. */
+static enum leak_finding judge_fading(const struct flight *flight) {
   struct stretch whole = stretch_from(flight, 0);
   whole.top = flight->rise->stair_count - 1;
   whole.span = position(flight, whole.top) - whole.from;
-  int64_t third = gain_in(flight, whole, 2, 4);
-  return gain_in(flight, whole, 1, 4) * 10 > third * 13 &&
-         third * 10 > gain_in(flight, whole, 3, 4) * 13 &&
-         gain_in(flight, whole, 6, 8) * 10 > gain_in(flight, whole, 7, 8) * 11;
+  int64_t second = gain_in(flight, whole, 1, 4), third = gain_in(flight, whole, 2, 4);
+  int64_t last = gain_in(flight, whole, 3, 4), late_stairs = 0;
+  int64_t early = GREATER(gain_in(flight, whole, 0, 4), second),
+          noise = noise_since(flight, whole.from + whole.span / 2);
+  for (size_t i = whole.top; i && position(flight, i) > whole.from + whole.span / 4 * 3; i--)
+    late_stairs++;
+  if (last * 5 < early && (last < 2 * noise || late_stairs < FEW_STAIRS)) return FINDING_FLAT;
+  bool is_steady = gain_in(flight, whole, 6, 8) * 10 <= gain_in(flight, whole, 7, 8) * 11 &&
+                   (last * 4 > early || (late_stairs >= MANY_STAIRS && noise * 8 < last));
+  if (second * 10 > third * 13 && third * 10 > last * 13 && !is_steady) return FINDING_FLAT;
+  bool is_gradual = early * 10 > second * 13 && second * 10 > LESSER(third, last) * 13;
+  return !flight->rise->is_mixed && is_gradual && last * 3 < early ? FINDING_UNSURE : FINDING_LEAK;
 }
 
 static int64_t phase_span(const struct flight *flight) {
   return reading(flight, final_look(flight), flight->clock) -
          reading(flight, flight->phase->looks[0], flight->clock);
+}
+
+/* Where the last fall of more than `depth` ended, or 0. */
+static size_t trough_before(const struct flight *flight, size_t at, int64_t depth) {
+  while (at && level(flight, at - 1) <= level(flight, at) + depth) at--;
+  return at;
 }
 
 /* The middle one of the levels in a third of a stretch, or -1 if it has no look. */
@@ -199,6 +226,19 @@ static int64_t median_in(const struct flight *flight, struct stretch stretch, in
   return median;
 }
 
+/* Looks that beat with the teeth of a saw see its troughs rise, but never its tips. */
+static bool has_one_ceiling(const struct flight *flight, struct stretch stretch) {
+  int64_t ceiling = 0, early_tips = 0;
+  for (size_t at = flight->last + 1; at--;) {
+    int64_t when = reading(flight, flight->phase->looks[at], flight->clock) - stretch.from;
+    if (when * 2 > stretch.span) ceiling = GREATER(ceiling, level(flight, at));
+    if (when > 0 && when * 2 <= stretch.span && at < flight->last)
+      early_tips += llabs(level(flight, at) - ceiling) < stretch.gain / DUST &&
+                    level(flight, at + 1) < level(flight, at);
+  }
+  return early_tips >= 2;
+}
+
 /* Whether a level that goes up and down is merely on its way up again. The floor of any such level
  * rises towards the end, so the usual level has to rise with it, and a short rise has to be new. */
 static bool is_a_swing(const struct flight *flight, struct stretch stretch) {
@@ -217,29 +257,38 @@ static bool is_a_swing(const struct flight *flight, struct stretch stretch) {
   if (was_as_high && !is_long) return true;
   /* The deeper the noise, the more stairs chance can make. */
   if (noise * DUST < stretch.gain) return false;
+  if (noise * 2 > stretch.gain && has_one_ceiling(flight, stretch)) return true;
   size_t beyond_chance = LESSER((size_t)2 * MANY_STAIRS, flight->phase->count / 2 + 1);
   size_t needed = FEW_STAIRS + 2 + (size_t)(TIMES_THE_NOISE * noise / stretch.gain);
   if (noise * TIMES_THE_NOISE > stretch.gain &&
       (!is_long || stretch.stair_count < LESSER(needed, beyond_chance)))
+    return true;
+  /* The last tooth of a saw is left to the attempt that ends at its foot. */
+  size_t foot = trough_before(flight, flight->last, noise / 2);
+  int64_t tooth = top - level(flight, foot);
+  int64_t lasted = spent(flight, flight->phase->looks[foot], flight->rise->last, flight->clock);
+  if (noise * TIMES_THE_NOISE > stretch.gain && foot + 2 < flight->last &&
+      tooth > stretch.gain / 3 &&
+      (__int128)tooth * stretch.span > (__int128)stretch.gain * lasted * 2)
     return true;
   if (stretch.stair_count >= (size_t)2 * MANY_STAIRS) return false;
   int64_t early = median_in(flight, stretch, 0), middle = median_in(flight, stretch, 1);
   return LESSER(middle - early, median_in(flight, stretch, 2) - middle) * 8 < stretch.gain;
 }
 
-static int64_t spent(const struct flight *flight, size_t from, size_t to, enum work_clock clock) {
-  return reading(flight, to, clock) - reading(flight, from, clock);
-}
-
-/* The same without the time in which the process only waited. */
-static int64_t worked(const struct flight *flight, size_t from, size_t to, enum work_clock clock) {
+/* The same without the time in which the process only waited. `most` is set to the largest part of
+ * it that lies between two looks. */
+static int64_t worked(const struct flight *flight, size_t from, size_t to, enum work_clock clock,
+                      int64_t *most) {
   int64_t sum = 0;
   for (size_t look = from; look < to; look++) {
     int64_t wall_ns = spent(flight, look, look + 1, WORK_WALL_NS);
     bool is_idle = spent(flight, look, look + 1, WORK_CPU_NS) < wall_ns / IDLE_CPU_SHARE &&
                    spent(flight, look, look + 1, WORK_ALLOCATED) <
                        wall_ns / (1000000000 / IDLE_BYTES_A_SECOND);
-    if (!is_idle || flight->phase->kind != BY_WORK) sum += spent(flight, look, look + 1, clock);
+    if (is_idle && flight->phase->kind == BY_WORK) continue;
+    sum += spent(flight, look, look + 1, clock);
+    *most = GREATER(*most, spent(flight, look, look + 1, clock));
   }
   return sum;
 }
@@ -256,8 +305,14 @@ static bool went_on(const struct flight *flight, struct stretch stretch, enum wo
   int64_t moved = flight->bytes[final] - flight->bytes[rise->last];
   /* The tooth of a saw that is still climbing is no rest. */
   bool is_torn_down = -moved > stretch.gain / 8, climbs_on = moved > stretch.gain / 8;
-  return worked(flight, top, is_torn_down || climbs_on ? rise->last : final, clock) > wait ||
-         worked(flight, rise->last, final, clock) > GREATER(span / 2, wait);
+  int64_t most = 0, resting = worked(flight, top, is_torn_down || climbs_on ? rise->last : final,
+                                     clock, &most);
+  int64_t after = worked(flight, rise->last, final, clock, &most);
+  /* A few calls may allocate much, as when they join what was kept. */
+  if (clock == WORK_ALLOCATED &&
+      spent(flight, top, final, WORK_CALLS) < spent(flight, rise->start, top, WORK_CALLS) / 4)
+    resting -= 2 * most, after -= 2 * most;
+  return resting > wait || after > GREATER(span / 2, wait);
 }
 
 static enum leak_finding judge_by_rounds(const struct flight *flight, struct stretch stretch) {
@@ -291,8 +346,7 @@ static enum leak_finding judge_by_work(const struct flight *flight, struct stret
   bool is_brief = wall_ns - stall_ns < MIN_RISE_NS && !is_past_loading;
   if (stretch.gain < MIN_BYTES ||
       went_on(flight, stretch, WORK_CPU_NS, 3, CHORES_CPU_NS / (is_brief ? 25 : 1)) ||
-      (went_on(flight, stretch, WORK_ALLOCATED, 3, 0) &&
-       went_on(flight, stretch, WORK_CALLS, 3, 0)))
+      went_on(flight, stretch, WORK_ALLOCATED, 3, 0))
     return FINDING_FLAT;
   bool then_waited =
       spent(flight, top, final_look(flight), WORK_WALL_NS) > GREATER(wall_ns, MIN_RISE_NS);
@@ -331,7 +385,8 @@ static enum leak_finding judge_flight(const struct flight *flight) {
   find_stairs(flight);
   if (rise->stair_count <= FEW_STAIRS) return FINDING_FLAT;
   cut_out_jump(flight);
-  if (fades(flight)) return FINDING_FLAT;
+  enum leak_finding most = judge_fading(flight);
+  if (!most) return FINDING_FLAT;
   rise->last = flight->phase->looks[flight->last];
   for (size_t base = 0; base + FEW_STAIRS < rise->stair_count; base++) {
     struct stretch stretch = stretch_from(flight, base);
@@ -346,7 +401,7 @@ static enum leak_finding judge_flight(const struct flight *flight) {
     rise->bytes = rise->stairs[rise->stair_count - 1].bytes - rise->stairs[base].bytes;
     rise->stair_count -= base + 1;
     for (size_t i = 0; i < rise->stair_count; i++) rise->stairs[i] = rise->stairs[base + 1 + i];
-    return finding;
+    return LESSER(finding, most);
   }
   return FINDING_FLAT;
 }
@@ -355,21 +410,21 @@ static enum leak_finding judge_flight(const struct flight *flight) {
  * rides on a leak. The top of a final descent leaves out a teardown, such as that of main's locals.
  */
 static void choose_ends(const struct flight *flight, size_t ends[3]) {
-  size_t final = flight->phase->count - 1, trough = final, top = final;
+  size_t final = flight->phase->count - 1, top = final;
   int64_t lowest = INT64_MAX, highest = 0;
   for (size_t at = 0; at <= final; at++) {
     lowest = LESSER(lowest, level(flight, at));
     highest = GREATER(highest, level(flight, at));
   }
   int64_t dust = (highest - lowest) / DUST;
-  while (trough && level(flight, trough - 1) <= level(flight, trough) + dust) trough--;
   for (size_t at = final; at-- && level(flight, at) >= level(flight, top) - dust;)
     if (level(flight, at) > level(flight, top) + dust / 4) top = at;
-  ends[0] = top;
-  ends[1] = trough;
-  ends[2] = final;
-  /* After a small fall most of the floor is still there, and is judged as it stands. */
-  if (level(flight, top) - level(flight, final) < 4 * dust) ends[0] = 0;
+  /* A small fall that is not the first is noise, and the floor is judged as it stands. */
+  if (level(flight, top) - level(flight, final) < (highest - lowest) / 8 && noise_since(flight, 0))
+    top = final;
+  ends[0] = trough_before(flight, top, dust);
+  ends[1] = top;
+  ends[2] = top < final ? final : 0;
 }
 
 bool floor_is_notable(int64_t bytes, int64_t rounds) {
@@ -385,6 +440,7 @@ void floor_judge(const struct run_phase *phase, const int64_t *bytes, struct ris
   int64_t most = 0; /* any leak counts for more than any doubt */
   rise->finding = FINDING_FLAT;
   if (!phase->count) return;
+  flight.last = phase->count - 1;
   choose_ends(&flight, ends);
   for (size_t i = phase->kind; i <= phase->kind + (phase->kind == BY_WORK); i++) {
     enum leak_finding finding = FINDING_FLAT;

@@ -20,12 +20,8 @@ void looks_read(struct looks *looks, const struct capture_point *points, size_t 
 /* Copies levels from their slots into the order of the looks, within 0 and MAX_LEVEL_BYTES. */
 void looks_order(const struct looks *looks, const int64_t *by_slot, int64_t *bytes);
 
-/* The slot for the next look. If `merges`, each part must first fold that slot into `into`. */
-struct look_room {
-  size_t slot, into;
-  bool merges;
-};
-struct look_room looks_find_room(const struct looks *looks, const struct work *now);
+/* The slot for the next look: a free one, or that of the look which is missed least. */
+size_t looks_find_slot(const struct looks *looks, const struct work *now);
 
 /* When the next look is due on a clock, so that n steps take about 48 ln(n) looks. */
 static inline int64_t looks_stride(int64_t reading, int64_t least) {

@@ -26,8 +26,8 @@ struct capture_series {
 };
 
 /* The history: what each part of the memory held at each of a few looks. When the slots run out,
- * two neighbouring looks merge into the earlier, which keeps the lower level, and the slot of the
- * later is used again. Nothing moves, so the records are valid whenever the process is killed. */
+ * one look gives way to the next. Nothing moves, so the records are valid whenever the process is
+ * killed. */
 
 enum { MAX_LOOKS = 77 };
 

@@ -40,7 +40,7 @@ static int64_t share(int64_t part, int64_t whole) {
   return whole < INT32_MAX ? part * WHOLE / GREATER(whole, 1) : part / (whole / WHOLE);
 }
 
-/* What is lost if look `first` takes in the next, and so stands for all up to the one after. */
+/* What the look after `first` is worth: the stretch that would have none without it. */
 static int64_t worth(const struct looks *looks, size_t first, const struct work *now) {
   static const enum work_clock clocks[] = {WORK_STEPS, WORK_ALLOCATED, WORK_CLIMB, WORK_WALL_NS};
   const uint64_t *serials = looks->serials;
@@ -57,15 +57,15 @@ static int64_t worth(const struct looks *looks, size_t first, const struct work 
   return is_start_up ? most / RECENT_DISCOUNT : most;
 }
 
-struct look_room looks_find_room(const struct looks *looks, const struct work *now) {
-  if (looks->count < MAX_LOOKS) return (struct look_room){.slot = looks->count};
+size_t looks_find_slot(const struct looks *looks, const struct work *now) {
+  if (looks->count < MAX_LOOKS) return looks->count;
   size_t cheapest = 0;
   int64_t least = INT64_MAX;
   for (size_t i = 0; i + 2 < looks->count; i++) {
     int64_t lost = worth(looks, i, now);
     if (lost < least) least = lost, cheapest = i;
   }
-  return (struct look_room){looks->slots[cheapest + 1], looks->slots[cheapest], true};
+  return looks->slots[cheapest + 1];
 }
 
 /* The look from which the work after the last round counts. Rounds get a look each only while

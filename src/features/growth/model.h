@@ -78,8 +78,9 @@ struct leak_share {
   enum work_phase phase;
   int64_t thread_count; /* if it is their stacks */
   bool is_small_blocks;
-  bool is_echo; /* a space that is carved from this one has the same bytes */
-  bool climbs;  /* its op has gained again and again, and not just once */
+  bool is_rough; /* its size rests on samples, and may be 5% off or more */
+  bool is_echo;  /* a space that is carved from this one has the same bytes */
+  bool climbs;   /* its op has gained again and again, and not just once */
 };
 
 /* One cause of steady growth, whatever ops and spaces it crosses. */

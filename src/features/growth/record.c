@@ -17,11 +17,13 @@
 enum {
   FIRST_CLIMB_BYTES = 512 << 10, /* a process without steps that stays below this has no looks */
   MIN_CLIMB_BYTES = 256 << 10,   /* the shortest strides between looks */
+  MAX_WAITING_CLIMB_BYTES = 2 << 20,
   MIN_TICKS = 32,
   MIN_WALL_NS = 20000000,
   MAX_WALL_NS = 1000000000,
   OUTSIDE_CLIMB_BYTES = 128 << 10, /* what a thread or a mapped file counts as, for the strides */
-  TICKS_TO_A_FALL = 8,
+  TICKS_TO_A_FALL = 8,             /* how long a look that is due waits for one */
+  RECENT_SHARE = 16,               /* of the run so far */
   MIN_TOLD_NS = 1000000000, /* without rounds, a briefer rise is too often loading to be told of */
 };
 
@@ -32,19 +34,23 @@ static struct counts {
   int64_t ticks, batches;              /* since the last step; only ticks at a rise count */
   int64_t usual_ticks, usual_batches;  /* of a step */
   int64_t ticks_at_batch, batch_ticks; /* when the last batch ended, and what it took */
-  int64_t ticks_since_fall, all_batches, climb;
+  int64_t patience, all_batches, climb;
   int64_t next_step, next_batch, next_tick, next_climb, next_ns;
+  int64_t child_began_ns, climb_at_child; /* of the youngest child */
+  int64_t delegated_ns;                   /* for which children have worked in its place */
   bool has_ended;
 } counts;
 
-/* Each space's level at its last tick, and the highest since a look found no climb. */
-static struct seen { int64_t bytes, high; } seen[SPACE_MAX_SPACES];
+/* Each space's level at its last tick, its highest of late, and its highest since `high` was last
+ * renewed. Temporaries come back to the same high, and a leak climbs above it. */
+static struct seen { int64_t bytes, high, next_high; } seen[SPACE_MAX_SPACES];
 
 /* Under the lock. */
 static struct state {
   struct work last;
   int64_t climb_at_rest; /* when a look last found none */
-  bool is_from_nothing;  /* the process has not been forked or reset */
+  int64_t renewed_ns;
+  bool is_from_nothing; /* the process has not been forked or reset */
   int64_t told_bytes, told_at_ns, rise_began_ns;
 } state;
 
@@ -97,9 +103,13 @@ size_t leaks_suspects(struct leak_suspect *out, size_t capacity) {
 static void plan_next_look(const struct work *now, int64_t now_ns) {
   int64_t steps = now->on[WORK_STEPS], climb = now->on[WORK_CLIMB];
   int64_t batches = LOAD(counts.batches), ticks = LOAD(counts.ticks);
-  if (climb - state.last.on[WORK_CLIMB] < MIN_CLIMB_BYTES / 4) {
-    state.climb_at_rest = climb;
-    for (uint32_t id = 0; space_by_id(id); id++) STORE(seen[id].high, LOAD(seen[id].bytes));
+  if (climb == state.last.on[WORK_CLIMB]) state.climb_at_rest = climb;
+  if (now->on[WORK_WALL_NS] - state.renewed_ns > now->on[WORK_WALL_NS] / RECENT_SHARE) {
+    state.renewed_ns = now->on[WORK_WALL_NS];
+    for (uint32_t id = 0; space_by_id(id); id++) {
+      STORE(seen[id].high, LOAD(seen[id].next_high));
+      STORE(seen[id].next_high, LOAD(seen[id].bytes));
+    }
   }
   STORE(counts.next_step, steps + looks_stride(steps, 1));
   STORE(counts.next_batch, batches + looks_stride(batches, 1));
@@ -117,8 +127,9 @@ static void take_look(void) {
                             [WORK_CLIMB] = LOAD(counts.climb),
                             [WORK_WALL_NS] = now_ns - capture_header->start_clock_ns}};
   /* This clock takes a system call. */
-  now.on[WORK_CPU_NS] =
-      sys_is_restricted() ? state.last.on[WORK_CPU_NS] : sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  now.on[WORK_CPU_NS] = sys_is_restricted()
+                            ? state.last.on[WORK_CPU_NS]
+                            : sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + LOAD(counts.delegated_ns);
   if (state.is_from_nothing) levels_look_at_origin();
   state.is_from_nothing = false;
   levels_look(now);
@@ -126,10 +137,16 @@ static void take_look(void) {
   state.last = now;
 }
 
-static void look_if(bool has_come_round, enum work_phase kind) {
+static void look_if(bool has_come_round, enum work_phase kind, bool may_wait) {
   int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE), next_ns = LOAD(counts.next_ns);
   bool is_due = (has_come_round && (next_ns || kind != BY_WORK)) ||
                 LOAD(counts.climb) >= LOAD(counts.next_climb) || (next_ns && now_ns >= next_ns);
+  /* A look is best just after a fall, when a temporary has gone. So one that is due waits for the
+   * next, as long as the program has them. */
+  if (is_due && may_wait && LOAD(counts.patience) > 0) {
+    BUMP(counts.patience, -1);
+    return;
+  }
   if (!is_due || LOAD(counts.has_ended) || LOAD(recorder.in_startup) ||
       !budget_allows(CHORE_LEAKS, URGENCY_VITAL) || !lock_try(&lock))
     return;
@@ -155,7 +172,7 @@ static void on_step(void) {
   learn_from_step(&counts.usual_batches, &counts.batches, steps);
   STORE(counts.next_tick, 0);
   STORE(counts.next_batch, 0);
-  look_if(steps >= LOAD(counts.next_step), BY_STEPS);
+  look_if(steps >= LOAD(counts.next_step), BY_STEPS, false);
 }
 
 static void on_batch(void) {
@@ -165,27 +182,24 @@ static void on_batch(void) {
   STORE(counts.batches, ++batches);
   BUMP(counts.all_batches, 1);
   if (batches > 2 * LOAD(counts.usual_batches))
-    look_if(batches >= LOAD(counts.next_batch), BY_BATCHES);
+    look_if(batches >= LOAD(counts.next_batch), BY_BATCHES, false);
 }
 
-/* A look is best just after a fall, when a temporary has gone. So it waits for one, as long as the
- * program has them. */
 static void tick(int64_t change) {
   int64_t ticks = LOAD(counts.ticks) + (change > 0);
-  int64_t since_fall = change < 0 ? 0 : LOAD(counts.ticks_since_fall) + 1;
   STORE(counts.ticks, ticks);
-  STORE(counts.ticks_since_fall, since_fall);
+  if (change < 0) STORE(counts.patience, TICKS_TO_A_FALL);
   bool is_in_round =
       ticks <= 2 * LOAD(counts.usual_ticks) ||
       (LOAD(counts.batches) && ticks - LOAD(counts.ticks_at_batch) <= 2 * LOAD(counts.batch_ticks));
-  if (!is_in_round && (!since_fall || since_fall > TICKS_TO_A_FALL))
-    look_if(ticks >= LOAD(counts.next_tick), BY_WORK);
+  if (!is_in_round) look_if(ticks >= LOAD(counts.next_tick), BY_WORK, change >= 0);
 }
 
 static void on_tick(struct space *space) {
   struct seen *at = &seen[space->id];
   int64_t bytes = thread_rough_level(space), change = bytes - LOAD(at->bytes);
   STORE(at->bytes, bytes);
+  if (bytes > LOAD(at->next_high)) STORE(at->next_high, bytes);
   if (bytes > LOAD(at->high)) {
     BUMP(counts.climb, bytes - LOAD(at->high));
     STORE(at->high, bytes);
@@ -216,6 +230,19 @@ void growth_note_shared(uintptr_t start, int fd, int segment) {
   outside_add_segment(start, fd, segment);
 }
 
+void growth_note_child(void) {
+  STORE(counts.climb_at_child, LOAD(counts.climb));
+  STORE(counts.child_began_ns, sys_clock_ns(CLOCK_MONOTONIC_COARSE));
+}
+
+/* To wait for a child is no idling, so what was built before it began has been put to use. That is
+ * not so for a server whose workers were there while it grew. */
+void growth_note_child_ended(void) {
+  int64_t began_ns = __atomic_exchange_n(&counts.child_began_ns, 0, __ATOMIC_RELAXED);
+  if (began_ns && LOAD(counts.climb) - LOAD(counts.climb_at_child) < MAX_WAITING_CLIMB_BYTES)
+    BUMP(counts.delegated_ns, sys_clock_ns(CLOCK_MONOTONIC_COARSE) - began_ns);
+}
+
 /* The last look shows how much work followed a rise. */
 static void bring_up_to_date(bool has_ended) {
   if (LOAD(counts.has_ended)) return;
@@ -232,8 +259,8 @@ static void start_counting(void) {
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
     STORE(seen[id].bytes, thread_rough_level(space));
     STORE(seen[id].high, LOAD(seen[id].bytes));
+    STORE(seen[id].next_high, LOAD(seen[id].bytes));
   }
-  STORE(counts.ticks_since_fall, TICKS_TO_A_FALL);
   STORE(counts.next_climb, LOAD(counts.climb) + FIRST_CLIMB_BYTES);
   STORE(counts.next_step, 0);
   STORE(counts.usual_ticks, 0);

@@ -22,6 +22,11 @@ void growth_note_thread(struct mappings_caller caller, const void *block);
 /* Shared memory was mapped at `start`: the file `fd`, or else the System V segment `segment`. */
 void growth_note_shared(uintptr_t start, int fd, int segment);
 
+/* A child was started, or collected. These need no guard, and are safe after vfork and in a signal
+ * handler. */
+void growth_note_child(void);
+void growth_note_child_ended(void);
+
 /* The rest is for this feature alone. record_levels.c takes the looks; record.c decides when, and
  * holds its lock for each of these. */
 

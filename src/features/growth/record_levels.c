@@ -111,12 +111,6 @@ static void write_sums(enum part_kind kind) {
   }
 }
 
-static void fold(struct capture_part_levels *part, struct look_room room) {
-  if (room.merges)
-    STORE(part->bytes[room.into], LESSER(part->bytes[room.into], part->bytes[room.slot]));
-  STORE(part->bytes[room.slot], 0);
-}
-
 /* Returns false without memory. */
 static bool open_slot(const struct work *now) {
   if (!state.record) {
@@ -125,10 +119,11 @@ static bool open_slot(const struct work *now) {
     registry_unlock();
     if (!state.record) return false;
   }
-  struct look_room room = looks_find_room(&state.looks, now);
-  STORE(state.record->points[state.slot = room.slot].serial, 0);
-  fold(&state.total, room);
-  for (size_t i = 0; i < state.part_count; i++) fold(state.parts.items[i], room);
+  state.slot = looks_find_slot(&state.looks, now);
+  STORE(state.record->points[state.slot].serial, 0);
+  state.total.bytes[state.slot] = 0;
+  for (size_t i = 0; i < state.part_count; i++)
+    STORE(((struct capture_part_levels *)state.parts.items[i])->bytes[state.slot], 0);
   return true;
 }
 

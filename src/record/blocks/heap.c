@@ -27,6 +27,7 @@ static int64_t count_in(struct ledger *ledger, struct row *row, const struct hea
   int64_t peak = ledger_alloc(ledger, row, block->bytes);
   uint64_t site = site_of(block);
   if (site) sites_alloc(ledger, site, weight_of(block), peak);
+  if (site_is_sampled(site)) sites_note_sample(ledger, site, block->bytes);
   observer_tell_count(ledger, site, (int64_t)weight_of(block), (int64_t)block->bytes);
   return peak;
 }

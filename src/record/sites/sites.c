@@ -77,6 +77,11 @@ void sites_alloc(struct ledger *ledger, uint64_t site, size_t bytes, int64_t pea
   BUMP(cell->counts.total_bytes, bytes);
 }
 
+void sites_note_sample(struct ledger *ledger, uint64_t site, size_t bytes) {
+  struct capture_site_cell *cell = settings ? find_cell(ledger, site) : NULL;
+  if (cell) BUMP(cell->sample_bytes, bytes);
+}
+
 void sites_free(struct ledger *ledger, uint64_t site, size_t bytes, int64_t peak_before) {
   struct capture_site_cell *cell = change(ledger, site, -(int64_t)bytes, peak_before);
   if (cell) BUMP(cell->counts.frees, 1);

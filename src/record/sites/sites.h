@@ -22,6 +22,9 @@ uint64_t sites_admit(struct ledger *ledger, uint64_t site);
 void sites_alloc(struct ledger *ledger, uint64_t site, size_t bytes, int64_t peak_before);
 void sites_free(struct ledger *ledger, uint64_t site, size_t bytes, int64_t peak_before);
 
+/* Just after sites_alloc, for a sample: the size of the block itself. */
+void sites_note_sample(struct ledger *ledger, uint64_t site, size_t bytes);
+
 /* Visits each cell, so a site comes once for each writer. It takes no lock. */
 void sites_each(void (*visit)(uint64_t site, int64_t live_bytes, void *context), void *context);
 

@@ -17,6 +17,10 @@ struct report_site {
   uint64_t key;
   const struct report_op *op;
   struct report_site_figures figures;
+  /* Since the start. The last two are of the blocks or samples that were counted, and give their
+   * mean size. own_bytes is 0 for the samples of earlier releases. */
+  int64_t made_bytes, counted_blocks, own_bytes;
+  bool is_freed_elsewhere; /* a thread has freed more of it than it made */
 };
 
 struct report_sites {
@@ -34,5 +38,5 @@ int report_by_site_key(const void *a, const void *b);
 void report_add_site_figures(struct report_site_figures *sum,
                              const struct report_site_figures *part);
 
-/* A bound on the standard error of `bytes` that were estimated from samples. */
+/* A bound on the standard error of `bytes` that were estimated from samples; 0 without sites. */
 int64_t report_sampling_error(const struct report_sites *sites, int64_t bytes);

@@ -22,6 +22,11 @@ static void add_cell(struct report_site *site, const struct capture_site_cell *c
       wrapping_sum(sum->total_bytes, cell->counts.total_bytes - cell->baseline.total_bytes);
   sum->allocs = wrapping_sum(sum->allocs, cell->counts.allocs - cell->baseline.allocs);
   sum->frees = wrapping_sum(sum->frees, cell->counts.frees - cell->baseline.frees);
+  site->counted_blocks = wrapping_sum(site->counted_blocks, cell->counts.allocs);
+  site->own_bytes = wrapping_sum(
+      site->own_bytes, site_is_sampled(cell->site) ? cell->sample_bytes : cell->counts.total_bytes);
+  site->made_bytes = wrapping_sum(site->made_bytes, cell->counts.total_bytes);
+  site->is_freed_elsewhere |= cell->counts.frees > cell->counts.allocs;
 }
 
 struct keyed_cell {

@@ -54,8 +54,8 @@ def test_runs_with_lines_roles_and_keepers_open_whole(name):
     found = json.loads(memspy("report", "--json", folder / name).stdout)
     anew = {"lines", "stacks", "from", "warning_ids", "bytes_per_second", "grown_bytes"}
     check_holds(found, expected, OF_THE_READER | anew)
-    # The verdict on leaks is drawn anew: 40 blocks of 256 KiB, or 59 of 2 MiB after the first look.
-    grown = {"model": [], "leak": [40 * 262_177], "garbage": [59 * 2_097_185]}[name]
+    # The verdict on leaks is drawn anew: 40 blocks of 256 KiB, or 60 of 2 MiB.
+    grown = {"model": [], "leak": [40 * 262_177], "garbage": [60 * 2_097_185]}[name]
     assert [leak["grown_bytes"] for leak in found["processes"][0]["leaks"]] == grown
     assert python_lines(found) == python_lines(expected) != set()
 

@@ -90,6 +90,30 @@ def test_threads_that_are_never_joined_are_counted(scenario):
     assert f"leaks.c:{line_of('thread')} leaks" in said["text"] and " 100 threads" in said["text"]
 
 
+@pytest.mark.parametrize("scenario", ["queue_of_small_blocks", "queue_of_large_blocks"])
+def test_a_backlog_is_counted_and_is_no_leak(scenario):
+    (said,) = (each["text"] for each in record(scenario)["advice"] if each["id"] == "backlog")
+    count = said.partition(f" blocks from leaks.c:{line_of('queue')},")[0].split()[-1]
+    assert int(count.replace(",", "")) == pytest.approx(3000, rel=0.05)
+    assert "another thread" in said
+    gate(0)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "expected"), [("built_for_a_child", []), ("built_beside_a_child", [50 * MIB])]
+)
+def test_waiting_for_a_new_child_is_work(scenario, expected):
+    run_watched([build(SOURCE), scenario], MEMSPY_CAPTURE="out", MEMSPY_REPORT="off")
+    (parent,) = (each for each in captured("out") if not each["forked"])
+    assert [leak["grown_bytes"] for leak in parent["leaks"]] == pytest.approx(expected, rel=0.05)
+
+
+def test_a_block_that_is_kept_after_the_last_step_counts():
+    loop = "for _ in range(12):\n    memspy.step()\n    kept.append(bytes(4 << 20))\n"
+    (process,) = record_python(f"import memspy\nkept = []\n{loop}")
+    assert process["leaks"][0]["grown_bytes"] == pytest.approx(48 * MIB, rel=0.01)
+
+
 def test_memory_from_raw_system_calls_is_judged_by_rss():
     (leak,) = record("own_system_calls")["leaks"]
     assert pick(leak, "space", "line") == ("rss", None)
@@ -131,7 +155,9 @@ def test_a_leak_after_the_last_step():
     assert "no budget has that unit" in gate(2, "1G/step")
 
 
-@pytest.mark.parametrize(("scenario", "status"), [("ramp_and_teardown", 0), ("ramp_and_kill", -9), ("ramp_and_idle", 0)])
+@pytest.mark.parametrize(
+    ("scenario", "status"), [("ramp_and_teardown", 0), ("ramp_and_kill", -9), ("ramp_and_idle", 0)]
+)
 def test_a_ramp_without_steps(scenario, status):
     (leak,) = record(scenario, status)["leaks"]
     assert pick(leak, "line", "bytes_per_step") == (line_of("ramp"), None)

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -188,7 +189,7 @@ SCENARIO(beside_a_saw) {
 }
 
 __attribute__((noinline)) static void get(void **block, size_t bytes) {
-  *block = malloc(bytes);  // LEAK helper
+  *block = malloc(bytes);
 }
 
 SCENARIO(through_a_helper) {
@@ -197,7 +198,7 @@ SCENARIO(through_a_helper) {
   EACH_STEP(i, 100) {
     free(batch);
     get(&batch, (1 + rand_r(&seed) % 64) * (size_t)MIB);
-    get(&blocks[i], 128 * KIB);
+    get(&blocks[i], 128 * KIB);  // LEAK helper
   }
 }
 
@@ -219,6 +220,54 @@ SCENARIO(small_blocks_after_loading) {
 SCENARIO(slight) {
   *blocks = memset(malloc(128 * MIB), 1, 128 * MIB);
   EACH_STEP(i, 10) blocks[1 + i] = malloc(64 * KIB);
+}
+
+enum { QUEUED = 3000 };
+static size_t block_bytes;
+
+static void *consume(void *unused) {
+  for (int i = 0; i < QUEUED; i++) {
+    free(blocks[i]);
+    if (i % 50 == 0) usleep(10000);
+  }
+  return unused;
+}
+
+/* The consumer starts only once all blocks wait, so that their number is known. */
+static void queue_up(void) {
+  for (int i = 0; i < QUEUED; i++) {
+    blocks[i] = malloc(block_bytes);  // LEAK queue
+    if (i % 100 == 0) usleep(5000);
+  }
+  pthread_t consumer;
+  CHECK(!pthread_create(&consumer, NULL, consume, NULL) && !pthread_join(consumer, NULL));
+  usleep(500000);
+}
+
+SCENARIO(queue_of_small_blocks) { block_bytes = 32 * KIB, queue_up(); }
+
+SCENARIO(queue_of_large_blocks) { block_bytes = 128 * KIB, queue_up(); }
+
+static void build_up(void) {
+  for (int i = 0; i < 200; i++) {
+    blocks[i] = malloc(256 * KIB);
+    usleep(4000);
+  }
+}
+
+SCENARIO(built_for_a_child) {
+  build_up();
+  pid_t child = fork();
+  if (!child) _exit((int)sleep(1));
+  CHECK(waitpid(child, NULL, 0) == child);
+}
+
+SCENARIO(built_beside_a_child) {
+  pid_t child = fork();
+  if (!child) _exit(pause());
+  build_up();
+  sleep(1);
+  CHECK(!kill(child, SIGTERM) && waitpid(child, NULL, 0) == child);
 }
 
 static sem_t started;
