@@ -13,6 +13,9 @@
 
 enum { MIN_ROW_BYTES = 16 << 10 };
 
+static const char stacks[] =
+    "stacks"; /* stands for a space; its rows count THREAD_WEIGHT a thread */
+
 /* "90", "1.5 min" or "1h30m". Negative if it is no time. */
 static double read_seconds(const char *text) {
   static const struct {
@@ -168,6 +171,9 @@ struct since_rows since_find(struct arena *arena, const struct report_process *p
   for (const struct report_part *at = history->parts;
        at && at < history->parts + history->part_count; at++) {
     if (at->kind == HELD_RESIDENT) rss_bytes = not_below_zero(gain_of(&window, at));
+    if (at->kind == HELD_IN_THREADS && at->place)
+      *ARENA_APPEND(arena, rows.items, rows.count) =
+          (struct since_row){report_place_label(arena, at->place), stacks, gain_of(&window, at)};
     if (!report_part_is_exact(at) || at->site & SITE_FOR_POOL) continue;
     if (at->kind == HELD_BY_ROW) {
       add_rest(arena, &rows, history, &window, at);
@@ -184,6 +190,8 @@ struct since_rows since_find(struct arena *arena, const struct report_process *p
 }
 
 const char *since_figure(struct arena *arena, const struct since_row *row) {
+  if (row->space == stacks)
+    return arena_printf(arena, "+%s threads", number_count(row->bytes / THREAD_WEIGHT).text);
   return arena_printf(arena, "%s+%s", row->is_estimate ? "~" : "", number_bytes(row->bytes).text);
 }
 

@@ -41,6 +41,10 @@ def test_a_step_between_two_looks():
     assert since("late_start", "step:500").endswith(f"{label('late')} heap +20.0 MiB")
 
 
+def test_threads_are_counted():
+    assert f"{label('thread')} stacks +60 threads" in since("waiting_threads", "step:40")
+
+
 def test_a_warm_up_before_the_moment_is_left_out():
     assert "Nothing was seen to grow since step 80." in since("cache_fills", "step:80")
 
