@@ -11,6 +11,7 @@
 #include "features/growth/format.h"
 #include "features/job/format.h"
 #include "features/keepers/format.h"
+#include "features/lifetimes/format.h"
 #include "features/peak_rss/format.h"
 #include "features/resident/format.h"
 #include "features/roles/format.h"
@@ -72,6 +73,11 @@ static const uint16_t first_bytes[] = {
     [RECORD_CALL_LOG] = 512,
     [RECORD_SEEN_ENOUGH] = 16,
     [RECORD_BUDGET] = 256,
+    [RECORD_LIFE_LOG] = 248,
+    [RECORD_LIVES] = 976,
+    [RECORD_LIFE_NAME] = 8,
+    [RECORD_STEP_PEAKS] = 5856,
+    [RECORD_LIFE_OPTION] = 8,
     [RECORD_DRY_RUN] = 80,
     [RECORD_EMULATED_DEVICE] = 104,
     [RECORD_UNKNOWN_CALL] = 8,
@@ -556,6 +562,7 @@ VALUE(CHORE_LEAKS, 10);
 VALUE(CHORE_KEEPERS, 11);
 VALUE(CHORE_GARBAGE, 12);
 VALUE(CHORE_DEVICES, 13);
+VALUE(CHORE_VARIABLES, 14);
 
 TYPE(RECORD_PEAK_RSS, 62);
 AT(capture_peak_rss, bytes, 8);
@@ -832,6 +839,74 @@ VALUE(SITE_SAMPLED, (uint64_t)1 << 62);
 VALUE(SITE_INFERRED, (uint64_t)1 << 61);
 VALUE(SITE_IMPORT, (uint64_t)1 << 60);
 VALUE(SITE_FOR_POOL, (uint64_t)1 << 59);
+
+TYPE(RECORD_LIFE_LOG, 176);
+AT(capture_life_log, space, 8);
+AT(capture_life_log, clock, 16);
+AT(capture_life_log, peak_bytes, 24);
+AT(capture_life_log, peak_moment, 32);
+AT(capture_life_log, dropped_bytes, 40);
+AT(capture_life_log, rounds, 48);
+SIZE(capture_round, 40);
+AT(capture_round, first, 0);
+AT(capture_round, last, 8);
+AT(capture_round, watched_from, 16);
+AT(capture_round, high_bytes, 24);
+AT(capture_round, step, 32);
+AT(capture_round, is_evaluation, 36);
+
+TYPE(RECORD_LIVES, 177);
+AT(capture_lives, space, 8);
+AT(capture_lives, lives, 16);
+SIZE(capture_lifetime, 120);
+AT(capture_lifetime, born, 0);
+AT(capture_lifetime, freed, 8);
+AT(capture_lifetime, used, 16);
+AT(capture_lifetime, needed, 24);
+AT(capture_lifetime, read, 32);
+AT(capture_lifetime, site, 40);
+AT(capture_lifetime, bytes, 48);
+AT(capture_lifetime, level_bytes, 56);
+AT(capture_lifetime, shape, 64);
+AT(capture_lifetime, dtype, 88);
+AT(capture_lifetime, name, 90);
+AT(capture_lifetime, role, 92);
+AT(capture_lifetime, phase, 93);
+AT(capture_lifetime, freed_phase, 94);
+AT(capture_lifetime, flags, 95);
+AT(capture_lifetime, viewed_kib, 96);
+AT(capture_lifetime, variable, 100);
+AT(capture_lifetime, sources, 104);
+SIZE(life_shape, 24);
+AT(life_shape, rank, 0);
+AT(life_shape, sizes, 4);
+
+TYPE(RECORD_LIFE_NAME, 178);
+AT(capture_life_name, text, 8);
+
+TYPE(RECORD_STEP_PEAKS, 179);
+AT(capture_step_peaks, space, 8);
+AT(capture_step_peaks, count, 16);
+AT(capture_step_peaks, open, 24);
+AT(capture_step_peaks, highest, 112);
+AT(capture_step_peaks, last_bytes, 200);
+AT(capture_step_peaks, risen_bytes, 208);
+AT(capture_step_peaks, before_highest_bytes, 216);
+AT(capture_step_peaks, samples, 224);
+SIZE(step_sample, 88);
+AT(step_sample, high_bytes, 0);
+AT(step_sample, step, 8);
+AT(step_sample, inputs, 16);
+
+TYPE(RECORD_LIFE_OPTION, 180);
+
+VALUE(LIFE_REFUSED, 1);
+VALUE(LIFE_UNTRAINED, 2);
+VALUE(LIFE_PASS_UNTRAINED, 4);
+VALUE(LIFE_STRAY, 8);
+VALUE(LIFE_READ_ELSEWHERE, 16);
+VALUE(LIFE_IS_VARIABLE, 32);
+VALUE(LIFE_KEPT_WHOLE, 64);
 
 TYPE(RECORD_DRY_RUN, 200);
 AT(capture_dry_run, gpu, 8);

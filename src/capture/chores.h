@@ -19,7 +19,8 @@
   X(CHORE_LEAKS, "leaks", "some looks for leaks")                                            \
   X(CHORE_KEEPERS, "keepers", "some searches for what keeps a leak")                         \
   X(CHORE_GARBAGE, "garbage", "some counts of Python's garbage")                             \
-  X(CHORE_DEVICES, "devices", "some readings of a GPU")
+  X(CHORE_DEVICES, "devices", "some readings of a GPU")                                      \
+  X(CHORE_VARIABLES, "variables", "the variables of some large blocks")
 
 #define CHORE_CONSTANT(constant, name, missing) constant,
 enum chore { EACH_CHORE(CHORE_CONSTANT) CHORE_COUNT };

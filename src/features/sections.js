@@ -14,6 +14,8 @@ const FEATURES = {
   beforeFlame: [
     (process, space) => roleTimelineSection(process, space) ?? timelineSection(process, space),
     rolesAndPhases,
+    lifetimesSection,
+    largestSection,
     holdersSection,
   ],
   beforeOps: [linesSection, leaksSection, growthSection, residentSection, strandedSection, splitSection, holesSection],

@@ -1,8 +1,5 @@
 """Roles, phases and knobs, against PyTorch's own figures and against turning each knob."""
 
-import json
-import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,12 +45,9 @@ class Case(NamedTuple):
 
     @property
     def knobs(self):
-        """The most that each is said to save, in the order of the advice."""
-        texts = {each["id"]: each["text"] for each in self.process["advice"] if each["id"] in KNOBS}
-        return {
-            knob: float(re.search(r"at most ([\d.]+) MiB", text)[1]) * MIB
-            for knob, text in texts.items()
-        }
+        """What each is said to save, in the order of the advice."""
+        advice = self.process["advice"]
+        return {each["id"]: each["saves_bytes"] for each in advice if each["id"] in KNOBS}
 
     @property
     def notes(self):
@@ -147,6 +141,7 @@ def test_a_compiled_model_has_the_roles_of_the_plain_one(case):
     plain, compiled = case("deep"), case("deep:compiled")
     for role in "weights", "optimizer_state", "activations":
         assert compiled.roles[role] == about(plain.roles[role], 2)
+    assert compiled.knobs["checkpointing"] == about(plain.knobs["checkpointing"], 10)
     assert compiled.phases["other"] < compiled.phases["forward"] - 40 * MIB
     # Dynamo's own objects are many small blocks under the model's tag.
     assert not {"many_blocks", "small_blocks"} & {each["id"] for each in compiled.process["advice"]}
@@ -236,8 +231,15 @@ def test_turning_the_first_knob_saves_about_what_it_says(case, knob, before, aft
     before, after = case(before, group), case(after, group)
     assert next(iter(before.knobs)) == knob
     saved = before.space["peak_bytes"] - after.space["peak_bytes"]
-    assert 0.85 <= saved / before.knobs[knob] <= 1.01
+    assert before.knobs[knob] == about(saved, 10)
     assert knob not in after.knobs
+
+
+def test_knobs_are_spelled_as_the_installed_transformers_does(case):
+    """It has deprecated the names that begin with `gradient_`."""
+    texts = {each["id"]: each["text"] for each in case("trainer:tracked", "real").process["advice"]}
+    assert "Set activation_checkpointing=True." in texts["checkpointing"]
+    assert "per_device_train_batch_size" in texts["accumulate"]
 
 
 def test_no_grad_is_advised_only_for_a_graph_that_is_not_used(case):

@@ -125,7 +125,8 @@ def test_resnet_is_named_and_bit_identical(python, mode):
     assert named_share(process) >= 0.95
     assert re.search(r"^  ResNet\.conv1 > aten::conv2d  ", result.stderr, re.M)
     assert process["steps"] == 4
-    assert advice_ids(process) == (["checkpointing", "optimizer_state"] if mode else [])
+    knobs = ["accumulate", "checkpointing", "optimizer_state", "precision", "stale_gradients"]
+    assert sorted(advice_ids(process)) == (knobs if mode else [])
 
 
 def test_resnets_leak_is_under_its_layer(python):

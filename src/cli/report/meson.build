@@ -1,3 +1,3 @@
 cli_sources += files(
-  'report.c',
+  'report.c', 'target.c',
 )

@@ -9,6 +9,7 @@
 #include "cli/load/own.h"
 #include "cli/load/runs.h"
 #include "cli/load/selection.h"
+#include "cli/report/target.h"
 #include "cli/show/html.h"
 #include "cli/show/regrouped.h"
 #include "cli/show/show.h"
@@ -52,6 +53,9 @@ static void refuse_conflicts(const struct request *request) {
       (request->json || request->html || request->show.full || (sums && !is_by_line) || view->sort))
     cli_fail(
         "--since gives one table of lines, as text; leave out the options that choose another");
+  if (view->target_bytes && (request->json || request->html || request->show.full || since.text ||
+                             !view_is_default(view)))
+    cli_fail("--target writes an answer of its own, as text; leave out the other forms and views");
   if (view->tree && view->by != BY_PATH) cli_fail("choose one of --tree and --by");
   if (view->depth && view->by != BY_PATH && view->by != BY_LAYER)
     cli_fail("--depth does not apply to --by %s", grouping_names[view->by]);
@@ -73,6 +77,8 @@ static const struct command_option options[] = {
     {"html", 'H', NULL, "one web page that needs no network"},
     {"output", 'o', "FILE", "replace FILE instead of printing; .json and .html choose the form",
      .is_short = true},
+    {"target", 'g', "BYTES",
+     "the cheapest advice that, taken together, brings a model's peak down to this"},
     SELECTION_OPTIONS,
     {"all", 'a', NULL, "every process, even small helpers and many ranks"},
     {"top", 'n', "N|all", "rows per table (default: MEMSPY_TOP, or 10; three times that in a tree)",
@@ -102,6 +108,11 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
         break;
       case 'o':
         request.output = optarg;
+        break;
+      case 'g':
+        request.view.target_bytes = choice_size("--target", optarg);
+        if (request.view.target_bytes < KIB)
+          cli_fail("--target %s needs a unit in the same word, as in 24G or '24 GiB'", optarg);
         break;
       case 'f':
         request.show.full = true;
@@ -149,6 +160,7 @@ static struct request read_request(struct arena *arena, int argc, char **argv) {
   if (!request.show.full && (!view_is_default(&request.view) || request.unfolded))
     request.show.write_process = regrouped_write;
   if (since.text) request.show.write_process = write_since;
+  if (request.view.target_bytes) request.show.write_process = target_write;
   go_by_extension(&request);
   refuse_conflicts(&request);
   if (request.output && strcmp(request.output, "-") == 0) request.output = NULL;

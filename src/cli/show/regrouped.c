@@ -1,5 +1,7 @@
 #include "cli/show/regrouped.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "features/lifetimes/text.h"
 #include "features/lines/text.h"
@@ -56,11 +58,16 @@ void regrouped_write(struct page *page, const struct report_process *process) {
   report_write_title(page, process);
   report_write_conditions(page, process);
   bool any = false;
+  const struct report_space *model = view->by == BY_TENSOR ? report_model_space(process) : NULL;
+  if (model && !has_view(view, model)) model = NULL;
+  if (model) write_space(page, view, model, process);
   for (const struct report_space *space = process->spaces;
        space < process->spaces + process->space_count; space++) {
     if (!has_view(view, space)) continue;
     any = true;
-    if (space->op_count) write_space(page, view, space, process);
+    /* A cache's segments are no tensors. */
+    bool has_segments = model && model->inside && strcmp(model->inside, space->name) == 0;
+    if (space->op_count && space != model && !has_segments) write_space(page, view, space, process);
   }
   if (!any && process->space_count && view->by >= BY_LINE)
     page_line(page, "%s",

@@ -13,7 +13,8 @@ struct view {
   enum figure sort;
   size_t depth; /* 0 for any */
   bool tree;
-  bool stacks; /* under each line */
+  bool stacks;          /* under each line */
+  int64_t target_bytes; /* of --target, or 0 */
 };
 
 static inline bool view_is_default(const struct view *view) {

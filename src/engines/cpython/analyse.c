@@ -19,9 +19,15 @@ static bool is_launcher(const struct report_python_frame *frame) {
          strcmp(frame->function, "<module>") == 0;
 }
 
+static bool is_generated(const char *path) {
+  ENGINES_EACH(engine)
+    if (engine->has_generated && engine->has_generated(path)) return true;
+  return false;
+}
+
 static bool is_users(const struct report_python_frame *frame, const char *own) {
   const struct report_python_file *file = frame->file;
-  if (file->origin == PYTHON_USER) return !is_launcher(frame);
+  if (file->origin == PYTHON_USER) return !is_launcher(frame) && !is_generated(file->path);
   return lines_is_listed(own, file->package) || starts(file->path, "<stdin") ||
          starts(file->path, "<python-input") || starts(file->path, "<ipython-input");
 }
@@ -94,5 +100,5 @@ const struct report_engine cpython_engine = {
     .copies_remedy =
         "Python writes a reference count whenever it reads an object, so keep large data in a "
         "NumPy array, a tensor or an Arrow table, not in lists or dicts.",
-    .helper_command = "multiprocessing.resource_tracker",
+    .helper_commands = (const char *const[]){"multiprocessing.resource_tracker", NULL},
 };

@@ -1,5 +1,6 @@
+#include "engines/torch/knobs/analyse.h"
+
 #include "engines/torch/analyse_cache.h"
-#include "engines/torch/analyse_knobs.h"
 #include "engines/torch/section.h"
 
 void torch_analyse(const struct analysis *analysis) {

@@ -1,11 +1,11 @@
 subdir('keepers')
 subdir('cache')
 subdir('dry_run')
+subdir('knobs')
 subdir('watch')
 report_sources += files(
   'analyse.c',
   'analyse_cache.c',
-  'analyse_knobs.c',
   'analyse_leaks.c',
   'fields.c',
   'read_cache.c',

@@ -45,20 +45,26 @@ function stepPath(values, x, y, filled) {
   return path;
 }
 
-function chartAxes(width, endNs, topBytes, x, y, startNs = 0) {
+const withoutTenths = (text) => text.replace(".0 ", " ");
+
+function byteAxis(width, topBytes, y) {
   const parts = [];
-  const whole = (text) => text.replace(".0 ", " ");
   const byteStep = roundStep(topBytes, 5, 2, [1, 2, 4]);
   for (let level = 0; level <= topBytes; level += byteStep) {
     const [x1, x2, y1] = [CHART.left, width - CHART.right, y(level)];
     parts.push(svg("line", { class: "grid", x1, x2, y1, y2: y1 }));
-    parts.push(svg("text", { x: x1 - 8, y: y1 + 4, "text-anchor": "end" }, whole(bytes(level))));
+    parts.push(svg("text", { x: x1 - 8, y: y1 + 4, "text-anchor": "end" }, withoutTenths(bytes(level))));
   }
+  return parts;
+}
+
+function chartAxes(width, endNs, topBytes, x, y, startNs = 0) {
+  const parts = byteAxis(width, topBytes, y);
   const timeStep = roundStep(endNs - startNs, width / 110, 10, [1, 2, 5, 10, 20]);
   const firstNs = Math.ceil(startNs / timeStep) * timeStep;
   for (let ns = firstNs; ns <= endNs && x(ns) < width - 20; ns += timeStep) {
     const place = { x: x(ns), y: CHART.height - 5, "text-anchor": "middle" };
-    parts.push(svg("text", place, ns ? whole(time(ns)) : "0"));
+    parts.push(svg("text", place, ns ? withoutTenths(time(ns)) : "0"));
   }
   return parts;
 }

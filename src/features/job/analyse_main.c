@@ -49,7 +49,8 @@ static bool has_tags(const struct report_process *process) {
 
 bool job_is_tool(const char *command) {
   ENGINES_EACH(engine) {
-    if (engine->helper_command && strstr(command, engine->helper_command)) return true;
+    for (const char *const *part = engine->helper_commands; part && *part; part++)
+      if (strstr(command, *part)) return true;
   }
   return runs_one_of(tools, command);
 }

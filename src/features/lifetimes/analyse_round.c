@@ -3,7 +3,7 @@
 #include "features/lifetimes/analyse_parts.h"
 #include "features/lifetimes/model.h"
 
-enum { MAX_BLOCKS = 300 }; /* a chart has no room for more */
+enum { MAX_BLOCKS = 500 }; /* a chart has no room for more */
 
 struct member {
   const struct report_life *life;
@@ -24,6 +24,12 @@ static const char *label_of(struct arena *arena, const struct report_life *life)
   return tensor ? tensor : name;
 }
 
+/* A model has hundreds of these, which would crowd out the blocks that come and go. */
+static bool is_of_model(const struct report_life *life) {
+  return life->role == ROLE_WEIGHTS || life->role == ROLE_GRADIENTS ||
+         life->role == ROLE_OPTIMIZER_STATE;
+}
+
 void lifetimes_draw_round(const struct analysis *analysis, struct report_space *space) {
   struct arena *arena = analysis->arena;
   const struct report_life_log *log = space->life_log;
@@ -39,15 +45,24 @@ void lifetimes_draw_round(const struct analysis *analysis, struct report_space *
       has_peak ? (int64_t)(log->peak_moment - round->first) : REPORT_UNMEASURED};
   struct member *members = NULL;
   size_t count = 0;
+  int64_t lasting[ROLE_COUNT] = {0};
   LIVES_EACH(log, life) {
     if (life->born > round->last || life->freed < round->first || life->role == ROLE_IMPORTS)
       continue;
-    if (!(life->flags & LIFE_REFUSED)) ARENA_APPEND(arena, members, count)->life = life;
+    if (life->born < round->first && life->freed >= round->last && is_of_model(life)) {
+      lasting[life->role] += life->bytes;
+    } else if (!(life->flags & LIFE_REFUSED)) {
+      ARENA_APPEND(arena, members, count)->life = life;
+    }
     if (life->born >= round->first &&
         (!drawn->phase_count || drawn->phases[drawn->phase_count - 1].phase != life->phase))
       *ARENA_APPEND(arena, drawn->phases, drawn->phase_count) =
           (struct report_stretch){life->phase, (int64_t)(life->born - round->first)};
   }
+  for (enum role role = 0; role < ROLE_COUNT; role++)
+    if (lasting[role])
+      *ARENA_APPEND(arena, drawn->blocks, drawn->block_count) =
+          (struct report_lifetime){lasting[role], 0, drawn->length - 1, role};
   arena_sort(arena, members, count, sizeof *members, by_bytes);
   count = LESSER(count, MAX_BLOCKS);
   arena_sort(arena, members, count, sizeof *members, by_birth);

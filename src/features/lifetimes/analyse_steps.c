@@ -4,13 +4,14 @@
 #include "base/buffer.h"
 #include "base/number.h"
 #include "features/lifetimes/analyse_parts.h"
-#include "features/lifetimes/model.h"
+#include "features/lifetimes/model_replay.h"
 #include "features/roles/model.h"
 
 enum {
   MIN_STEPS = 3,               /* of two steps, neither is the usual one */
   MIN_EXCESS_PART = 4,         /* an outlier needs a quarter more than the usual step, */
   MIN_EXCESS_BYTES = 16 << 20, /* and enough to matter to any machine */
+  COST_OF_CAPPING = 13,        /* as a knob: it changes the data, but slows nothing */
 };
 
 static int by_level(const void *a, const void *b) {
@@ -37,8 +38,7 @@ static const char *inputs_sentence(struct arena *arena, const struct report_step
   const char *its = report_shapes_label(arena, peaks->highest_input, peaks->highest_input_count);
   const char *theirs = report_shapes_label(arena, peaks->usual_input, peaks->usual_input_count);
   if (strcmp(its, theirs) == 0) return NULL;
-  return arena_printf(arena, "Its input was %s, and the usual one %s. Cap or split such inputs.",
-                      its, theirs);
+  return arena_printf(arena, "Its input was %s, and the usual one %s.", its, theirs);
 }
 
 /* Without the outliers, the peak would be that of the highest other step, or of another phase. */
@@ -56,18 +56,26 @@ static void advise(const struct analysis *analysis, const struct report_space *s
   struct arena *arena = analysis->arena;
   const struct report_step_peaks *peaks = space->step_peaks;
   const char *inputs = inputs_sentence(arena, peaks);
+  struct report_life_log *log = space->life_log;
   /* A first step often does more, as a prompt does, or compiling. */
   if (peaks->highest_step == 1 &&
       !(inputs && space->followed && space->followed->now.has_optimizer))
     return;
-  report_advise_saving(
-      arena, analysis->process, "outlier_step", not_below_zero(space->peak_bytes - floor),
-      "Step %s needs %s more%s%s than the usual step's %s.%s%s",
-      number_count(peaks->highest_step).text,
-      number_bytes(peaks->highest_bytes - peaks->usual_bytes).text,
-      space->source == SOURCE_MALLOC ? "" : " of ",
-      space->source == SOURCE_MALLOC ? "" : space->name, number_bytes(peaks->usual_bytes).text,
-      inputs ? " " : "", inputs ? inputs : "");
+  bool was_cut = peaks->highest_step > analysis->process->steps &&
+                 (space->failures || analysis->process->state != STATE_EXITED);
+  bool is_heap = space->source == SOURCE_MALLOC;
+  const char *finding =
+      arena_printf(arena, "Step %s needs %s%s more%s%s than the usual step's %s.%s%s",
+                   number_count(peaks->highest_step).text, was_cut ? "at least " : "",
+                   number_bytes(peaks->highest_bytes - peaks->usual_bytes).text,
+                   is_heap ? "" : " of ", is_heap ? "" : space->name,
+                   number_bytes(peaks->usual_bytes).text, inputs ? " " : "", inputs ? inputs : "");
+  const char *remedy =
+      inputs ? "Cap or split such inputs." : "Find what it does that others do not.";
+  report_advise_saving(arena, analysis->process, "outlier_step",
+                       not_below_zero(space->peak_bytes - floor), "%s %s", finding, remedy);
+  *ARENA_APPEND(arena, log->knobs, log->knob_count) = (struct life_knob){
+      "outlier_step", finding, remedy, COST_OF_CAPPING, .round_limit_bytes = floor};
 }
 
 void lifetimes_compare_steps(const struct analysis *analysis, struct report_space *space) {
@@ -89,6 +97,9 @@ void lifetimes_compare_steps(const struct analysis *analysis, struct report_spac
   peaks->usual_bytes =
       LESSER((usual->high_bytes + sorted[count / 2].high_bytes) / 2, space->peak_bytes);
   peaks->highest_bytes = LESSER(highest->high_bytes, space->peak_bytes);
+  /* A few small blocks may have come on top of the highest level that was seen. */
+  if (space->peak_bytes - peaks->highest_bytes < LIFE_MIN_BYTES)
+    peaks->highest_bytes = space->peak_bytes;
   peaks->highest_step = (int64_t)LESSER(highest->step, INT64_MAX);
   peaks->usual_input = inputs_of(arena, usual, &peaks->usual_input_count);
   peaks->highest_input = inputs_of(arena, highest, &peaks->highest_input_count);

@@ -69,8 +69,10 @@ static const struct field round_fields[] = {
     FIELD(report_lifetimes, step, "The step, from 1.", .required = true),
     FIELD(report_lifetimes, length, "How many moments it has.", .required = true),
     FIELD(report_lifetimes, peak_at, "The moment of the space's peak, if that is among them."),
-    FIELD_LIST("blocks", report_lifetimes, blocks, block_count, lifetime_table,
-               "The 300 largest, oldest first."),
+    FIELD_LIST(
+        "blocks", report_lifetimes, blocks, block_count, lifetime_table,
+        "The 500 largest, oldest first. Before them come the weights, gradients and optimizer "
+        "state that last all through, as one block for each role."),
     FIELD_LIST("phases", report_lifetimes, phases, phase_count, stretch_table, "In order."),
 };
 static const struct field_table round_table =

@@ -8,11 +8,19 @@
  * slots of all others are used again, so its size does not follow the run's length. */
 #pragma once
 
+#include "base/base.h"
 #include "capture/format.h"
 
-enum { RECORD_LIFE_LOG = 176, RECORD_LIVES, RECORD_LIFE_NAME, RECORD_STEP_PEAKS };
+enum {
+  RECORD_LIFE_LOG = 176,
+  RECORD_LIVES,
+  RECORD_LIFE_NAME,
+  RECORD_STEP_PEAKS,
+  RECORD_LIFE_OPTION
+};
 
 enum { LIFE_MIN_BYTES = 64 << 10, LIFE_MAX_RANK = 5, LIVES_IN_CHUNK = 8, LIFE_MAX_NAMES = 8192 };
+enum { LIFE_SOURCES = 4 };
 
 struct life_shape {
   uint32_t rank; /* 0 if it is not known */
@@ -25,9 +33,11 @@ enum life_flag {
   LIFE_PASS_UNTRAINED = 4,  /* and that pass never met one */
   LIFE_STRAY = 8,           /* the gradient of a weight that no optimizer has */
   LIFE_READ_ELSEWHERE = 16, /* read outside the forward and the backward pass */
+  LIFE_IS_VARIABLE = 32,    /* its variable is no container of it, but the tensor itself */
+  LIFE_KEPT_WHOLE = 64,     /* its variable leads to most of it, and not only to a slice */
 };
 
-struct capture_life {
+struct capture_lifetime {
   uint64_t born;  /* 0 for a vacant slot */
   uint64_t freed; /* 0 while it is alive */
   /* Its last read before any in a backward pass, its first read in one, and its last read of all.
@@ -40,13 +50,17 @@ struct capture_life {
   uint16_t dtype, name; /* the numbers of names, or 0 */
   uint8_t role, phase, freed_phase, flags;
   uint32_t viewed_kib; /* the part that its last read took, rounded up */
-  uint32_t unused;
+  uint16_t variable;   /* the name of the last that was seen to lead to it, or 0 */
+  uint16_t unused;
+  /* The first blocks that the operator which made it has read, by how many moments older they are.
+   * The rest are 0. */
+  uint32_t sources[LIFE_SOURCES];
 };
 
 struct capture_lives {
   struct capture_record record;
   uint32_t space, unused;
-  struct capture_life lives[LIVES_IN_CHUNK];
+  struct capture_lifetime lives[LIVES_IN_CHUNK];
 };
 
 struct capture_round {
@@ -71,7 +85,8 @@ struct capture_life_log {
   struct capture_round rounds[ROUND_COUNT];
 };
 
-/* Names are numbered from 1, in the order of their records. */
+/* Names are numbered from 1, in the order of their records. A RECORD_LIFE_OPTION has the same form:
+ * it is the name of a setting that the installed framework has. */
 struct capture_life_name {
   struct capture_record record;
   char text[];
@@ -91,6 +106,13 @@ struct capture_step_peaks {
   uint32_t space, unused;
   uint64_t count; /* of the steps that have ended */
   struct step_sample open, highest;
-  int64_t last_bytes, before_highest_bytes; /* of the last step, and the one before the highest */
+  int64_t last_bytes;
+  /* The last step that went clearly above all before it, and the step before that one. */
+  int64_t risen_bytes, before_highest_bytes;
   struct step_sample samples[STEP_SAMPLES]; /* all steps, or a fair sample of them */
 };
+
+/* Whether a level differs enough from another to be worth a round of its own. */
+static inline bool life_is_clearly_above(int64_t bytes, int64_t other_bytes) {
+  return bytes - other_bytes > GREATER(other_bytes / 32, MIB);
+}

@@ -1,6 +1,8 @@
 record_sources += files(
   'record.c',
   'record_log.c',
+  'record_looks.c',
+  'record_reads.c',
   'record_steps.c',
 )
 report_sources += files(
@@ -10,7 +12,9 @@ report_sources += files(
   'analyse_steps.c',
   'fields.c',
   'model.c',
+  'model_replay.c',
   'read.c',
   'section.c',
   'text.c',
 )
+html_sources += files('page.js')

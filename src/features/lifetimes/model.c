@@ -58,6 +58,7 @@ bool report_shapes_are_equal(struct report_shape first, struct report_shape seco
 
 const char *life_name(const struct report_life *life) {
   if (life->name) return life->name;
+  if (life->variable && life->flags & LIFE_IS_VARIABLE) return life->variable;
   struct report_path path = report_without_helpers(life->op->path);
   for (size_t at = path.depth; at-- > 0;) {
     if (report_kind_at(path, at) == TAG_LAYER) return path.names[at];
@@ -69,6 +70,7 @@ const char *life_name(const struct report_life *life) {
 const char *life_keeper(const struct report_life *life) {
   if (life->role == ROLE_WEIGHTS || life->role == ROLE_GRADIENTS) return "the model";
   if (life->role == ROLE_OPTIMIZER_STATE) return "the optimizer";
+  if (life->variable) return life->variable;
   bool is_saved = life->role == ROLE_ACTIVATIONS && life->phase == PHASE_FORWARD &&
                   life->freed != LIFE_NEVER && life->freed_phase == PHASE_BACKWARD;
   return is_saved ? "the autograd graph" : NULL;

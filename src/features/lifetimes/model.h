@@ -12,7 +12,7 @@ struct report_shape {
   size_t rank;
 };
 
-/* As capture_life, but `freed` is LIFE_NEVER for a block that was alive at the last reading. */
+/* As capture_lifetime, but `freed` is LIFE_NEVER for a block that was alive at the last reading. */
 struct report_life {
   uint64_t born, freed, used, needed, read;
   uint64_t site;
@@ -20,10 +20,14 @@ struct report_life {
   int64_t viewed_bytes; /* 0 if no read was seen */
   const struct report_op *op;
   struct report_shape shape;
-  const char *dtype, *name; /* each may be NULL */
+  const char *dtype, *name, *variable; /* each may be NULL */
   enum role role;
   enum phase phase, freed_phase;
   uint32_t flags;
+  bool outlasts_a_step; /* a later one than its own */
+  /* The blocks that its operator read. Those that are not in the log are NULL. */
+  const struct report_life *sources[LIFE_SOURCES];
+  uint32_t source_ages[LIFE_SOURCES];
 };
 
 /* Only a capture has it. */
@@ -37,6 +41,8 @@ struct report_life_log {
   struct capture_step_peaks *steps; /* or NULL */
   struct life_knob *knobs;          /* what an engine's analysis has found to lower the peak */
   size_t knob_count;
+  const char **options; /* the settings that the framework was seen to have */
+  size_t option_count;
 };
 
 /* Equal blocks of one site that were alive at the peak. */
@@ -99,7 +105,7 @@ bool report_shapes_are_equal(struct report_shape first, struct report_shape seco
 
 /* The block's own name, or else that of the layer or the node that made it. It may be NULL. */
 const char *life_name(const struct report_life *life);
-/* What keeps the block by its role, or NULL. */
+/* What keeps the block: a variable, or else what its role tells, or NULL. */
 const char *life_keeper(const struct report_life *life);
 
 /* The space's highest level in start-up and in evaluation. */

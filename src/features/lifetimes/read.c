@@ -1,5 +1,8 @@
 /* Copies the logs of lifetimes. A running process may be changing a slot, so one that makes no
  * sense is left out. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "capture/site.h"
 #include "features/lifetimes/model.h"
 #include "features/lifetimes/section.h"
@@ -25,7 +28,7 @@ static struct report_life_log *log_of(const struct reader *reader, uint32_t spac
 static bool is_size(int64_t bytes) { return bytes >= 0 && bytes < max_bytes; }
 
 static void read_life(struct reader *reader, const struct names *names, uint32_t space,
-                      const struct capture_life *from) {
+                      const struct capture_lifetime *from) {
   struct report_life_log *log = log_of(reader, space);
   uint32_t row = site_row(from->site);
   if (!log || log->life_count == MAX_LIVES || !from->born || from->born > INT64_MAX ||
@@ -47,14 +50,25 @@ static void read_life(struct reader *reader, const struct names *names, uint32_t
                            .shape = report_shape_of(reader->arena, &from->shape),
                            .dtype = name_at(names, from->dtype),
                            .name = name_at(names, from->name),
+                           .variable = name_at(names, from->variable),
                            .role = from->role,
                            .phase = from->phase,
                            .freed_phase = from->freed_phase,
                            .flags = from->flags};
+  memcpy(log->lives[log->life_count - 1].source_ages, from->sources, sizeof from->sources);
 }
 
 static int by_birth(const void *a, const void *b) {
   return COMPARE(((const struct report_life *)a)->born, ((const struct report_life *)b)->born);
+}
+
+static void link_sources(struct report_life_log *log) {
+  for (size_t i = 0; i < log->life_count; i++) {
+    struct report_life *life = &log->lives[i];
+    for (size_t at = 0; at < LIFE_SOURCES && life->source_ages[at]; at++)
+      life->sources[at] = bsearch(&(struct report_life){life->born - life->source_ages[at]},
+                                  log->lives, i, sizeof *life, by_birth);
+  }
 }
 
 static int by_first(const void *a, const void *b) {
@@ -95,11 +109,15 @@ void lifetimes_read_log(struct reader *reader) {
   READER_EACH(reader, RECORD_LIFE_LOG, record) read_log(reader, record);
   const struct capture_step_peaks *steps;
   READER_EACH(reader, RECORD_STEP_PEAKS, steps) read_steps(reader, steps);
-  struct names names = {0};
+  struct names names = {0}, options = {0};
   const struct capture_life_name *name;
   READER_EACH(reader, RECORD_LIFE_NAME, name) {
     const char *text = reader_tail_text(reader, name, name->text);
     *ARENA_APPEND(reader->arena, names.items, names.count) = text;
+  }
+  READER_EACH(reader, RECORD_LIFE_OPTION, name) {
+    const char *text = reader_tail_text(reader, name, name->text);
+    if (text) *ARENA_APPEND(reader->arena, options.items, options.count) = text;
   }
   const struct capture_lives *chunk;
   READER_EACH(reader, RECORD_LIVES, chunk) {
@@ -108,6 +126,10 @@ void lifetimes_read_log(struct reader *reader) {
   }
   for (uint32_t id = 0; id < reader->process->space_count; id++) {
     struct report_life_log *log = log_of(reader, id);
-    if (log) arena_sort(reader->arena, log->lives, log->life_count, sizeof *log->lives, by_birth);
+    if (!log) continue;
+    arena_sort(reader->arena, log->lives, log->life_count, sizeof *log->lives, by_birth);
+    link_sources(log);
+    log->options = options.items;
+    log->option_count = options.count;
   }
 }

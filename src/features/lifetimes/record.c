@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "capture/writer.h"
+#include "features/lifetimes/record_looks.h"
+#include "features/lifetimes/record_reads.h"
 #include "features/lifetimes/record_steps.h"
 #include "features/roles/record.h"
-#include "guest/names.h"
 #include "record/blocks/block_map.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/state.h"
@@ -16,7 +17,6 @@ enum {
   /* These bound the cost of watching: the operators of one stretch, and the later stretches. */
   MAX_WATCHED_OPERATORS = 100000,
   MAX_LATER_WATCHES = 24,
-  MAX_OPEN_READS = 16,
 };
 
 bool lifetimes_watching;
@@ -25,22 +25,15 @@ static bool reads_are_told;
 /* Its lock comes before those of the logs. */
 static struct lock lock;
 static struct work {
-  bool has_rounds, is_evaluation;
+  bool has_rounds, is_evaluation, has_evaluated;
   bool watches_next; /* the open round was watched too late to have all its reads */
   uint32_t later_watches, operator_count;
   uintptr_t model; /* the first that this step has called */
   struct life_shape inputs[STEP_INPUTS];
   uint64_t most_elements; /* of any input so far */
-  struct table names;     /* under the registry lock, as are the next two */
-  struct table numbers;   /* by the address of a name */
-  uint16_t name_count;
 } work;
 
-static THREAD_LOCAL struct {
-  bool is_untrained;
-  uint32_t read_count;
-  uintptr_t reads[MAX_OPEN_READS];
-} mine;
+static THREAD_LOCAL bool is_untrained;
 
 static bool is_on(void) { return recorder_has(FEATURE_ROLES); }
 
@@ -85,6 +78,9 @@ static void follow_phase(void) {
   lock_take(&lock);
   STORE(work.has_rounds, true);
   STORE(work.is_evaluation, is_evaluation);
+  /* The first evaluation reads data that no step does. */
+  if (is_evaluation && !work.has_evaluated) STORE(work.watches_next, true);
+  work.has_evaluated |= is_evaluation;
   turn_rounds();
   lock_release(&lock);
 }
@@ -116,35 +112,37 @@ static void follow_round(struct life_log *log, int64_t level_bytes) {
 static void retire(struct life_log *log, uintptr_t address) {
   struct table_entry *entry = table_find(&log->alive, address);
   if (!entry) return;
-  struct capture_life *life = (struct capture_life *)entry->owner;
+  struct capture_lifetime *life = (struct capture_lifetime *)entry->owner;
   life->freed_phase = roles_phase();
   PUBLISH(life->freed, log->record->clock);
   table_remove(&log->alive, entry);
 }
 
-static struct capture_life new_life(const struct observed_block *block, uint64_t site) {
-  return (struct capture_life){.site = site ? site : block->row->id,
-                               .bytes = (int64_t)block->bytes,
-                               .level_bytes = thread_rough_level(block->row->space),
-                               .role = roles_role_at_birth(block),
-                               .phase = roles_phase(),
-                               .flags = mine.is_untrained ? LIFE_UNTRAINED : 0};
+static struct capture_lifetime new_life(const struct observed_block *block, uint64_t site) {
+  return (struct capture_lifetime){.site = site ? site : block->row->id,
+                                   .bytes = (int64_t)block->bytes,
+                                   .level_bytes = thread_rough_level(block->row->space),
+                                   .role = roles_role_at_birth(block),
+                                   .phase = roles_phase(),
+                                   .flags = is_untrained ? LIFE_UNTRAINED : 0};
 }
 
 static void add(const struct observed_block *block, uint64_t site) {
   follow_phase();
-  struct capture_life life = new_life(block, site);
+  struct capture_lifetime life = new_life(block, site);
   struct life_log *log = life_log_lock(block->row->space, true);
   if (!log) return;
   life_log_see_peak(log, block->peak_before);
   retire(log, block->address); /* its free may have been missed */
   follow_round(log, life.level_bytes);
   see_level(log, life.level_bytes);
-  struct capture_life *slot = life_log_add(log, life);
+  struct capture_lifetime *slot = life_log_add(log, life);
+  if (slot) life_reads_give_sources(log, slot);
   if (slot &&
       !table_add(&log->alive, (struct table_entry){block->address, block->bytes, (uintptr_t)slot}))
     slot->freed = slot->born;
   lock_release(&log->lock);
+  life_looks_see_birth(&life, lifetimes_are_watched());
 }
 
 static void on_large_alloc(const struct observed_block *block) {
@@ -167,14 +165,14 @@ static void on_free(const struct observed_block *block) {
 
 static void on_failure(struct row *row, size_t bytes) {
   if (!LOAD(work.has_rounds) || bytes < LIFE_MIN_BYTES || bytes > INT64_MAX / 4) return;
-  struct capture_life life = new_life(&(struct observed_block){row, 0, bytes}, 0);
+  struct capture_lifetime life = new_life(&(struct observed_block){row, 0, bytes}, 0);
   life.flags |= LIFE_REFUSED;
   life.level_bytes += life.bytes;
   struct life_log *log = life_log_lock(row->space, true);
   if (!log) return;
   life_log_see_peak(log, LOAD(row->space->record->peak_bytes));
   int64_t high_bytes = log->record->rounds[ROUND_OPEN].high_bytes;
-  struct capture_life *slot = life_log_add(log, life);
+  struct capture_lifetime *slot = life_log_add(log, life);
   if (slot) slot->freed = slot->born;
   log->record->rounds[ROUND_OPEN].high_bytes = high_bytes;
   lock_release(&log->lock);
@@ -182,6 +180,7 @@ static void on_failure(struct row *row, size_t bytes) {
 
 /* Small blocks raise a step's level too. */
 static void on_tick(struct space *space) {
+  life_looks_see_tick();
   if (!counts_for_step() || !is_on() || space->kind == SPACE_SAMPLED) return;
   int64_t level_bytes = thread_rough_level(space);
   if (LIKELY(level_bytes <= life_log_step_high(space))) return;
@@ -241,124 +240,31 @@ void lifetimes_begin_pass(uintptr_t model, const struct life_shape inputs[STEP_I
 }
 
 void lifetimes_pass_is_untrained(void) {
-  mine.is_untrained = true;
+  is_untrained = true;
   EACH_LOG(log) log->pass_began = log->record->clock;
 }
 
-void lifetimes_pass_is_trained(void) { mine.is_untrained = false; }
+void lifetimes_pass_is_trained(void) { is_untrained = false; }
 
-bool lifetimes_pass_seems_untrained(void) { return mine.is_untrained; }
+bool lifetimes_pass_seems_untrained(void) { return is_untrained; }
 
 void lifetimes_end_pass(void) {
-  if (LIKELY(!mine.is_untrained)) return;
-  mine.is_untrained = false;
+  if (LIKELY(!is_untrained)) return;
+  is_untrained = false;
   /* Without all its reads, nothing shows that the pass met no such weight. */
   uint8_t flag = lifetimes_are_watched() ? LIFE_PASS_UNTRAINED : 0;
   EACH_LOG(log) {
     for (size_t i = 0; i < log->slot_count; i++) {
-      struct capture_life *life = life_log_slot(log, i);
+      struct capture_lifetime *life = life_log_slot(log, i);
       if (life->born <= log->pass_began || !(life->flags & LIFE_UNTRAINED)) continue;
       life->flags = flag ? life->flags | flag : life->flags & ~LIFE_UNTRAINED;
     }
   }
 }
 
-/* 0 without room. */
-static uint16_t number_of(const char *text) {
-  size_t length = strlen(text);
-  uint64_t key;
-  registry_lock();
-  const char *known = names_find(&work.names, text, length, &key);
-  struct capture_life_name *record;
-  if (!known && work.name_count < LIFE_MAX_NAMES &&
-      (record = capture_begin(RECORD_LIFE_NAME, sizeof *record + length + 1))) {
-    memcpy(record->text, text, length + 1);
-    capture_commit();
-    known = record->text;
-    names_add(&work.names, key, record->text);
-    table_add(&work.numbers, (struct table_entry){(uintptr_t)known, 0, ++work.name_count});
-  }
-  const struct table_entry *entry = known ? table_find(&work.numbers, (uintptr_t)known) : NULL;
-  uint16_t number = entry ? (uint16_t)entry->owner : 0;
-  registry_unlock();
-  return number;
-}
-
-/* Most tensors have the type of the one before, and looking a name up takes the registry lock. */
-static uint16_t number_of_dtype(struct life_log *log, const char *dtype) {
-  if (strncmp(dtype, log->last_dtype, sizeof log->last_dtype) != 0) {
-    log->last_dtype_number = number_of(dtype);
-    strncpy(log->last_dtype, dtype, sizeof log->last_dtype - 1);
-  }
-  return log->last_dtype_number;
-}
-
-/* An allocator may round a block up, but a view of half of it or less is only a part. */
-static void take_shape(struct life_log *log, struct capture_life *life,
-                       const struct life_view *view) {
-  if (life->shape.rank || !view->shape.rank || view->bytes > life->bytes ||
-      life->bytes - view->bytes > (log->space->kind == SPACE_HOST ? 64 : LESSER(MIB, view->bytes)))
-    return;
-  life->dtype = view->dtype ? number_of_dtype(log, view->dtype) : 0;
-  life->shape = view->shape;
-}
-
-static void stamp(const struct life_log *log, struct capture_life *life) {
-  enum phase phase = roles_phase();
-  life->read = log->record->clock;
-  if (phase == PHASE_BACKWARD && !life->needed) life->needed = life->read;
-  if (!life->needed) life->used = life->read;
-  if (phase != PHASE_BACKWARD && phase != PHASE_FORWARD) life->flags |= LIFE_READ_ELSEWHERE;
-}
-
 void lifetimes_begin_operator(void) {
-  mine.read_count = 0;
+  life_reads_forget();
   if (SHARED_ADD(work.operator_count, 1) >= MAX_WATCHED_OPERATORS) STORE(lifetimes_watching, false);
-}
-
-static void keep_open(uintptr_t address) {
-  for (size_t i = 0; i < mine.read_count; i++)
-    if (mine.reads[i] == address) return;
-  if (mine.read_count < MAX_OPEN_READS) mine.reads[mine.read_count++] = address;
-}
-
-void lifetimes_read(const struct life_view *view) {
-  EACH_LOG(log) {
-    struct capture_life *life = life_log_find(log, view->address);
-    if (!life) continue;
-    take_shape(log, life, view);
-    life->viewed_kib = (uint32_t)LESSER((view->bytes + KIB - 1) / KIB, UINT32_MAX);
-    stamp(log, life);
-    keep_open(view->address);
-  }
-}
-
-void lifetimes_end_operator(void) {
-  if (!mine.read_count) return;
-  EACH_LOG(log) {
-    for (size_t i = 0; i < mine.read_count; i++) {
-      struct capture_life *life = life_log_find(log, mine.reads[i]);
-      if (life && life->read) stamp(log, life);
-    }
-  }
-  mine.read_count = 0;
-}
-
-void lifetimes_describe(const struct life_view *view, const char *name, enum life_flag flags) {
-  EACH_LOG(log) {
-    struct capture_life *life = life_log_find(log, view->address);
-    if (!life) continue;
-    take_shape(log, life, view);
-    if (name && !life->name) life->name = number_of(name);
-    life->flags |= flags;
-  }
-}
-
-void lifetimes_label(uintptr_t address, enum role role) {
-  EACH_LOG(log) {
-    struct capture_life *life = life_log_find(log, address);
-    if (life && life->role != ROLE_WEIGHTS) life->role = role;
-  }
 }
 
 static void on_reset(void) {
@@ -376,8 +282,9 @@ static void on_reset(void) {
 /* A forked child logs the blocks that it makes itself. */
 static void on_restart(void) {
   life_logs_forget();
+  life_looks_restart();
   work = (struct work){0};
-  mine.read_count = 0;
+  life_reads_restart();
   watch(true);
 }
 

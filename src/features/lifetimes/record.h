@@ -5,8 +5,7 @@
  * Call these inside a guard, with no lock held. */
 #pragma once
 
-#include "features/lifetimes/format.h"
-#include "record/ledger/types.h"
+#include "features/lifetimes/record_reads.h"
 
 extern INTERNAL bool lifetimes_watching;
 /* This one needs no guard. */
@@ -15,22 +14,8 @@ static inline bool lifetimes_are_watched(void) { return LOAD(lifetimes_watching)
 /* An engine will tell of reads. Until then no round is watched. This needs no guard either. */
 void lifetimes_reads_are_told(void);
 
-/* A tensor, or an array, that lies in the block which starts at `address`. */
-struct life_view {
-  uintptr_t address;
-  struct life_shape shape;
-  const char *dtype;
-  int64_t bytes; /* that its elements take */
-};
-
-/* An operator's reads last until it ends. Give only the outermost operator's begin and end. */
+/* An outermost operator begins. Its reads go to record_reads.h. */
 void lifetimes_begin_operator(void);
-void lifetimes_read(const struct life_view *view);
-void lifetimes_end_operator(void);
-
-/* Gives a block its shape, if it has none, and its name, unless that is NULL. */
-void lifetimes_describe(const struct life_view *view, const char *name, enum life_flag flags);
-void lifetimes_label(uintptr_t address, enum role role);
 
 /* An outermost call of a model begins and ends. `model` tells models apart. */
 void lifetimes_begin_pass(uintptr_t model, const struct life_shape inputs[STEP_INPUTS]);

@@ -61,17 +61,17 @@ void life_log_see_peak(struct life_log *log, int64_t peak_bytes) {
   PUBLISH(record->peak_bytes, peak_bytes);
 }
 
-struct capture_life *life_log_slot(const struct life_log *log, size_t index) {
+struct capture_lifetime *life_log_slot(const struct life_log *log, size_t index) {
   struct capture_lives *chunk = log->chunks.items[index / LIVES_IN_CHUNK];
   return &chunk->lives[index % LIVES_IN_CHUNK];
 }
 
-struct capture_life *life_log_find(const struct life_log *log, uint64_t address) {
+struct capture_lifetime *life_log_find(const struct life_log *log, uint64_t address) {
   const struct table_entry *entry = table_find(&log->alive, address);
-  return entry ? (struct capture_life *)entry->owner : NULL;
+  return entry ? (struct capture_lifetime *)entry->owner : NULL;
 }
 
-static bool is_wanted(const struct capture_life_log *record, const struct capture_life *life) {
+static bool is_wanted(const struct capture_life_log *record, const struct capture_lifetime *life) {
   if (!life->freed || (life->born <= record->peak_moment && record->peak_moment <= life->freed))
     return true;
   for (const struct capture_round *at = record->rounds; at < record->rounds + ROUND_COUNT; at++)
@@ -96,7 +96,7 @@ static bool add_chunk(struct life_log *log) {
 /* It leaves a quarter of the slots vacant, so that a sweep costs a few visits for each birth. */
 static void make_room(struct life_log *log) {
   for (size_t i = 0; i < log->slot_count; i++) {
-    struct capture_life *life = life_log_slot(log, i);
+    struct capture_lifetime *life = life_log_slot(log, i);
     if (!life->born || is_wanted(log->record, life)) continue;
     STORE(life->born, 0);
     log->vacant_count++;
@@ -110,23 +110,23 @@ static void make_room(struct life_log *log) {
   registry_unlock();
 }
 
-static struct capture_life *take_slot(struct life_log *log, int64_t bytes) {
+static struct capture_lifetime *take_slot(struct life_log *log, int64_t bytes) {
   if (table_count(&log->alive) >= SLOTS_FOR_ANY && bytes < LARGE_BYTES) return NULL;
   /* A log that a sweep has left full gets the next one only after many more requests. */
   if (!log->vacant_count && log->cursor++ >= log->slot_count) make_room(log);
   if (!log->vacant_count) return NULL;
   while (life_log_slot(log, log->cursor)->born) log->cursor++;
-  struct capture_life *slot = life_log_slot(log, log->cursor);
+  struct capture_lifetime *slot = life_log_slot(log, log->cursor);
   if (!--log->vacant_count && log->slot_count < MAX_SLOTS) log->cursor = log->slot_count;
   return slot;
 }
 
-struct capture_life *life_log_add(struct life_log *log, struct capture_life life) {
+struct capture_lifetime *life_log_add(struct life_log *log, struct capture_lifetime life) {
   struct capture_life_log *record = log->record;
   struct capture_round *round = &record->rounds[ROUND_OPEN];
   round->high_bytes = GREATER(round->high_bytes, life.level_bytes);
   log->round_births++;
-  struct capture_life *slot = take_slot(log, life.bytes);
+  struct capture_lifetime *slot = take_slot(log, life.bytes);
   if (!slot) {
     record->dropped_bytes = GREATER(record->dropped_bytes, life.bytes);
     return NULL;

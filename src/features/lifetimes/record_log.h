@@ -35,16 +35,11 @@ int64_t life_log_step_high(const struct space *space);
 void life_log_see_peak(struct life_log *log, int64_t peak_bytes);
 
 /* Gives `life` its moment and a slot. NULL without room. */
-struct capture_life *life_log_add(struct life_log *log, struct capture_life life);
-struct capture_life *life_log_slot(const struct life_log *log, size_t index);
-struct capture_life *life_log_find(const struct life_log *log, uint64_t address);
+struct capture_lifetime *life_log_add(struct life_log *log, struct capture_lifetime life);
+struct capture_lifetime *life_log_slot(const struct life_log *log, size_t index);
+struct capture_lifetime *life_log_find(const struct life_log *log, uint64_t address);
 
 /* Ends the open round, if there is one, keeps it if it is worth that, and opens `next`. */
 void life_log_turn(struct life_log *log, struct capture_round next);
 /* The highest level in any round whose reads were all seen. */
 int64_t life_log_watched_high(const struct life_log *log);
-
-/* Whether a level differs enough from another to be worth a round of its own. */
-static inline bool life_is_clearly_above(int64_t bytes, int64_t other_bytes) {
-  return bytes - other_bytes > GREATER(other_bytes / 32, MIB);
-}

@@ -37,8 +37,10 @@ void step_peaks_end_step(struct life_log *log, const struct life_shape inputs[ST
   memcpy(ended.inputs, inputs, sizeof ended.inputs);
   if (ended.high_bytes > record->highest.high_bytes) {
     /* Of several steps in a row that are about as high, the first shows the jump. */
-    if (life_is_clearly_above(ended.high_bytes, record->highest.high_bytes))
+    if (life_is_clearly_above(ended.high_bytes, record->risen_bytes)) {
+      record->risen_bytes = ended.high_bytes;
       record->before_highest_bytes = record->last_bytes;
+    }
     record->highest = ended;
   }
   uint64_t slot = sample_slot(record->count++);

@@ -9,17 +9,25 @@
 
 /* The first screen has a few rows, for blocks that are a tenth of the peak or more between them. */
 enum { SUMMARY_ROWS = 3, MIN_SUMMARY_PART = 10, MIN_ROW_PART = 50, MIN_SUMMARY_BYTES = 8 << 20 };
+/* The indent, the gutters, and the most that "each", "count" and "freed in" take. */
+enum { FIXED_COLUMNS = 35, MIN_NAME_COLUMNS = 24 };
 
-static const char *label_of(struct arena *arena, const struct report_blocks *blocks) {
-  const char *tensor = report_tensor_label(arena, blocks->shape, blocks->dtype);
+/* A layer's name alone does not tell its tensors apart. */
+static const char *name_of(struct arena *arena, const struct report_blocks *blocks) {
   const char *name = blocks->name;
   size_t depth = blocks->path.depth;
-  /* A layer's name alone does not tell its tensors apart. */
   if (name && blocks->role && strcmp(blocks->role, report_role_names[ROLE_ACTIVATIONS]) == 0 &&
       depth > 1 && strcmp(blocks->path.names[depth - 1], name) != 0)
-    name = arena_printf(arena, "%s" REPORT_PATH_JOINER "%s", name, blocks->path.names[depth - 1]);
-  if (tensor && name) return arena_printf(arena, "%s %s", tensor, name);
-  return tensor ? tensor : name ? name : "(no name)";
+    return arena_printf(arena, "%s" REPORT_PATH_JOINER "%s", name, blocks->path.names[depth - 1]);
+  return name;
+}
+
+/* The last parts of a dotted name say the most. */
+static const char *end_of(struct arena *arena, const char *name, size_t columns) {
+  const char *end = name;
+  while (strlen(end) + (end > name ? 3 : 0) > columns && strchr(end, '.'))
+    end = strchr(end, '.') + 1;
+  return end > name ? arena_printf(arena, "...%s", end) : name;
 }
 
 static const char *place_of(struct arena *arena, const struct report_blocks *blocks) {
@@ -37,15 +45,32 @@ static void write_table(struct page *page, const struct report_space *space, siz
     has_phases |= at->freed_in != NULL;
     has_keepers |= is_whole && at->kept_by;
   }
+  size_t from_columns = 0, keeper_columns = 0;
+  for (const struct report_blocks *at = space->largest_blocks; at < end; at++) {
+    from_columns = GREATER(from_columns, strlen(place_of(arena, at)));
+    if (has_keepers && at->kept_by)
+      keeper_columns = GREATER(keeper_columns, strlen(at->kept_by) + 2);
+  }
+  size_t room = PAGE_COLUMNS - LESSER(FIXED_COLUMNS + from_columns + keeper_columns,
+                                      PAGE_COLUMNS - MIN_NAME_COLUMNS);
   PAGE_ROW(&table, "Largest at the peak", "each", "count", "from", has_phases ? "freed in" : "",
            has_keepers ? "kept by" : NULL);
   for (const struct report_blocks *at = space->largest_blocks; at < end; at++) {
+    const char *tensor = report_tensor_label(arena, at->shape, at->dtype),
+               *name = name_of(arena, at);
+    const char *label = tensor ? tensor : name ? end_of(arena, name, room) : "(no name)";
+    /* The shape is never cut for the name, which gets a line of its own where lines are free. */
+    size_t left = room - LESSER(strlen(label) + 1, room);
+    bool is_beside = tensor && name && (!is_whole || strlen(name) <= left);
+    if (is_beside) label = arena_printf(arena, "%s %s", label, end_of(arena, name, left));
     const char *keeper = at->kept_by ? at->kept_by : "";
     page_add_row(&table,
-                 &(struct page_row){{label_of(arena, at), number_bytes(at->bytes).text,
+                 &(struct page_row){{label, number_bytes(at->bytes).text,
                                      number_count(at->count).text, place_of(arena, at),
                                      at->freed_in ? at->freed_in : "", has_keepers ? keeper : NULL},
-                                    .keeps_start = true});
+                                    .keeps_start = tensor});
+    if (tensor && name && !is_beside)
+      PAGE_ROW(&table, arena_printf(arena, "  %s", end_of(arena, name, room - 2)));
   }
   page_write_table(&table);
 }
@@ -74,4 +99,35 @@ void lifetimes_sum_up_space(struct page *page, const struct report_process *proc
   }
   if (bytes >= GREATER(space->peak_bytes / MIN_SUMMARY_PART, MIN_SUMMARY_BYTES))
     write_table(page, space, rows, false);
+}
+
+void lifetimes_write_plan(struct page *page, const struct report_space *space,
+                          const struct life_plan *plan, int64_t target_bytes) {
+  const struct report_life_log *log = space->life_log;
+  struct number target = number_bytes(target_bytes);
+  struct number before = number_bytes(plan->before_bytes + plan->outside_bytes);
+  struct number after = number_bytes(plan->after_bytes + plan->outside_bytes);
+  const char *subject = plan->outside_bytes ? space->inside : space->name;
+  if (plan->before_bytes + plan->outside_bytes <= target_bytes) {
+    page_heading(page, "%s needs %s, which is within %s already.", subject, before.text,
+                 target.text);
+  } else if (plan->after_bytes + plan->outside_bytes <= target_bytes) {
+    page_heading(page, "This brings %s from %s to %s, within %s:", subject, before.text, after.text,
+                 target.text);
+  } else if (plan->chosen) {
+    page_heading(page, "No advice brings %s from %s to %s. This comes closest, at %s:", subject,
+                 before.text, target.text, after.text);
+  } else {
+    page_heading(page, "No advice brings %s from %s to %s.", subject, before.text, target.text);
+  }
+  for (size_t i = 0; i < log->knob_count; i++)
+    if (plan->chosen >> i & 1)
+      page_line(page, "%s %s%s", log->knobs[i].finding, log->knobs[i].remedy,
+                log->knobs[i].is_estimate ? " Its saving is an estimate." : "");
+  page_gap(page);
+  if (plan->has_failed)
+    page_text(page, "The run was seen only up to a failed allocation, and may need more after it.");
+  if (plan->outside_bytes)
+    page_text(page, "That includes %s beside the tensors, which is taken to stay as it is.",
+              number_bytes(plan->outside_bytes).text);
 }

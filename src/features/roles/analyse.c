@@ -86,7 +86,8 @@ static enum role role_of_rest(const struct claims *claims, struct report_path pa
   struct role_verdict verdict = {0};
   for (size_t at = path.depth; at-- > 0;)
     roles_see_tag(&verdict, report_kind_at(path, at), path.roles[at]);
-  return verdict.role;
+  /* State is labelled however small it is, so what is left only describes those tensors. */
+  return verdict.role == ROLE_OPTIMIZER_STATE ? ROLE_TEMPORARIES : verdict.role;
 }
 
 static int64_t mapped_bytes(const struct claims *claims, enum role role) {

@@ -17,6 +17,12 @@ static struct capture_role_point make_whole(const struct report_space *space,
   return point;
 }
 
+/* An evaluation belongs to the step that it follows, and so does what comes after the last. */
+static int64_t step_of(const struct report_process *process, enum phase phase, int64_t ended) {
+  if (phase == PHASE_EVALUATION) return ended;
+  return phase == PHASE_OTHER ? LESSER(ended + 1, process->steps) : ended + 1;
+}
+
 static void find_peak(const struct analysis *analysis, struct report_space *space) {
   struct report_followed *followed = space->followed;
   const struct capture_role_space *record = &followed->record;
@@ -24,8 +30,8 @@ static void find_peak(const struct analysis *analysis, struct report_space *spac
   const struct report_process *process = analysis->process;
   bool was_noticed = record->peak.level_bytes >= followed->recorded_peak_bytes;
   enum phase phase = was_noticed ? record->peak.phase : now->phase;
-  int64_t step = (was_noticed ? record->peak.steps : LESSER(process->steps, UINT32_MAX)) + 1;
-  if (phase == PHASE_OTHER || phase == PHASE_EVALUATION) step = LESSER(step, process->steps);
+  int64_t step = step_of(process, phase,
+                         was_noticed ? record->peak.steps : LESSER(process->steps, UINT32_MAX));
   space->peak_in = ARENA_NEW(analysis->arena, struct report_moment, 1);
   *space->peak_in =
       (struct report_moment){phase, phase == PHASE_STARTUP || step < 1 ? REPORT_UNMEASURED : step};
@@ -75,9 +81,13 @@ static void find_timeline(const struct analysis *analysis, struct report_space *
   size_t count = record->point_count;
   if (!count || !report_holds_a_model(space)) return;
   struct report_role_timeline *timeline = ARENA_NEW(arena, struct report_role_timeline, 1);
-  *timeline = (struct report_role_timeline){
-      record->interval_ns, ARENA_NEW(arena, enum phase, count), count,
-      ARENA_NEW(arena, struct report_role_series, ROLE_COUNT), ROLE_COUNT};
+  *timeline = (struct report_role_timeline){record->interval_ns,
+                                            ARENA_NEW(arena, enum phase, count),
+                                            count,
+                                            ARENA_NEW(arena, int64_t, count),
+                                            count,
+                                            ARENA_NEW(arena, struct report_role_series, ROLE_COUNT),
+                                            ROLE_COUNT};
   for (enum role role = 0; role < ROLE_COUNT; role++)
     timeline->series[role] =
         (struct report_role_series){role, ARENA_NEW(arena, int64_t, count), count};
@@ -86,6 +96,8 @@ static void find_timeline(const struct analysis *analysis, struct report_space *
   for (size_t i = 0; i < count; i++) {
     if (record->points[i].level_bytes > 0) point = make_whole(space, record->points[i]);
     timeline->phases[i] = point.phase < PHASE_COUNT ? point.phase : PHASE_OTHER;
+    if (point.phase != PHASE_STARTUP)
+      timeline->steps[i] = step_of(analysis->process, point.phase, point.steps);
     for (size_t role = 0; role < ROLE_COUNT; role++)
       timeline->series[role].bytes[i] = point.level_bytes ? point.bytes[role] : REPORT_UNMEASURED;
   }

@@ -51,6 +51,8 @@ static const struct field timeline_fields[] = {
     FIELD(report_role_timeline, interval_ns, "What one point covers.", .required = true),
     FIELD_WORDS("phases", report_role_timeline, phases, point_count, report_phase_names,
                 "The phase of each point."),
+    FIELD_COUNTS("steps", report_role_timeline, steps, step_count,
+                 "The step of each point, from 1, or 0 before the first.", .nullable = true),
     FIELD_LIST("series", report_role_timeline, series, series_count, series_table,
                "They add up to the space's level. Small blocks without a label are in `other`, "
                "and `imports` is an estimate."),

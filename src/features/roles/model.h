@@ -42,6 +42,8 @@ struct report_role_timeline {
   int64_t interval_ns;
   enum phase *phases;
   size_t point_count;
+  int64_t *steps; /* under way at each point, from 1; 0 in start-up. NULL in an older report. */
+  size_t step_count;
   struct report_role_series *series; /* they add up to the space's level */
   size_t series_count;
 };

@@ -11,6 +11,7 @@ const PHASE_COLOURS = {
   other: "#e8ebf0",
 };
 const BAND = { height: 18, letterPixels: 6.5 };
+const timelineHeight = () => CHART.height + 2 * BAND.height + 4;
 const UNSPLIT = { label: "before roles were followed", colour: "#d5dae2" };
 
 // Until the framework is loaded, only the space's level is known.
@@ -33,23 +34,49 @@ function roleLayers(process, space) {
   return [unsplitLayer(process, space, known), ...layers];
 }
 
+// A row of boxes. Each has its label if there is room, or else a shorter one.
+function labelledBand(stretches, top) {
+  return stretches.flatMap(({ label, short = label[0], colour, left, right }) => {
+    const width = right - left;
+    const box = { x: left, y: top, width, height: BAND.height, class: "phase", style: `fill:${colour}` };
+    const letters = [label, short].find((text) => width >= text.length * BAND.letterPixels + 4);
+    const place = { x: left + width / 2, y: top + 13, "text-anchor": "middle", class: "phase" };
+    return [svg("rect", box), letters && svg("text", place, letters)];
+  });
+}
+
+// The stretches over which `values` stay the same.
+function runsOf(values, first, x) {
+  const runs = [];
+  for (let from = first, to = first; from < values.length; from = to) {
+    while (values[to] === values[from]) to++;
+    runs.push({ value: values[from], left: x(from), right: x(to) });
+  }
+  return runs;
+}
+
 function phaseBand(phases, first, x) {
-  const parts = [];
-  for (let from = first, to = first; from < phases.length; from = to) {
-    while (phases[to] === phases[from]) to++;
-    const [left, width] = [x(from), x(to) - x(from)];
-    const label = phaseLabel(phases[from]);
-    const box = { x: left, y: CHART.height + 2, width, height: BAND.height };
-    parts.push(svg("rect", { ...box, class: "phase", style: `fill:${PHASE_COLOURS[phases[from]]}` }));
-    const letters = width >= label.length * BAND.letterPixels + 4 ? label : width >= 10 && label[0];
-    const place = { x: left + width / 2, y: CHART.height + 15, "text-anchor": "middle" };
-    if (letters) parts.push(svg("text", { ...place, class: "phase" }, letters));
+  const described = (run) => ({ ...run, label: phaseLabel(run.value), colour: PHASE_COLOURS[run.value] });
+  return labelledBand(runsOf(phases, first, x).map(described), CHART.height + 2);
+}
+
+// A tick where a step begins, with its number. Short steps get one as often as there is room.
+function stepBand(steps, first, x, width) {
+  const top = CHART.height + BAND.height + 4;
+  const parts = [svg("text", { x: CHART.left - 8, y: top + 13, "text-anchor": "end" }, "step")];
+  let free = 0;
+  for (const { value, left } of runsOf(steps, first, x)) {
+    const end = left + count(value).length * BAND.letterPixels + 4;
+    if (!value || left < free || end > width) continue;
+    parts.push(svg("line", { class: "step", x1: left, x2: left, y1: top, y2: top + BAND.height - 2 }));
+    parts.push(svg("text", { class: "step", x: left + 4, y: top + 13 }, count(value)));
+    free = end + 6;
   }
   return parts;
 }
 
 function stackedChart(layers, space, first, width) {
-  const { interval_ns: interval, phases } = space.role_timeline;
+  const { interval_ns: interval, phases, steps } = space.role_timeline;
   const [startNs, endNs] = [first * interval, phases.length * interval];
   const across = width - CHART.left - CHART.right;
   const topBytes = Math.max(space.peak_bytes, 1);
@@ -70,17 +97,18 @@ function stackedChart(layers, space, first, width) {
     const i = Math.max(Math.min(at, phases.length - 1), first);
     const held = layers.filter((layer) => layer.bytes[i]).reverse();
     return [
-      `${time(i * interval)}, ${phaseLabel(phases[i])}`,
+      `${time(i * interval)}, ${phaseLabel(phases[i])}${steps?.[i] ? `, step ${steps[i]}` : ""}`,
       ...held.map((layer) => `${bytes(layer.bytes[i])}: ${layer.label}`),
     ];
   });
-  const height = CHART.height + BAND.height + 4;
+  const height = timelineHeight();
   return svg(
     "svg",
     { height, role: "img", "aria-label": "Live bytes over time, by role", ...tip },
     chartAxes(width, endNs, topBytes, x, y, startNs),
     areas.reverse(),
     phaseBand(phases, first, (i) => x(i * interval)),
+    steps?.some(Boolean) && stepBand(steps, first, (i) => x(i * interval), width),
     space.peak_ns >= startNs && peakMark(space, width, (ns) => x(Math.min(ns, endNs)), y),
   );
 }
@@ -96,7 +124,7 @@ function roleTimelineSection(process, space) {
   if (!space?.role_timeline?.phases.length || !space.role_timeline.interval_ns) return null;
   const layers = roleLayers(process, space);
   const starts = [firstPointOfWork(space), 0];
-  const room = el("div", { style: `height:${CHART.height + BAND.height + 4}px` });
+  const room = el("div", { style: `height:${timelineHeight()}px` });
   const legend = el("div", { class: "legend" });
   const spans = ["From the first pass", "The whole run"].map((title) => el("option", {}, title));
   const menu = el("select", { "aria-label": "Span", onchange: draw }, spans);
@@ -108,6 +136,6 @@ function roleTimelineSection(process, space) {
   }
   new ResizeObserver(draw).observe(room);
   const interval = time(space.role_timeline.interval_ns);
-  const note = `The highest moment in each ${interval}, by role. The band below gives its phase.`;
+  const note = `The highest moment in each ${interval}, by role. Below it are its phase and its step.`;
   return section("timeline", "Timeline", note, [room, legend], starts[0] > 0 && menu);
 }

@@ -81,10 +81,10 @@ static bool is_setup(const struct report_process *process, const struct report_o
   return op->startup || (process->steps > 1 && !op->after_first_step);
 }
 
-/* The user does not choose how a framework's layers and operators allocate. */
+/* The user does not choose how a framework's layers, operators and compiled regions allocate. */
 static bool is_inside_framework(struct report_path path) {
   for (size_t at = 0; at < path.depth; at++)
-    if (report_kind_at(path, at) != TAG_USER) return true;
+    if (report_kind_at(path, at) != TAG_USER || (path.roles && path.roles[at])) return true;
   return false;
 }
 

@@ -41,6 +41,9 @@ struct report_engine {
 
   /* Its own package, whose lines say less than its layers' and operators' names do. */
   const char *package;
+  /* Whether it wrote this source file itself, so that its lines are not the user's. */
+  bool (*has_generated)(const char *path);
+
   /* The part of one of its own tags that is worth showing; any other `name` as it is. */
   const char *(*shorten_tag)(const char *name);
   /* Whether the kernel may be one of its own, whose shape the user does not choose. */
@@ -53,8 +56,8 @@ struct report_engine {
   const char *segments_remedy;
   /* And when its forks copy the pages that they inherited. */
   const char *copies_remedy;
-  /* A part of the command of processes that it starts for its own chores. */
-  const char *helper_command;
+  /* Parts of the commands of processes that it starts for its own chores. It ends with NULL. */
+  const char *const *helper_commands;
 };
 
 /* engines/engines.c defines it. It ends with NULL. */

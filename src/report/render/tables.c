@@ -206,7 +206,7 @@ static const struct field advice_fields[] = {
     FIELD_INLINE_GROUP(report_sentence_table),
     FIELD(report_advice, saves_bytes,
           "By how much the peak would fall if this alone were followed, from a replay of the "
-          "logged steps. After a failed allocation, the peak includes that request.",
+          "logged steps. After a failed allocation, it allows for that request too.",
           .is_present = has_saving),
 };
 static const struct field_table advice_table =

@@ -242,6 +242,30 @@ def test_a_leak_is_shown_with_its_line_and_its_keeper(page):
     assert page.rows("leaks") == [["heap: <b>.py:7, leak", "4.0 KiB", "2.0 KiB", "<i>kept"]]
 
 
+def test_a_steps_blocks_are_stacked_and_sink_when_an_older_one_goes(page):
+    (process,) = captured(record("troubled"))
+    first = {"bytes": 3 * MIB, "from": 0, "to": 4, "role": "activations", "label": "<b>[8, 2]"}
+    second = {"bytes": MIB, "from": 2, "to": 9, "role": "temporaries", "label": None}
+    phases = [{"phase": "forward", "from": 0}, {"phase": "backward", "from": 2}]
+    drawn = {"step": 7, "length": 10, "peak_at": 2, "blocks": [first, second], "phases": phases}
+    largest = {
+        "bytes": MIB,
+        "count": 3,
+        "shape": [8, 2],
+        "dtype": "int8",
+        "name": "<i>",
+        "path": [],
+    }
+    space(process).update(lifetimes=drawn, largest_blocks=[largest])
+    Path("saved.json").write_text(json.dumps({"format": 1, "processes": [process]}))
+    page.open("saved.json")
+    assert page.find("#lifetimes h2").text == "Lifetimes in step 7"
+    assert {"<b>[8, 2]", "forward", "backward", "peak"} < set(page.each("#lifetimes text"))
+    heights = page.each("#lifetimes polygon", "node.getBBox().height")
+    assert heights[0] / heights[1] == pytest.approx(3 / 4, rel=0.01)
+    assert page.rows("largest") == [["[8, 2] int8 <i>", "3.0 MiB", "1.0 MiB", "3"]]
+
+
 def test_every_feature_draws_a_released_report_with_its_labels(page):
     page.open(ROOT / "tests/fixtures/version-1.json")
     shown = page.browser.execute_script("""

@@ -9,6 +9,7 @@ import os
 import resource
 import sys
 import traceback
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -29,6 +30,16 @@ def finish(loss, optimizer):
 def wordy():
     model = nn.Sequential(nn.Embedding(4000, 8), nn.Linear(8, 4000))
     return model, torch.optim.SGD(model.parameters(), 0.1)
+
+
+def loss_of(model, tokens, in_chunks):
+    def part(hidden, wanted):
+        return cross_entropy(model[1](hidden), wanted)
+
+    if not in_chunks:
+        return cross_entropy(model(tokens), tokens)
+    chunks = zip(model[0](tokens).chunk(16), tokens.chunk(16))
+    return sum(checkpoint(part, *chunk, use_reentrant=False) for chunk in chunks)
 
 
 def stale(options):
@@ -54,7 +65,9 @@ def teacher(options):
     optimizer = torch.optim.SGD(small.parameters(), 0.1)
     for _ in range(3):
         with torch.set_grad_enabled("no_grad" not in options):
-            target = large(x)
+            target = large(x).detach() if "detach" in options else large(x)
+        if "killed" in options:
+            os.kill(os.getpid(), 9)
         finish(mse_loss(small(x), target), optimizer)
 
 
@@ -67,7 +80,7 @@ def critic(_options):
 
 
 def backbone(options):
-    model, x = nn.Sequential(stack(8, 1024), nn.Linear(1024, 4)), torch.ones(4, 1024)
+    model, x = nn.Sequential(stack(24, 1024), nn.Linear(1024, 4)), torch.ones(4, 1024)
     model[0].requires_grad_("frozen" not in options)
     optimizer = torch.optim.AdamW(model[1].parameters())
     for _ in range(3):
@@ -87,19 +100,48 @@ def resumed(options):
     optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
     saved = {name: torch.ones(each.shape) for name, each in model.state_dict().items()}
     model.load_state_dict(saved)
+    saved["unread"] = torch.empty(1 << 20)
     if "del" in options:
         del saved
     for _ in range(4):
         finish(model(x).sum(), optimizer)
 
 
+def late_zero(options):
+    model, x = stack(24, 256), torch.ones(512, 256)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(3):
+        loss = model(x).sum()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        if "early" in options:
+            optimizer.zero_grad()
+
+
+def prepared(_options):
+    """The first steps read only a few of the batches, and none of the data for evaluation."""
+    model = stack(1, 16)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    batches, held_out = [torch.ones(16384, 16) for _ in range(24)], torch.ones(24, 16384, 16)
+    for x in batches:
+        finish(model(x).sum(), optimizer)
+    with torch.no_grad():
+        for x in held_out:
+            model.eval()(x)
+
+
 @torch.no_grad()
 def features(options):
-    model, x, kept = stack(1, 16), torch.ones(4, 4096, 16), []
-    for _ in range(40):
-        first = model(x)[:, 0]
-        kept.append(first.clone() if "clone" in options else first)
-    torch.cat(kept)
+    model, x, kept = stack(1, 16), torch.ones(4, 1024, 16), []
+    for _ in range(200):  # so that each step is only a little above the one before
+        hidden = model(x)
+        first = hidden[:, 0]
+        kept.append(
+            hidden if "whole" in options else first.clone() if "clone" in options else first
+        )
+    if "whole" not in options:
+        torch.cat(kept)
 
 
 def validated(options):
@@ -149,10 +191,11 @@ def device(options):
 
 def deep(options):
     model = Deep("recompute" in options).to(device(options))
+    parts = 8 if "eighths" in options else 2 if "accumulate" in options else 1
     x = torch.ones(32768, 16, device=device(options))
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     for _ in range(3):
-        for part in x.chunk(2 if "accumulate" in options else 1):
+        for part in x.chunk(parts):
             lower = torch.autocast(device(options), torch.bfloat16, enabled="autocast" in options)
             with lower:
                 loss = model(part).sum()
@@ -161,17 +204,27 @@ def deep(options):
         optimizer.zero_grad()
 
 
+def encoder(options):
+    """Autocast leaves its norms and its residuals in float32."""
+    layers = (nn.TransformerEncoderLayer(64, 2, 256, 0.0, batch_first=True) for _ in range(4))
+    model, x = nn.Sequential(*layers).cuda(), torch.ones(256, 64, 64, device="cuda")
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(2):
+        with torch.autocast("cuda", torch.bfloat16, enabled="autocast" in options):
+            loss = model(x).sum()
+        finish(loss, optimizer)
+
+
 def refused(options):
     """There is room for the logits of the last step, but not for their softmax."""
     model, optimizer = wordy()
     for rows in [16] * (0 if "first" in options else 4) + [4096]:
         if rows > 16:
-            with open("/proc/self/status") as status:
-                used = next(int(each.split()[1]) for each in status if each.startswith("VmData"))
+            used = int(Path("/proc/self/status").read_text().split("VmData:")[1].split()[0])
             resource.setrlimit(resource.RLIMIT_DATA, ((used << 10) + (100 << 20), -1))
         tokens = torch.zeros(rows, dtype=torch.long)
         with contextlib.suppress(RuntimeError):
-            finish(cross_entropy(model(tokens), tokens), optimizer)
+            finish(loss_of(model, tokens, "chunked" in options and rows > 16), optimizer)
 
 
 def killed(_options):
@@ -180,6 +233,13 @@ def killed(_options):
     loss = cross_entropy(logits := model(tokens), tokens)
     os.kill(os.getpid(), 9)
     return loss, logits
+
+
+def generated(_options):
+    """As Inductor does, it runs code from a file that is named by a hash."""
+    made = {}
+    exec(compile("def call(x): return x + 1", f"/cache/c{'a7' * 25}b.py", "exec"), made)
+    made["call"](torch.ones(1024, 1024))  # calls generated code
 
 
 def compiled_optimizer(_options):
@@ -223,7 +283,7 @@ def main():
     for case in sys.argv[1:]:
         name, _, options = case.partition(":")
         if pid := os.fork():
-            if os.waitpid(pid, 0)[1] and name != "killed":
+            if os.waitpid(pid, 0)[1] and "killed" not in case:
                 sys.exit(f"{case} failed")
             print(json.dumps({"case": case, "pid": pid}), flush=True)
             continue

@@ -95,7 +95,7 @@ static void add_frame(struct python_reader *reader, const struct python_frame *f
 }
 
 __attribute__((noinline)) static uint32_t learn_stack(struct python_reader reader, uintptr_t top,
-                                                      uint64_t hash) {
+                                                      uint64_t hash, uint32_t outer) {
   if (!python_stack_begin()) return 0;
   enum python_access access = reader.access;
   uintptr_t at = top;
@@ -110,7 +110,7 @@ __attribute__((noinline)) static uint32_t learn_stack(struct python_reader reade
     return 0;
   }
   bool hash_decides = depth <= HASHED_FRAMES && (!at || python_stack_has_user());
-  uint32_t id = python_stack_end(at != 0);
+  uint32_t id = python_stack_end(at != 0, outer);
   uint64_t imports = (id & SITE_PYTHON_IMPORT) != 0;
   /* Pairs with find_stack, whose caller may go on to read the stack's frame. */
   if (id && hash_decides)
@@ -119,11 +119,13 @@ __attribute__((noinline)) static uint32_t learn_stack(struct python_reader reade
   return id;
 }
 
-ALWAYS_INLINE uint32_t find_stack(struct python_reader reader, uintptr_t top) {
+/* `outer` is the stack of a thread that this one works for, or 0. It stands as the callers. */
+ALWAYS_INLINE uint32_t find_stack(struct python_reader reader, uintptr_t top, uint32_t outer) {
   uint64_t hash = hash_frames(&reader, top);
+  if (UNLIKELY(outer)) hash = mix(hash, outer);
   if (reader.failed) return 0;
   uint64_t entry = ACQUIRE(known_stacks[hash % COUNT_OF(known_stacks)]);
-  if (UNLIKELY((entry ^ hash) >> TAG_SHIFT)) return learn_stack(reader, top, hash);
+  if (UNLIKELY((entry ^ hash) >> TAG_SHIFT)) return learn_stack(reader, top, hash, outer);
   return (entry & ((1 << ID_BITS) - 1)) | (entry >> ID_BITS & 1 ? SITE_PYTHON_IMPORT : 0);
 }
 
@@ -150,7 +152,7 @@ static uint32_t waiting_stack(struct own_memory *memory) {
     uintptr_t top = python_top_frame(&reader, thread);
     if (!top || python_is_sleeping(thread)) continue;
     if (runs_python(&reader, thread)) return 0;
-    uint32_t id = find_stack(reader, top);
+    uint32_t id = find_stack(reader, top, 0);
     if (python_stack_is_idle(id)) continue;
     if (found || !id) return 0;
     found = id;
@@ -174,7 +176,8 @@ __attribute__((noinline)) static uint32_t infer_stack(void) {
 static uint32_t read_stack(bool may_infer) {
   uintptr_t thread = (uintptr_t)python_api.PyGILState_GetThisThreadState();
   uintptr_t top = thread ? python_top_frame(&(struct python_reader){PYTHON_DIRECT}, thread) : 0;
-  if (LIKELY(top)) return find_stack((struct python_reader){PYTHON_DIRECT}, top);
+  if (LIKELY(top))
+    return find_stack((struct python_reader){PYTHON_DIRECT}, top, local.lent_python_stack);
   if (local.lent_python_stack) return local.lent_python_stack;
   /* A thread with a state is Python's own, and is starting or ending. */
   return thread || !may_infer ? 0 : infer_stack();

@@ -1,4 +1,4 @@
-/* The two looks at the program's objects, as jobs of the interpreter. */
+/* The looks at the program's objects, as jobs of the interpreter. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -9,14 +9,16 @@
 #include "engines/cpython/keepers/count.h"
 #include "engines/cpython/keepers/garbage.h"
 #include "engines/cpython/keepers/search.h"
+#include "engines/cpython/keepers/variables.h"
 #include "engines/cpython/keepers/walk/literals.h"
 #include "engines/cpython/keepers/walk/native.h"
 #include "engines/cpython/keepers/walk/types.h"
 #include "engines/cpython/stacks/record.h"
 #include "features/keepers/record.h"
+#include "features/lifetimes/record_looks.h"
 #include "record/threads/guard.h"
 
-enum { COUNT_LIMIT_NS = 200000000, LONG_CALL_NS = 200000000 };
+enum { COUNT_LIMIT_NS = 200000000, NAMING_LIMIT_NS = 20000000, LONG_CALL_NS = 200000000 };
 
 struct look {
   void (*run)(bool at_exit);
@@ -50,13 +52,16 @@ static void take_look(struct look look) {
   errno = saved_errno;
 }
 
-enum { WANTS_SEARCH = 1, WANTS_COUNT = 2 };
+enum { WANTS_SEARCH = 1, WANTS_COUNT = 2, WANTS_NAMES = 4 };
+static const struct look naming = {name_large_blocks, lifetimes_end_look, NAMING_LIMIT_NS};
+static bool has_named;
 static unsigned wanted;
 static int64_t wanted_since_ns;
 
 static void look_if_wanted(void) {
   if (LIKELY(!LOAD(wanted)) || !python_may_read_objects()) return;
   unsigned taken = __atomic_exchange_n(&wanted, 0, __ATOMIC_RELAXED);
+  if (taken & WANTS_NAMES) take_look(naming);
   if (taken & WANTS_COUNT)
     take_look((struct look){count_garbage, keepers_end_count, COUNT_LIMIT_NS});
   if (taken & WANTS_SEARCH)
@@ -67,6 +72,7 @@ static void look_at_exit(void) {
   bool counts = false, searches = false;
   if (!python_may_read_objects()) return;
   GUARDED(guard) counts = keepers_garbage_remains(), searches = keepers_may_search_at_exit();
+  if (LOAD(has_named)) take_look(naming);
   if (counts) take_look((struct look){count_garbage, keepers_end_count, COUNT_LIMIT_NS, true});
   if (searches)
     take_look((struct look){search_for_keepers, keepers_end_search, KEEPERS_SEARCH_LIMIT_NS, true});
@@ -94,3 +100,11 @@ static bool search_soon(void) {
 static bool count_soon(void) { return garbage_can_be_found() && ask_for(WANTS_COUNT); }
 
 const struct keepers_host keepers_host = {search_soon, count_soon, python_is_importing};
+
+static void name_soon(void) {
+  if (ask_for(WANTS_NAMES)) STORE(has_named, true);
+}
+
+static bool is_naming_soon(void) { return LOAD(wanted) & WANTS_NAMES; }
+
+const struct lifetimes_host lifetimes_host = {name_soon, is_naming_soon};

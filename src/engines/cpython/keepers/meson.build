@@ -6,6 +6,7 @@ preload_sources += files(
   'reach.c',
   'search.c',
   'suspects.c',
+  'variables.c',
   'walk/blocks.c',
   'walk/graph.c',
   'walk/literals.c',

@@ -43,6 +43,7 @@ static struct {
   struct python_place places[CAPTURE_MAX_PYTHON_DEPTH];
   uint32_t flags[CAPTURE_MAX_PYTHON_DEPTH];
   size_t count;
+  uint32_t outer; /* the frame that its outermost one hangs from, or 0 */
   bool has_user, in_import;
 } draft;
 
@@ -92,7 +93,7 @@ static uint32_t find_frame(const struct capture_python_frame *frame, uint64_t *k
 static uint32_t intern_draft(uint32_t limit) {
   for (size_t i = 0; i < draft.count; i++)
     if (!draft.places[i].is_named) return 0;
-  uint32_t id = 0;
+  uint32_t id = draft.outer;
   bool adding = false;
   for (size_t i = draft.count; i-- > 0;) {
     const struct python_place *place = &draft.places[i];
@@ -174,13 +175,15 @@ static uint32_t intern_or_shorten(void) {
   draft.places[0] = draft.places[shown];
   draft.flags[0] |= PYTHON_FRAME_AFTER_GAP;
   draft.count = 1;
+  draft.outer = 0;
   id = intern_draft(CAPTURE_MAX_PYTHON_FRAMES);
   SHARED_ADD(*(id ? &summary->shortened : &summary->dropped), 1);
   return id;
 }
 
-uint32_t python_stack_end(bool has_more_frames) {
-  uint32_t id = 0;
+uint32_t python_stack_end(bool has_more_frames, uint32_t outer) {
+  uint32_t id = outer;
+  draft.outer = outer % (1 << SITE_PYTHON_BITS);
   if (draft.count) {
     if (has_more_frames) draft.flags[draft.count - 1] |= PYTHON_FRAME_AFTER_GAP;
     id = intern_or_shorten();

@@ -28,13 +28,14 @@ struct python_place {
 };
 
 /* A stack is made by one thread at a time: python_stack_begin, then python_stack_add for each
- * frame from the innermost, and python_stack_end, which gives the id with its flags, or 0.
+ * frame from the innermost, and python_stack_end, which gives the id with its flags, or 0. The
+ * stack `outer`, unless that is 0, stands as the callers of its outermost frame.
  * python_stack_begin returns false if another thread seems to be stuck in between. */
 bool python_stack_begin(void);
 struct python_place python_place_of(const char *file, const char *function, uint32_t line);
 void python_stack_add(struct python_place place);
 bool python_stack_has_user(void);
-uint32_t python_stack_end(bool has_more_frames);
+uint32_t python_stack_end(bool has_more_frames, uint32_t outer);
 /* Ends it without a result. */
 void python_stack_cancel(void);
 

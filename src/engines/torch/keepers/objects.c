@@ -170,7 +170,9 @@ static uint32_t references(uintptr_t object) {
   return (uint32_t)words[COUNTS];
 }
 
-static const struct native_class tensors = {each_in_tensor, references},
+static int64_t viewed_bytes(uintptr_t tensor) { return torch_view_of((const void *)tensor).bytes; }
+
+static const struct native_class tensors = {each_in_tensor, references, viewed_bytes},
                                  saved_tensors = {each_in_saved_tensor, references},
                                  storages = {each_in_storage, references},
                                  functions = {each_in_function, references};

@@ -7,6 +7,7 @@ The rules of _memspy_roles hold here too.
 from __future__ import annotations
 
 import atexit
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,12 @@ from _memspy_roles import Module, Optimizer, Tensor, alive, in_c, members_of, sa
 
 STRAY = 8  # as in src/features/lifetimes/format.h
 INPUT_DEPTH, MAX_PARTS = 2, 16
+# Of transformers' models and of its Trainer. Its versions spell them differently.
+OPTIONS = (
+    "activation_checkpointing_enable",
+    "gradient_checkpointing_enable",
+    "activation_checkpointing",
+)
 
 _base: Any = None  # the class of all tensors
 _versions: list[int] = []  # of a few weights, as the last backward pass ended
@@ -85,6 +92,42 @@ def _describe_models(models: list[Module], optimizers: list[Optimizer]) -> None:
                         _describe(part, f"{path}.{name}.{key}")
 
 
+def _note_options(model: Module) -> None:
+    arguments = members_of(sys.modules.get("transformers.training_args")).get("TrainingArguments")
+    for kind in (*type(model).__mro__, *([arguments] if arguments else ())):
+        for name in OPTIONS:
+            if name in vars(kind):
+                in_c.note_option(name.encode())
+
+
+def _meet_model(model: Module) -> None:
+    """Before its first call, which may fail: does it ask for gradients that no optimizer takes?"""
+    trained = [weight for group in _groups(alive(_memspy_roles.optimizers)) for weight in group]
+    for weight in trained:
+        in_c.note_trained(_native(weight))
+    known = set(map(id, trained))
+    # An optimizer with weights of another type may be training a more precise copy of the model.
+    kinds = {_base.dtype.__get__(weight) for weight in trained}
+    modules, seen, classes = [model], {id(model)}, set()
+    for module in modules:
+        members = members_of(module)
+        if type(module) not in classes:
+            classes.add(type(module))
+            _note_options(module)
+        for child in (members.get("_modules") or {}).values():
+            if child is not None and id(child) not in seen:
+                seen.add(id(child))
+                modules.append(child)
+        for weight in (members.get("_parameters") or {}).values():
+            is_stray = _is_tensor(weight) and id(weight) not in known
+            if (
+                is_stray
+                and _base.requires_grad.__get__(weight)
+                and _base.dtype.__get__(weight) in kinds
+            ):
+                in_c.strays_exist()
+
+
 def _read_versions(into: list[int]) -> None:
     """A group's first or last weight may be frozen, so one between them is read too."""
     for group in _groups(alive(_memspy_roles.optimizers)):
@@ -110,6 +153,7 @@ def attach(torch: ModuleType) -> None:
     global _base
     _base = torch._C.TensorBase
     _memspy_roles.describe_models = _describe_models
+    _memspy_roles.meet_model = _meet_model
     in_c.watch_passes(_see_argument, _has_stepped, True)
     atexit.register(in_c.find_unmarked_step)
 

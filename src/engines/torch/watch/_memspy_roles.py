@@ -44,7 +44,8 @@ _scalar_types = {type(None), bool, int, float, str}
 _models: dict[int, weakref.ref[Module]] = {}
 _cache_owners: dict[int, weakref.ref[Module]] = {}
 optimizers: dict[int, weakref.ref[Optimizer]] = {}
-# _memspy_lifetimes sets these two.
+# _memspy_lifetimes sets these three.
+meet_model: Any = None
 describe_models: Any = None
 after_backward: Any = None
 
@@ -207,6 +208,8 @@ def notice_model(model: Module) -> None:
     if _torch:
         _remember(_models, model)
         safely(_label_models, [model], [])
+        if meet_model and in_c.is_watched():
+            safely(meet_model, model)
         safely(_label_caches, None)
 
 

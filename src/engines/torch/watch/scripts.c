@@ -142,6 +142,19 @@ FOR_PYTHON(note_trained) {
   return NONE;
 }
 
+FOR_PYTHON(note_option) {
+  const char *text;
+  TAKE("y", &text);
+  GUARDED(guard) lifetimes_note_option(text);
+  return NONE;
+}
+
+FOR_PYTHON(strays_exist) {
+  TAKE("");
+  torch_strays_exist();
+  return NONE;
+}
+
 FOR_PYTHON(see_input) {
   unsigned long tensor;
   int needs_gradient;
@@ -207,8 +220,10 @@ void *torch_python_functions(void) {
       {"labels_given", labels_given, PYTHON_VARARGS},
       {"may_attach", may_attach, PYTHON_VARARGS},
       {"members", members, PYTHON_VARARGS},
+      {"note_option", note_option, PYTHON_VARARGS},
       {"note_trained", note_trained, PYTHON_VARARGS},
       {"see_input", see_input, PYTHON_VARARGS},
+      {"strays_exist", strays_exist, PYTHON_VARARGS},
       {"warn_of_layers", warn_of_layers, PYTHON_VARARGS},
       {"warn_of_roles", warn_of_roles, PYTHON_VARARGS},
       {"watch_layers", torch_watch_layers, PYTHON_VARARGS},

@@ -41,7 +41,7 @@ bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model);
 void torch_see_input(const void *tensor, bool needs_gradient);
 /* Inside a guard, once the pass that was prepared has begun. */
 void torch_begin_forward(const void *module);
-/* A weight that no optimizer has got a gradient. */
+/* A weight that no optimizer has got a gradient, or is about to. */
 void torch_strays_exist(void);
 /* Whether a backward pass has ended, and no step has been seen since. */
 void torch_await_step(bool awaits);

@@ -7,6 +7,8 @@
 struct native_class {
   void (*each_edge)(uintptr_t object, edge_visitor *visit);
   uint32_t (*references)(uintptr_t object); /* strong ones; 0 if they cannot be read */
+  /* For a view of a block, such as a tensor: how much of it that takes. It may be NULL. */
+  int64_t (*viewed_bytes)(uintptr_t object);
 };
 
 struct native_engine {

@@ -15,19 +15,6 @@ enum {
   ARRAY_OWNS_DATA = 4,
 };
 
-/* PyArrayObject and PyArray_Descr after their heads. Every extension is compiled against these. */
-struct array {
-  uintptr_t data;
-  int axes;
-  const ssize_t *lengths, *strides;
-  uintptr_t base, element;
-  int flags;
-};
-struct array_element {
-  uintptr_t type;
-  char kind;
-};
-
 /* PyDictValues, from 3.13. */
 struct inline_values {
   uint8_t capacity, size, is_embedded, is_valid;

@@ -1,7 +1,22 @@
 /* The references of a Python object, with their names. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "engines/cpython/keepers/walk/graph.h"
+
+/* PyArrayObject and PyArray_Descr after their heads. Every extension is compiled against these. */
+struct array {
+  uintptr_t data;
+  int axes;
+  const ssize_t *lengths, *strides;
+  uintptr_t base, element;
+  int flags;
+};
+struct array_element {
+  uintptr_t type;
+  char kind;
+};
 
 /* Visits each strong reference once, without a name. For an object that the collector knows, these
  * are the ones that the collector sees. */
