@@ -14,11 +14,13 @@ from typing import Any
 
 import torch
 
+import _memspy_triton
 from _memspy import after_import
 from _memspy_repeat import Arguments, Call, Operator, tensors_in
 
 Keys = Any  # torch._C.DispatchKeySet
 Overload = Any
+Kind = Any  # Call or Collective
 
 _C: Any = torch._C
 _KEY = _C.DispatchKey
@@ -35,8 +37,8 @@ def _as_tensor(number: object, others: list[Any]) -> Any:  # noqa: ANN401
 
 
 class _Kernel:
-    def __init__(self, overload: Overload) -> None:
-        self._overload = overload
+    def __init__(self, overload: Overload, kind: Kind) -> None:
+        self._overload, self._kind = overload, kind
 
     @functools.cached_property
     def _operator(self) -> Operator:
@@ -69,7 +71,7 @@ class _Kernel:
                 kernel = functools.partial(call, where, *arguments, **options)
                 if keys.highestPriorityTypeId() != _KEY.CUDA:
                     return kernel()
-                return Call(self._operator, arguments, options).run(kernel)
+                return self._kind(self._operator, arguments, options).run(kernel)
         finally:
             _set_eval_frame(compiler)
 
@@ -78,10 +80,11 @@ def _may_write(overload: Overload) -> bool:
     schema = overload._schema
     if overload.is_view or torch.Tag.inplace_view in overload.tags:
         return False
-    return bool(schema.is_mutable or schema.returns) and not schema.name.startswith("aten::is_")
+    only_asks = schema.name.startswith("aten::is_") or "barrier" in schema.name
+    return bool(schema.is_mutable or schema.returns) and not only_asks
 
 
-def intercept(namespace: str) -> None:
+def _intercept(namespace: str, kind: Kind = Call) -> None:
     """An operator without a kernel of its own is made of others, except for copy_."""
     library = torch.library.Library(namespace, "IMPL")
     _libraries.append(library)
@@ -93,10 +96,13 @@ def intercept(namespace: str) -> None:
             packet, _, variant = name.partition(".")
             overload = getattr(getattr(getattr(torch.ops, space), packet), variant or "default")
             if _may_write(overload):
-                library.impl(name, _Kernel(overload).run, "BackendSelect", with_keyset=True)
+                library.impl(name, _Kernel(overload, kind).run, "BackendSelect", with_keyset=True)
 
 
 def attach() -> None:
-    intercept("aten")
-    after_import("torchvision", lambda _: intercept("torchvision"))
+    _intercept("aten")
+    if torch.distributed.is_available():
+        _intercept("c10d", __import__("_memspy_collectives").Collective)
+    _memspy_triton.attach()
+    after_import("torchvision", lambda _: _intercept("torchvision"))
     after_import("torch._dynamo", lambda it: it.eval_frame.skip_code(_Kernel.run.__code__))
