@@ -106,14 +106,19 @@ int cuda_on_alloc_managed(const struct cuda_call *call, uint64_t *out, size_t by
   return count_owned(call, result, CUDA_MANAGED, bytes, OUTPUT(result, out));
 }
 
+/* The driver gets pinned memory from mmap, where it would be counted again. */
 int cuda_on_alloc_host(const struct cuda_call *call, void **out, size_t bytes) {
+  local.pins_memory = true;
   int result = REAL(call, cuMemAllocHost_v2)(out, bytes);
+  local.pins_memory = false;
   return count_owned(call, result, CUDA_PINNED, bytes, OUTPUT(result, out));
 }
 
 int cuda_on_alloc_host_with_flags(const struct cuda_call *call, void **out, size_t bytes,
                                   unsigned flags) {
+  local.pins_memory = true;
   int result = REAL(call, cuMemHostAlloc)(out, bytes, flags);
+  local.pins_memory = false;
   return count_owned(call, result, CUDA_PINNED, bytes, OUTPUT(result, out));
 }
 

@@ -37,6 +37,12 @@ def test_each_kind_of_memory(memory):
     assert len(process["warnings"]) == 2
 
 
+def test_pinned_memory_is_not_counted_again_as_a_mapping(memory):
+    process = watch([memory, "mapped_pinned"], WAY="linked")
+    peaks = [space(process, name)["peak_bytes"] for name in ("cuda:pinned", "mmap")]
+    assert peaks == [48 * MIB, MIB]
+
+
 @each_way
 def test_vmm_memory_lives_until_its_last_handle_and_mapping(memory):
     mapped_bytes = int(run_watched([memory, "vmm"], MEMSPY_REPORT="vmm.json").stdout)

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #define EACH(item, array)                        \
@@ -104,6 +105,11 @@ static int allocate(void *out, size_t bytes, int place, const struct context *ow
   return OUT_OF_MEMORY;
 }
 
+static int map_pinned(void **out, size_t bytes) {
+  *out = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return *out == MAP_FAILED ? OUT_OF_MEMORY : 0;
+}
+
 static int released(void) {
   void (*after)(void) = controls.after_free;
   if (!after) return 0;
@@ -159,7 +165,7 @@ int cuMemAlloc(unsigned *out, unsigned bytes) { return *out = 32, 0; }
 int cuMemAlloc_v2(uint64_t *out, size_t bytes) { return IN_CONTEXT(allocate(out, bytes, current->device, current)); }
 int cuMemAllocPitch_v2(uint64_t *out, size_t *pitch, size_t width, size_t height, unsigned element) { return cuMemAlloc_v2(out, (*pitch = (width + 511) / 512 * 512) * height); }
 int cuMemAllocManaged(uint64_t *out, size_t bytes, unsigned flags) { return IN_CONTEXT(allocate(out, bytes, MANAGED, current)); }
-int cuMemAllocHost_v2(void **out, size_t bytes) { return IN_CONTEXT(allocate(out, bytes, HOST, current)); }
+int cuMemAllocHost_v2(void **out, size_t bytes) { return IN_CONTEXT(controls.maps_pinned ? map_pinned(out, bytes) : allocate(out, bytes, HOST, current)); }
 int cuMemHostAlloc(void **out, size_t bytes, unsigned flags) { return cuMemAllocHost_v2(out, bytes); }
 int cuMemFree_v2(uint64_t address) { return release(address); }
 int cuMemFreeHost(void *address) { return release((uintptr_t)address); }

@@ -169,6 +169,7 @@ struct double_controls {
   int occupancy_queries;
   int logged_errors;        /* names asked for with the wrong kind of handle */
   int forbid_queries;       /* a query aborts the program */
+  int maps_pinned;          /* pinned memory comes from mmap, as the real driver's does */
   void (*after_free)(void); /* runs once, inside the next release, as another thread might */
 };
 extern struct double_controls *double_controls(void);

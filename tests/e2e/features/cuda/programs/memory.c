@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -286,6 +287,15 @@ SCENARIO(both_flags) {
   OK(cuStreamBeginCapture_v2, per_thread, 0);
   CHECK(ordered(&address, 3, NULL) == 0);
   OK(cuStreamEndCapture, per_thread, NULL);
+}
+
+SCENARIO(mapped_pinned) {
+  void *pinned;
+  use_device(0);
+  double_controls()->maps_pinned = 1;
+  OK(cuMemAllocHost_v2, &pinned, 32 * MIB);
+  OK(cuMemHostAlloc, &pinned, 16 * MIB, 0);
+  CHECK(mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
 SCENARIO(unknown_variants) {
