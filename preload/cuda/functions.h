@@ -153,6 +153,17 @@
   WITH_PER_THREAD(X, cudaMallocFromPoolAsync, 0, 0, , \
     (void **out, size_t bytes, void *pool, void *stream), (out, bytes, pool, stream))
 
+/* The calls that give cuBLAS a workspace. */
+#define CUDA_CUBLAS_HOOKS(X) \
+  X(cublasSetWorkspace_v2, cublasSetWorkspace_v2, 0, , set_workspace, \
+    (void *handle, void *workspace, size_t bytes), (handle, workspace, bytes)) \
+  X(cublasLtMatmul, cublasLtMatmul, 0, , multiply, \
+    (void *handle, void *operation, void *alpha, void *a, void *a_layout, void *b, \
+     void *b_layout, void *beta, void *c, void *c_layout, void *d, void *d_layout, \
+     void *algorithm, void *workspace, size_t bytes, void *stream), \
+    (handle, operation, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout, \
+     algorithm, workspace, bytes, stream))
+
 /* What memspy itself asks. None of these waits for a device or creates a context. */
 #define CUDA_DRIVER_QUERIES(X) \
   X(cuCtxGetCurrent, cuCtxGetCurrent, 4000, , , (void **context), ) \
@@ -179,7 +190,8 @@
 #define CUDA_RUNTIME_QUERIES(X) X(cudaGetDevice, cudaGetDevice, 0, , , (int *device), )
 /* clang-format on */
 
-#define CUDA_HOOKS(X) CUDA_DRIVER_HOOKS(X) CUDA_RUNTIME_HOOKS(X) CUDA_RUNTIME_RELAYS(X)
+#define CUDA_HOOKS(X) \
+  CUDA_DRIVER_HOOKS(X) CUDA_RUNTIME_HOOKS(X) CUDA_RUNTIME_RELAYS(X) CUDA_CUBLAS_HOOKS(X)
 #define CUDA_FUNCTIONS(X) CUDA_HOOKS(X) CUDA_DRIVER_QUERIES(X) CUDA_RUNTIME_QUERIES(X)
 
 #define CUDA_ID(symbol, ...) ID_##symbol,

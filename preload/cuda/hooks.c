@@ -37,6 +37,13 @@ static int leave_runtime(int result) {
   return result;
 }
 
+static bool enter_cublas(const struct cuda_call *call) {
+  (void)call;
+  return cuda_is_watched();
+}
+
+static int leave_cublas(int result) { return result; }
+
 #define IS_PER_THREAD(suffix) (sizeof #suffix > 1)
 #define ARGUMENTS(...) (&call __VA_OPT__(, ) __VA_ARGS__)
 
@@ -58,6 +65,8 @@ static int leave_runtime(int result) {
   ENTRIES(symbol, suffix, driver, cuda_on_##handler ARGUMENTS arguments, parameters, arguments)
 #define RUNTIME(symbol, name, since, suffix, handler, parameters, arguments) \
   ENTRIES(symbol, suffix, runtime, cuda_on_##handler ARGUMENTS arguments, parameters, arguments)
+#define CUBLAS(symbol, name, since, suffix, handler, parameters, arguments) \
+  ENTRIES(symbol, suffix, cublas, cuda_on_##handler ARGUMENTS arguments, parameters, arguments)
 #define RELAY(symbol, name, since, suffix, handler, parameters, arguments) \
   ENTRIES(symbol, suffix, runtime, REAL(&call, symbol) arguments, parameters, arguments)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -65,6 +74,7 @@ static int leave_runtime(int result) {
 CUDA_DRIVER_HOOKS(DRIVER)
 CUDA_RUNTIME_HOOKS(RUNTIME)
 CUDA_RUNTIME_RELAYS(RELAY)
+CUDA_CUBLAS_HOOKS(CUBLAS)
 
 #define DESCRIBE(symbol, name, since, suffix, ...) \
   {#symbol, #name, since, IS_PER_THREAD(suffix), (void *)handed_##symbol},

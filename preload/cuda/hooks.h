@@ -29,13 +29,14 @@ struct cuda_call {
   int cuda_on_##handler CUDA_PARAMETERS parameters;
 /* NOLINTEND(bugprone-macro-parentheses) */
 CUDA_DRIVER_HOOKS(CUDA_HANDLER)
+CUDA_CUBLAS_HOOKS(CUDA_HANDLER)
 int cuda_on_runtime_alloc(const struct cuda_call *call, void **out, size_t bytes);
 int cuda_on_runtime_free(const struct cuda_call *call, void *address);
 int cuda_on_runtime_reset(const struct cuda_call *call);
 
 struct cuda_hook {
   const char *symbol, *name;
-  int since; /* 0 in the runtime */
+  int since; /* 0 outside the driver */
   bool per_thread;
   void *entry; /* the one to hand out */
 };

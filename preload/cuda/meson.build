@@ -2,6 +2,7 @@ preload_sources += files(
   'apart.c',
   'arrays.c',
   'code.c',
+  'cublas.c',
   'dlsym.c',
   'driver.c',
   'emulated.c',

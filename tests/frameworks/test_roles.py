@@ -20,7 +20,8 @@ GROUPS = {
         evaluate evaluate:trained evaluate:function,no_grad evaluate:function,all_frozen""",
     "real": "llama:tracked resnet:tracked trainer:tracked trainer:accumulate"
     " trainer:lora,accumulate generate generate:static",
-    "cuda": "deep:cuda,tracked deep:cuda,recompute wide:cuda,tracked wide:cuda,fsdp,flat too_large",
+    "cuda": "deep:cuda,tracked deep:cuda,recompute wide:cuda,tracked wide:cuda,fsdp,flat too_large"
+    " workspaces workspaces:cached workspaces:bias quantised",
 }
 
 
@@ -172,6 +173,20 @@ def test_state_that_a_failed_step_made_is_state(case):
     assert killed.roles["optimizer_state"] == about(case("wide").facts["optimizer_state"])
     for found in failed, killed:
         assert found.space["peak_in"] == {"phase": "optimizer", "step": 1}
+
+
+@pytest.mark.parametrize("name", ["workspaces", "workspaces:cached", "workspaces:bias"])
+def test_the_workspaces_of_cublas_are_no_activations(case, name):
+    found = case(name, "cuda")
+    workspaces = found.facts["peak"] - found.facts["weights"]
+    assert workspaces > MIB
+    assert found.roles["other"] == pytest.approx(workspaces, abs=MIB / 8)
+    assert found.roles["activations"] <= MIB / 8
+
+
+def test_the_scales_of_quantised_weights_are_weights(case):
+    found = case("quantised", "cuda")
+    assert found.roles["weights"] == found.facts["weights"] == 43 * MIB
 
 
 def test_a_closures_loss_is_an_activation(case):

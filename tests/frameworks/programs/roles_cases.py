@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import traceback
+import types
 
 import torch
 from torch import nn
@@ -238,6 +239,40 @@ def too_large(_options):
     with contextlib.suppress(torch.cuda.OutOfMemoryError):
         optimizer.step()
     return sizes(model, optimizer, "cuda")
+
+
+def workspaces(options):
+    """Each activation is 32 KiB, and cuBLAS gets 32 MiB for one product or for good."""
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+    os.environ["TORCH_CUBLAS_WORKSPACE_CACHE"] = str(int("cached" in options))
+    model = nn.Sequential(*(nn.Linear(1024, 1024, "bias" in options, "cuda") for _ in range(4)))
+    with torch.no_grad():
+        model(torch.ones(8, 1024, device="cuda"))
+    return {"weights": size_of(model.parameters()), "peak": torch.cuda.max_memory_allocated()}
+
+
+def quantised(_options):
+    """Scales lie beside a plain weight, or as in bitsandbytes in a state that has a state."""
+
+    class Packed(nn.Parameter):
+        pass
+
+    model, parts = nn.Sequential(nn.Identity(), nn.Identity()), []
+
+    def new(mib):
+        parts.append(torch.empty(mib << 20, dtype=torch.uint8, device="cuda"))
+        return parts[-1]
+
+    model[0].weight, model[1].weight = nn.Parameter(new(16), False), Packed(new(16), False)
+    model[0].weight.scales = new(4)
+    inner = types.SimpleNamespace(absmax=new(1))
+    model[1].weight.quant_state = types.SimpleNamespace(absmax=new(2), state2=inner)
+    model[1].weight.module = model[1]
+    model[1].last_input = torch.empty(1 << 20, device="cuda")
+    model[0].bias = nn.Parameter(new(4).view(torch.float))
+    model[0].bias.main_grad = torch.empty(1 << 20, device="cuda")
+    model(model[1].last_input)
+    return {"weights": size_of(parts)}
 
 
 def closure(_options):

@@ -31,7 +31,7 @@ LABELS_OF_ALL = 2
 CACHE_NAMES = {"k_cache", "v_cache", "kv_cache", "cache_k", "cache_v", "key_cache", "value_cache"}
 # What transformers calls the one that a model returns, in its several versions.
 RETURNED_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
-CACHE_DEPTH, STATE_DEPTH = 6, 3
+CACHE_DEPTH, STATE_DEPTH, SCALES_DEPTH = 6, 3, 3
 
 # The functions of scripts.c.
 in_c = SimpleNamespace(
@@ -78,6 +78,19 @@ def _gather(value: Any, depth: int, found: list[Tensor]) -> None:  # noqa: ANN40
         for part in parts:
             if type(part) not in _scalar_types:
                 _gather(part, depth - 1, found)
+
+
+def _gather_scales(holder: object, depth: int, found: list[Tensor], seen: set[int]) -> None:
+    """A quantised weight keeps its scales in attributes, which may be quantised in turn."""
+    for part in members_of(holder).values():
+        kind = type(part)
+        if kind in _scalar_types or id(part) in seen or issubclass(kind, _torch.nn.Module):
+            continue
+        seen.add(id(part))
+        if issubclass(kind, _torch.Tensor):
+            _gather(part, 1, found)
+        elif depth > 1:
+            _gather_scales(part, depth - 1, found, seen)
 
 
 def _addresses(tensors: list[Tensor]) -> list[int]:
@@ -151,10 +164,14 @@ def _label_models(modules: list[Module], trainers: list[Optimizer]) -> None:
         # Only a leaf may be asked for its gradient without a warning.
         if _base.is_leaf.__get__(tensor) and (gradient := _base.grad.__get__(tensor)) is not None:
             _gather(gradient, 1, gradients)
-        if "_saved_grad_shard" in members_of(tensor):  # FSDP's flat parameter
+        members = members_of(tensor)
+        if "_saved_grad_shard" in members:  # FSDP's flat parameter
             weights.append(tensor)
-        else:
-            _gather(tensor, 1, weights)
+            continue
+        _gather(tensor, 1, weights)
+        # On a weight that is trained, libraries hang gradients and state.
+        if members and not _base.requires_grad.__get__(tensor):
+            _gather_scales(tensor, SCALES_DEPTH, weights, seen)
     _label(WEIGHTS, weights)
     _label(GRADIENTS, gradients)
     _label(OPTIMIZER_STATE, state)

@@ -1,4 +1,6 @@
 // Holds preload/cuda/abi.h and functions.h against the toolkit's headers. Compiling it is the test.
+#include <cublasLt.h>
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
@@ -45,6 +47,7 @@ CUDA_DRIVER_QUERIES(DRIVER)
 CUDA_RUNTIME_HOOKS(RUNTIME)
 CUDA_RUNTIME_RELAYS(RUNTIME)
 CUDA_RUNTIME_QUERIES(RUNTIME)
+CUDA_CUBLAS_HOOKS(RUNTIME)
 
 #define SAME(ours, theirs) \
   static_assert(static_cast<long>(ours) == static_cast<long>(theirs), #ours)
