@@ -16,7 +16,8 @@ static const struct patience {
     for_calls = {250, 20000};
 
 struct step steps_measure(void) {
-  struct step step = {0};
+  struct step step = {.passes = roles_training_passes()};
+  step.has_trained = step.passes;
   int64_t roles[ROLE_COUNT], on_devices = 0, in_pools = 0;
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
@@ -30,6 +31,9 @@ struct step steps_measure(void) {
 
 void steps_add(struct steps *steps, struct step step) {
   if (step.has_trained && !steps->has_trained) *steps = (struct steps){.has_trained = true};
+  /* Several optimizers that follow one backward pass make one step between them. */
+  if (step.passes && step.passes == steps->passes) return;
+  steps->passes = step.passes;
   bool has_risen = !steps->count++ || step.held_bytes > steps->level_bytes + RISE_BYTES;
   if (has_risen) steps->level_bytes = step.held_bytes;
   steps->steady_count = has_risen ? 0 : steps->steady_count + 1;

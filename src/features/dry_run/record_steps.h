@@ -6,12 +6,14 @@
 struct step {
   bool has_trained;   /* an optimizer has run, in this step or before */
   int64_t held_bytes; /* on the devices at its end, without any idle cache */
+  uint64_t passes;    /* backward passes so far, once it has trained */
 };
 
 /* Valid when zeroed. Once training begins, only its steps count. */
 struct steps {
   bool has_trained;
   int64_t count;
+  uint64_t passes;
   int64_t level_bytes;  /* held at the last rise */
   int64_t steady_count; /* of the steps since then */
   int64_t highest_bytes;

@@ -17,6 +17,8 @@ static struct lock phase_lock;
 static uint32_t open_passes[PHASE_COUNT];
 static bool startup_is_over, awaits_backward, is_evaluating;
 
+static bool has_stepped; /* an optimizer has */
+
 static struct role_space *add_space(const struct space *space) {
   registry_lock();
   struct role_space *roles = spaces[space->id];
@@ -91,6 +93,7 @@ static void end_change(void) {
 void roles_begin(enum phase phase) {
   roles_local.making = ROLE_OTHER; /* an exception may have left it set */
   if (!begin_change()) return;
+  if (phase == PHASE_OPTIMIZER) STORE(has_stepped, true);
   /* A checkpoint runs layers, and passes of its own, inside the backward pass. */
   if (!open_passes[PHASE_BACKWARD]) {
     if (phase == PHASE_BACKWARD) BUMP(phases->backward_passes, 1);
@@ -134,6 +137,10 @@ void roles_graph_grew(void) {
 
 void roles_optimizer_exists(void) {
   if (ACQUIRE(phases)) STORE(phases->has_optimizer, true);
+}
+
+uint64_t roles_training_passes(void) {
+  return ACQUIRE(phases) && LOAD(has_stepped) ? LOAD(phases->backward_passes) : 0;
 }
 
 enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }

@@ -80,7 +80,7 @@ FOR_PYTHON(begin_backward) {
 
 FOR_PYTHON(end_backward) {
   TAKE("");
-  GUARDED(guard) facts_end_phase(PHASE_BACKWARD);
+  GUARDED(guard) torch_backward_ended();
   return NONE;
 }
 

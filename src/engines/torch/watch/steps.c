@@ -1,10 +1,11 @@
 /* Finds the steps in a PyTorch program that does not mark them itself. */
 #include "engines/torch/watch/torch.h"
 #include "facts/facts.h"
+#include "features/roles/record.h"
 #include "record/ledger/observer.h"
 #include "record/recorder.h"
 
-static bool has_optimizer, sees_operators;
+static bool has_optimizer, sees_operators, has_stepped_in_backward;
 
 static bool step(void) { return recorder_has(FEATURE_LAYERS) && facts_step(); }
 
@@ -21,6 +22,18 @@ void torch_optimizer_exists(void) {
 void torch_optimizer_stepped(void) {
   torch_optimizer_exists();
   torch_await_step(false);
+  /* Each weight may have an optimizer of its own, which steps as soon as its gradient is there. */
+  if (roles_backward_is_open()) {
+    STORE(has_stepped_in_backward, true);
+  } else {
+    step();
+  }
+}
+
+void torch_backward_ended(void) {
+  facts_end_phase(PHASE_BACKWARD);
+  if (LIKELY(!LOAD(has_stepped_in_backward)) || roles_backward_is_open()) return;
+  STORE(has_stepped_in_backward, false);
   step();
 }
 

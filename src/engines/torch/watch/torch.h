@@ -85,6 +85,7 @@ bool torch_sees_operators(void);
 void torch_model_ended(void);
 void torch_optimizer_exists(void);
 void torch_optimizer_stepped(void);
+void torch_backward_ended(void);
 
 /* Defines a start callback, which returns an empty unique_ptr through a hidden pointer. */
 #if defined(__x86_64__)
