@@ -8,7 +8,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct books {
-  int64_t used_bytes;
+  int64_t used_bytes, most_used_bytes;
   struct allowance allowances[ALLOWANCE_KINDS];
   int64_t highest_bytes; /* of most_bytes */
 } devices[DEVICE_MAX_COUNT];
@@ -64,6 +64,7 @@ void books_note_peak(int ordinal) {
   int index = machine_get()->indexes[ordinal];
   struct books *books = &devices[ordinal];
   books_lock();
+  books->most_used_bytes = GREATER(books->most_used_bytes, books->used_bytes);
   if (most_bytes(books) > books->highest_bytes) {
     books->highest_bytes = most_bytes(books);
     struct device_level level = level_of(books);
@@ -86,6 +87,19 @@ void books_allow_at_least(int ordinal, enum device_allowance kind, struct allowa
   if (allowance.most_bytes > now->most_bytes) *now = allowance;
   books_unlock();
   books_note_peak(ordinal);
+}
+
+int64_t books_given_bytes(int ordinal, bool at_most) {
+  books_lock();
+  int64_t bytes = at_most ? devices[ordinal].most_used_bytes : devices[ordinal].used_bytes;
+  books_unlock();
+  return bytes;
+}
+
+void books_restart_most_given(int ordinal) {
+  books_lock();
+  devices[ordinal].most_used_bytes = devices[ordinal].used_bytes;
+  books_unlock();
 }
 
 int64_t books_used_bytes(int ordinal) {

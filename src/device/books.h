@@ -30,5 +30,8 @@ void books_allow(int ordinal, enum device_allowance kind, struct allowance allow
 /* For what is needed by one call at a time: raises the allowance to this, if it is lower. */
 void books_allow_at_least(int ordinal, enum device_allowance kind, struct allowance allowance);
 
+/* What the program holds, or the most that it has held since the restart. */
+int64_t books_given_bytes(int ordinal, bool at_most);
+void books_restart_most_given(int ordinal);
 /* With the allowances, and at most the capacity. */
 int64_t books_used_bytes(int ordinal);

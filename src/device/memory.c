@@ -9,16 +9,15 @@
 #include "device/ranges.h"
 #include "device/unknown.h"
 
-/* Small blocks share a page. */
+/* Small blocks share a page, and so do those of a pool. */
 enum { SMALL_ALIGNMENT = 512 };
 
-static int allocate(uint64_t *out, size_t bytes, enum range_kind kind) {
+static int allocate_aligned(uint64_t *out, size_t bytes, enum range_kind kind, size_t alignment) {
   struct range range = {.kind = kind, .ordinal = contexts_current()};
   if (range.ordinal < 0) return CUDA_NO_CONTEXT;
   if (!bytes) return CUDA_INVALID_VALUE;
   if (bytes > MEMORY_MAX_BYTES) return CUDA_OUT_OF_MEMORY;
-  range.bytes =
-      ROUND_UP(bytes, bytes > MEMORY_PAGE_BYTES / 2 ? MEMORY_PAGE_BYTES : SMALL_ALIGNMENT);
+  range.bytes = ROUND_UP(bytes, alignment);
   if (kind == RANGE_DEVICE && !books_take(range.ordinal, range.bytes)) return CUDA_OUT_OF_MEMORY;
   /* It was needed, even if the host has no addresses for it. */
   books_note_peak(range.ordinal);
@@ -28,6 +27,11 @@ static int allocate(uint64_t *out, size_t bytes, enum range_kind kind) {
   }
   *out = range.start;
   return CUDA_OK;
+}
+
+static int allocate(uint64_t *out, size_t bytes, enum range_kind kind) {
+  bool is_small = bytes <= MEMORY_PAGE_BYTES / 2;
+  return allocate_aligned(out, bytes, kind, is_small ? SMALL_ALIGNMENT : MEMORY_PAGE_BYTES);
 }
 
 static int release(uint64_t address, unsigned kinds) {
@@ -53,7 +57,7 @@ int cuMemAllocManaged(uint64_t *out, size_t bytes, unsigned flags) {
 
 int cuMemAllocAsync(uint64_t *out, size_t bytes, void *stream) {
   TELL(gap, GAP_POOLS);
-  return allocate(out, bytes, RANGE_DEVICE);
+  return allocate_aligned(out, bytes, RANGE_DEVICE, SMALL_ALIGNMENT);
 }
 
 int cuMemHostAlloc(uint64_t *out, size_t bytes, unsigned flags) {

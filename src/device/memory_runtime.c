@@ -1,7 +1,10 @@
 /* The runtime's calls for memory. */
+#include "device/books.h"
 #include "device/contexts.h"
+#include "device/machine.h"
 #include "device/memory.h"
 #include "device/ranges.h"
+#include "device/unknown.h"
 
 #define IN_CONTEXT(call) api_runtime_result(contexts_enter() < 0 ? CUDA_NO_DEVICE : (call))
 /* Unlike the driver, the runtime answers a request for nothing with a null pointer. */
@@ -78,8 +81,28 @@ DOES_NOTHING(cudaMemcpyToSymbolAsync)
 DOES_NOTHING(cudaMemAdvise)
 DOES_NOTHING(cudaMemPrefetchAsync)
 
-/* A pool gives its memory back at once, so it has nothing to trim or to tune. */
-GIVES_HANDLE(cudaDeviceGetDefaultMemPool)
-DOES_NOTHING(cudaMemPoolSetAttribute)
+/* A pool gives its memory back at once, so it has nothing to trim or to tune. Its handle is its
+ * device's ordinal plus 1, and its figures are those of that device. */
+enum { RESERVED_NOW = 5, RESERVED_AT_MOST, USED_NOW, USED_AT_MOST };
+
+API(cudaDeviceGetDefaultMemPool, (intptr_t * out, int ordinal)) {
+  *out = ordinal + 1;
+  return machine_has(ordinal) ? CUDA_OK : api_runtime_result(CUDA_INVALID_DEVICE);
+}
+
+API(cudaMemPoolGetAttribute, (intptr_t pool, int attribute, int64_t *out)) {
+  if (attribute < RESERVED_NOW || attribute > USED_AT_MOST || !machine_has((int)pool - 1))
+    return api_runtime_result(unknown_variant("cudaMemPoolGetAttribute", attribute));
+  bool at_most = attribute == RESERVED_AT_MOST || attribute == USED_AT_MOST;
+  *out = books_given_bytes((int)pool - 1, at_most);
+  return CUDA_OK;
+}
+
+API(cudaMemPoolSetAttribute, (intptr_t pool, int attribute)) {
+  if (attribute == USED_AT_MOST && machine_has((int)pool - 1))
+    books_restart_most_given((int)pool - 1);
+  return CUDA_OK;
+}
+
 DOES_NOTHING(cudaMemPoolSetAccess)
 DOES_NOTHING(cudaMemPoolTrimTo)

@@ -24,9 +24,22 @@ int unknown_variant(const char *name, int argument) {
 enum { STUB_COUNT = 04000 };
 static const char *names[STUB_COUNT] = {[STUB_COUNT - 1] = "a call whose name was not kept"};
 
+/* The real CUPTI recurses without end on a driver that it cannot look into. The job's memory does
+ * not depend on it, and a profiler that is told this goes on without the device's events. */
+enum { CUPTI_NOT_INITIALIZED = 15 };
+
+API(cuptiGetVersion, (void)) { return CUPTI_NOT_INITIALIZED; }
+
+API(cuptiGetResultString, (int result, const char **out)) {
+  *out = "the GPU that memspy emulates cannot be profiled";
+  return CUDA_OK;
+}
+SAME_AS(cuptiGetResultString, cuptiGetErrorMessage)
+
 /* Callers that check only the runtime's last error must see the failure too. */
 __attribute__((noinline)) static int refuse(int stub) {
   const char *name = ACQUIRE(names[stub]);
+  if (strncmp(name, "cupti", 5) == 0) return CUPTI_NOT_INITIALIZED;
   int result = unknown_call(name);
   return strncmp(name, "cuda", 4) == 0 ? api_runtime_result(result) : result;
 }
@@ -123,7 +136,6 @@ UNKNOWN(cuCtxSetLimit)
 UNKNOWN(cuExternalMemoryGetMappedBuffer)
 UNKNOWN(cuGraphAddMemAllocNode)
 UNKNOWN(cuGraphAddNode_v2)
-UNKNOWN(cuGraphLaunch)
 UNKNOWN(cuIpcOpenMemHandle_v2)
 UNKNOWN(cuLibraryEnumerateKernels)
 UNKNOWN(cuLinkAddData_v2)

@@ -26,6 +26,8 @@ _C: Any = torch._C
 _KEY = _C.DispatchKey
 _BELOW = _C._dispatch_keyset_full_after(_KEY.BackendSelect)
 _NUMBERS = (bool, int, float, complex, torch.SymInt, torch.SymFloat, torch.SymBool)
+# PyTorch calls these with a number that it has put on the device, which cannot be passed to Python.
+_LEFT_ALONE = {"aten::pow.Tensor_Tensor_out", "aten::isin.Tensor_Tensor_out"}
 _set_eval_frame = _C._dynamo.eval_frame.set_eval_frame
 _libraries: list[object] = []  # a registration lasts as long as its library
 
@@ -88,7 +90,7 @@ def _intercept(namespace: str, kind: Kind = Call) -> None:
     """An operator without a kernel of its own is made of others, except for copy_."""
     library = torch.library.Library(namespace, "IMPL")
     _libraries.append(library)
-    taken = set(_C._dispatch_get_registrations_for_dispatch_key("BackendSelect"))
+    taken = _LEFT_ALONE.union(_C._dispatch_get_registrations_for_dispatch_key("BackendSelect"))
     for full_name in [*_C._dispatch_get_registrations_for_dispatch_key("CUDA"), "aten::copy_"]:
         space, _, name = full_name.partition("::")
         if space == namespace and full_name not in taken:

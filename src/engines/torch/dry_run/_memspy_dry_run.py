@@ -6,6 +6,7 @@ It is attached only in a dry run, and unlike the other scripts it changes the pr
 
 from __future__ import annotations
 
+import os
 from types import ModuleType
 from typing import Any
 
@@ -42,6 +43,25 @@ def _avoid_splits(distributed: Any) -> None:  # noqa: ANN401
     distributed.ProcessGroup.bound_device_id = property(lambda _: None, lambda *_: None)
 
 
+def _do_without_hub(kernels: Any) -> None:  # noqa: ANN401
+    """On a GPU, transformers swaps layers for kernels from its hub, and fails if it is offline."""
+    kernelize = getattr(kernels, "kernelize", None)
+    if not kernelize or os.environ.get("HF_HUB_OFFLINE") != "1":
+        return
+
+    def kernelize_if_cached(model: object, *arguments: object, **options: object) -> object:
+        try:
+            return kernelize(model, *arguments, **options)
+        except (ValueError, OSError) as error:
+            if "offline" not in str(error).lower():
+                raise
+            what = "plain layers stand for the hub's kernels, which --network would fetch"
+            __import__("_memspy_guesses").report(what, False)
+            return model
+
+    kernels.kernelize = kernelize_if_cached
+
+
 def _follow_values() -> None:
     try:
         __import__("_memspy_dispatch").attach()
@@ -55,6 +75,7 @@ def attach(torch: ModuleType, ranks: int) -> None:
     torch.cuda._lazy_call(_follow_values)  # a launcher never needs it
     # A stand-in for probabilities does not add up to 1.
     torch.distributions.Distribution.set_default_validate_args(False)
+    after_import("kernels", _do_without_hub)
     if not torch.distributed.is_available():
         return
     _avoid_splits(torch.distributed)

@@ -32,6 +32,8 @@ _COUNTERS = {"nonzero", "_unique", "_unique2", "unique_dim", "unique_consecutive
 _COUNTERS |= {"unique_dim_consecutive", "nms"}
 # These learn their result's size through other operators.
 _SIZED_BY_VALUES = {"bincount", "repeat_interleave"}
+# The device lacks cuSOLVER and cuFFT. For small inputs their workspaces do not matter.
+_IN_LIBRARIES = re.compile(r"_?linalg_(inv|solve|cholesky|lu|qr|svd|eig|det|slogdet)|_fft_")
 # Special tokens lie at the two ends of a vocabulary, and beam search joins several end to end. This
 # far along is near no simple fraction of the way.
 FIRST_CHOICE = 0.382
@@ -77,6 +79,7 @@ class Operator:
         self.written = [each.name for each in written]
         self.unread = {each.name for each in written if each.kwarg_only or self.name in _FILLERS}
         self.is_heavy = bool(_HEAVY.search(self.name)) and self.name not in ("cummax", "cummin")
+        self.is_in_a_library = bool(_IN_LIBRARIES.match(self.name))
 
 
 def _first_item(tensor: Tensor) -> Tensor:
@@ -122,6 +125,9 @@ class Call:
                 values.forget(gradient)
             values.doubt(self._given["found_inf"])  # it stays 0, so the optimizer steps
             return result
+        is_lacking = self._operator.is_in_a_library and not self._written
+        if is_lacking and all(map(values.is_small, self._inputs)):
+            kernel = self._make_results
         self._keep_inputs()
         outer, _thread.outer = _thread.outer, _thread.outer or self._operator
         try:
@@ -141,6 +147,12 @@ class Call:
         if not outer:
             guesses.see_operator(self._inputs + results)
         return result
+
+    def _make_results(self) -> Any:  # noqa: ANN401
+        given = {name: _mapped(item, lambda t: t.to("meta")) for name, item in self._given.items()}
+        new = self._inputs[0].new_empty_strided
+        shapes = self._operator.overload(**given)
+        return _mapped(shapes, lambda t: new(t.shape, t.stride(), dtype=t.dtype))
 
     def _keep_inputs(self) -> None:
         """The kernel may change them, through a copy or another operator."""
