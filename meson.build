@@ -105,6 +105,7 @@ if not get_option('unit_only')
   if wheel
     subdir('wheel')
   else
+    subdir('tests/frameworks')
     install_man('docs/reference/memspy.1')
     install_headers('include/memspy.h')
     import('pkgconfig').generate(

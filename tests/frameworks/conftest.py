@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, build_library, captured, memspy, run
+from harness import BUILD, ROOT, build_library, captured, memspy, run
 
 PROGRAMS = Path(__file__).parent / "programs"
+SMALL_GPU = BUILD / "tests/frameworks/libcuda.so.1"
 # Tests run side by side, so a thread that spins while it waits takes a core from another test.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
@@ -45,39 +46,34 @@ def needed_by(each_python):
     return needed_by
 
 
-def build_driver():
+@pytest.fixture(scope="session")
+def driver_double():
     flags = ["-Wl,-Bsymbolic", "-Wl,-soname,libcuda.so.1"]
     return build_library(
         ROOT / "tests/e2e/features/cuda/programs/double.c", *flags, name="libcuda.so.1"
     )
 
 
-@pytest.fixture(scope="session")
-def driver_double():
-    return build_driver()
-
-
-def on_the_driver(source):
-    driver = build_driver()
-    return build_library(PROGRAMS / source, driver, f"-Wl,-rpath,{driver.parent}")
+def on_the_small_gpu(source):
+    return build_library(PROGRAMS / source, SMALL_GPU, f"-Wl,-rpath,{SMALL_GPU.parent}")
 
 
 @pytest.fixture(scope="session")
 def doubles():
     """With this library preloaded, PyTorch's CUDA wheel finds one device of 1 GiB."""
-    return on_the_driver("cuda_runtime.c")
+    return SMALL_GPU
 
 
 @pytest.fixture(scope="session")
 def sleeping_pool():
     """A library for torch.cuda.memory.CUDAPluggableAllocator."""
-    return on_the_driver("sleeping_pool.c")
+    return on_the_small_gpu("sleeping_pool.c")
 
 
 @pytest.fixture(scope="session")
-def model_doubles(doubles):
-    """An LD_PRELOAD on which whole models run, with launches, streams and graphs but no values."""
-    return f"{on_the_driver('cuda_compute.c')} {doubles}"
+def model_doubles():
+    """An LD_PRELOAD with the same device, on which memspy also sees launches."""
+    return f"{on_the_small_gpu('launches.c')} {SMALL_GPU}"
 
 
 @pytest.fixture

@@ -15,10 +15,10 @@ sys.path.append(str(ROOT / "scripts"))
 ROWS = import_module("gpu_check.rows")
 
 
-def gpu_check(python, preload, name):
+def gpu_check(python, preload, name, **env):
     command = [python, ROOT / "scripts/gpu-check", "--memspy", CLI, "-o", "out", name]
-    # Sharing expandable segments needs NVML.
-    return run(command, status=None, LD_PRELOAD=preload, TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC=0)
+    env["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = 0  # sharing them needs NVML
+    return run(command, status=None, LD_PRELOAD=preload, **env)
 
 
 @pytest.mark.parametrize("name", [name for name in ROWS.CHECKS if name.startswith("torch")])
@@ -34,3 +34,11 @@ def test_the_check_passes(python, model_doubles, name):
     if "memory_allocated" in facts:  # a report that lacks the device must not pass
         blind = {**read_report(folder / "report.json"), "spaces": []}
         assert {line.verdict for line in ROWS.pytorch.totals(facts, blind)} == {"FAILED"}
+
+
+@pytest.mark.parametrize(("context_mib", "failures"), [(300, 0), (20, 1)])
+def test_a_dry_run_is_held_against_the_real_one(python, doubles, context_mib, failures):
+    """The allowance for a context starts at 128 MiB."""
+    result = gpu_check(python, doubles, "dry-run", CONTEXT_MIB=context_mib)
+    ending = f"{4 - failures} passed, {failures} failed, 0 skipped\n"
+    assert result.stdout.endswith(ending), result.stdout + result.stderr

@@ -4,6 +4,8 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+int cuMemAddressReserve(uint64_t *out, size_t bytes, size_t alignment, uint64_t at, uint64_t flags);
+
 static struct segment {
   uint64_t address, handle;
   size_t bytes;
@@ -22,12 +24,14 @@ static void unmap(const struct segment *segment) {
 }
 
 uint64_t pool_malloc(size_t bytes, int device, void *stream) {
-  segments[count] = (struct segment){.address = (100 + count) << 40, .bytes = bytes};
+  segments[count] = (struct segment){.bytes = bytes};
+  if (cuMemAddressReserve(&segments[count].address, bytes, 0, 0, 0)) return 0;
   return map(&segments[count]) ? 0 : segments[count++].address;
 }
 
 void pool_free(uint64_t address, size_t bytes, int device, void *stream) {
-  struct segment *segment = &segments[(address >> 40) - 100];
+  struct segment *segment = segments;
+  while (segment->address != address) segment++;
   unmap(segment);
   segment->bytes = 0;
 }
