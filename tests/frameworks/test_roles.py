@@ -112,7 +112,9 @@ def test_roles_agree_with_mem_tracker(case, name, group):
     # loss sets the peak there is none.
     if name.startswith(("llama", "trainer")):
         assert roles["temporaries"] == about(theirs["Temp"], 5)
-    assert roles["temporaries"] + roles["gradients"] >= theirs["Temp"] + theirs["Gradient"]
+    # On a GPU that scratch memory includes cuBLAS's workspace, which has no role of a model's.
+    scratch = roles["temporaries"] + (roles["other"] if group == "cuda" else 0)
+    assert scratch + roles["gradients"] >= theirs["Temp"] + theirs["Gradient"]
 
 
 def test_mem_tracker_counts_an_optimizers_temporaries_as_state(case):
