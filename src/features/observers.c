@@ -6,7 +6,7 @@
 extern const struct observer job_observer, python_observer, cuda_observer, tensors_observer,
     stacks_observer, resident_observer, peak_rss_observer, teardown_observer, weights_observer,
     holes_observer, timeline_observer, growth_observer, keepers_observer, roles_observer,
-    lifetimes_observer, measure_observer, fit_observer, dry_run_observer;
+    lifetimes_observer, measure_observer, dry_run_observer;
 
 // clang-format off
 const struct observer *const observers[] = {
@@ -26,7 +26,6 @@ const struct observer *const observers[] = {
     &keepers_observer,
     &job_observer,
     &measure_observer,
-    &fit_observer,
     &dry_run_observer,
     NULL,
 };

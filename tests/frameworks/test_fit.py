@@ -1,4 +1,4 @@
-"""memspy fit on real models, against a real run at the size that it foretells."""
+"""memspy fit on real models, against a real run at the size that it predicts."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,7 @@ CASES = Path(__file__).parent / "programs/roles_cases.py"
         ("llama:eager,length={}", (32, 64, 96), 768, 5),
     ],
 )
-def test_it_foretells_a_real_run(python, case, sizes, large, percent):
+def test_it_predicts_a_real_run(python, case, sizes, large, percent):
     """All sizes share one import of PyTorch, and each runs in a child of its own."""
     words = [case.format(size) for size in (*sizes, large)]
     printed = memspy("run", "-q", "-o", "out", "--", python, CASES, *words).stdout
@@ -27,7 +27,7 @@ def test_it_foretells_a_real_run(python, case, sizes, large, percent):
         for line in printed.splitlines()
     )
     runs = [f"{size}={path}" for size, path in zip(sizes, small, strict=True)]
-    (foretold,) = json.loads(memspy("fit", "--json", f"--at={large}", *runs).stdout)["predictions"]
+    (predicted,) = json.loads(memspy("fit", "--json", f"--at={large}", *runs).stdout)["predictions"]
     heap = space(captured(real)[0])
-    assert foretold["peak_bytes"] == pytest.approx(heap["peak_bytes"], rel=percent / 100)
-    assert (foretold["phase"], foretold["role"]) == (heap["peak_in"]["phase"], "activations")
+    assert predicted["peak_bytes"] == pytest.approx(heap["peak_bytes"], rel=percent / 100)
+    assert (predicted["phase"], predicted["role"]) == (heap["peak_in"]["phase"], "activations")

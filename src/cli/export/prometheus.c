@@ -188,7 +188,7 @@ static void add_process(struct exposition *all, const char *labels,
   add(all, PROCESS_INFO, with_label(all->arena, info, "command", command), 1);
   add(all, STEPS, labels, process->steps);
   add(all, PEAK_RSS, labels, process->peak_rss_bytes);
-  const struct report_reading *latest = process->ties->latest;
+  const struct report_rss_reading *latest = process->ties->latest;
   if (latest) {
     add(all, RESIDENT, labels, latest->rss_bytes);
     add(all, RESIDENT_AGE, labels, job_age_ns(latest->unix_ns) / SECOND_NS);

@@ -11,8 +11,10 @@
 #include "cli/common/output.h"
 #include "cli/fit/answer.h"
 #include "cli/fit/search.h"
-#include "cli/fit/trial.h"
-#include "features/fit/format.h"
+#include "cli/fit/trial/trial.h"
+
+/* The runs that --try adds by itself, where those that were named allow no answer. */
+enum { MAX_ADDED_RUNS = 2 };
 
 struct request {
   struct question question;
@@ -21,7 +23,7 @@ struct request {
   struct trial trial;
   int64_t *tried;
   size_t tried_count;
-  bool has_gpu, json;
+  bool has_gpu, json, skips_confirming;
 };
 
 static int64_t read_size(const char *option, const char *text) {
@@ -71,11 +73,12 @@ static const struct command_option options[] = {
     {"at", 'a', "SIZES", "predict the peak at these sizes, as in 32 or 32,64"},
     {"try", 't', "SIZES",
      "run COMMAND with each size in place of {}, and kill it after 3 steps, or once its KV"
-     " cache has stopped growing"},
+     " cache has stopped growing; then confirm the largest size by running it, if there is room"},
+    {"no-confirm", 'C', NULL, "run no large size; give a safe one by prediction"},
     {"steps", 'n', "N|all", "let it run for at least N steps, or to its end"},
     {"output", 'o', "DIR", "keep the captures of --try, in DIR/SIZE", .is_short = true},
     {"curve", 'c', "CURVE", "line, quadratic or cubic; by default the runs decide"},
-    {"space", 's', "NAME", "by default the GPU's tensors if there are any, or else the heap"},
+    {"space", 's', "NAME", "by default the GPU's tensors, or an engine's arena, or else the heap"},
     {"rank", 'r', "N", "by default the process that the report leads with"},
     {"json", 'j', NULL, "write JSON"},
     {"gpu", 'g', "GPU", "search by dry runs on this emulated GPU, from size 1 or those of --try",
@@ -96,8 +99,9 @@ static void complete_search(struct arena *arena, struct request *request, const 
                             char **command) {
   const struct question *question = &request->question;
   if (question->limit_bytes >= 0 || question->size_count || question->power ||
-      request->selection.space || request->selection.rank >= 0 || request->samples.count)
-    cli_fail("--gpu takes no saved runs, --limit, --at, --curve, --space or --rank");
+      request->selection.space || request->selection.rank >= 0 || request->samples.count ||
+      request->skips_confirming)
+    cli_fail("--gpu takes no saved runs, --limit, --at, --curve, --space, --rank or --no-confirm");
   if (steps && strcasecmp(steps, "all") == 0) steps = arena_printf(arena, "%d", INT32_MAX);
   if (steps) choice_number("--steps", steps, 1);
   if (steps) pass_on(arena, &request->trial, 'n', steps);
@@ -110,10 +114,12 @@ static void complete_forecast(struct arena *arena, struct request *request, cons
   bool tries = request->tried_count;
   if (trial->dry_options) cli_fail("--ranks, --devices and --network go with --gpu");
   if (tries && request->samples.count) cli_fail("give saved runs or --try, not both");
-  if (!tries && (steps || trial->folder)) cli_fail("--steps and -o go with --try");
-  trial->steps = !steps                          ? CALL_LOG_STEPS
-                 : strcasecmp(steps, "all") == 0 ? INT64_MAX
-                                                 : choice_number("--steps", steps, CALL_LOG_STEPS);
+  if (!tries && (steps || trial->folder || request->skips_confirming))
+    cli_fail("--steps, -o and --no-confirm go with --try");
+  trial->steps = !steps ? ROUNDS_OF_FIRST_STEPS
+                 : strcasecmp(steps, "all") == 0
+                     ? INT64_MAX
+                     : choice_number("--steps", steps, ROUNDS_OF_FIRST_STEPS);
   if (tries) take_command(request, operands);
   for (size_t i = 0; i < request->tried_count; i++)
     samples_add(arena, &request->samples, request->tried[i], NULL);
@@ -171,6 +177,9 @@ static void read_request(struct arena *arena, int argc, char **argv, struct requ
       case 'c':
         question->power = 1 + choice_word("--curve", optarg, curves, COUNT_OF(curves));
         break;
+      case 'C':
+        request->skips_confirming = true;
+        break;
       case 'j':
         request->json = true;
         break;
@@ -181,15 +190,51 @@ static void read_request(struct arena *arena, int argc, char **argv, struct requ
   (request->has_gpu ? complete_search : complete_forecast)(arena, request, steps, argv + optind);
 }
 
-/* A process that is killed leaves only the last reading of its peak RSS, which may be older. */
-static void try_and_load(struct arena *arena, struct request *request, struct sample *sample) {
+/* Returns what went wrong, or NULL. */
+static const char *try_and_load(struct arena *arena, struct request *request,
+                                struct sample *sample) {
   struct trial_result result = trial_run(arena, &request->trial, sample->size);
+  const char *fault = trial_fault(arena, &result);
+  if (fault) return arena_printf(arena, "%s %s", result.command, fault);
   sample->path = result.captures;
+  sample->was_ended = result.end == TRIAL_ENDED;
   sample_load(arena, request->selection, sample);
-  struct report_process *process = sample->process;
-  if (process->pid == result.pid)
-    process->peak_rss_bytes = GREATER(process->peak_rss_bytes, result.peak_rss_bytes);
-  request->question.was_ended |= result.was_ended;
+  sample_add_rss(sample, result.pid, result.peak_rss_bytes);
+  return NULL;
+}
+
+static void load_runs(struct arena *arena, struct request *request) {
+  struct samples *samples = &request->samples;
+  for (struct sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
+    const char *fault = request->tried_count ? try_and_load(arena, request, sample) : NULL;
+    if (fault) cli_fail("%s", fault);
+    if (!request->tried_count) sample_load(arena, request->selection, sample);
+  }
+}
+
+static struct answer find_answer(struct arena *arena, struct request *request) {
+  struct samples *samples = &request->samples;
+  for (int added = 0;; added++) {
+    samples_prepare(arena, samples, request->selection.space);
+    struct answer answer = answer_find(arena, samples, &request->question);
+    if (!answer.lack) return answer;
+    if (!request->tried_count || added == MAX_ADDED_RUNS || samples->count == CURVE_MAX_POINTS ||
+        answer.wanted_size > FORECAST_MAX_SIZE)
+      cli_fail("%s", answer.lack);
+    cli_say("these runs are not enough for a prediction, so one more is made");
+    request->trial.is_guarded = true;
+    const char *fault =
+        try_and_load(arena, request, samples_add(arena, samples, answer.wanted_size, NULL));
+    if (fault) cli_fail("%s; and %s", answer.lack, fault);
+  }
+}
+
+static void confirm_answer(struct arena *arena, const struct request *request,
+                           struct answer *answer) {
+  if (!request->tried_count || request->skips_confirming || !answer->up_to) return;
+  struct confirm_request asked = {request->trial, request->selection, &answer->estimate,
+                                  answer->limit_bytes, GREATER(answer->largest.size, 1)};
+  answer_take_checks(answer, &request->question, confirm(arena, &asked));
 }
 
 static int search_by_dry_runs(struct arena *arena, struct request *request) {
@@ -205,17 +250,10 @@ static int fit(struct arena *arena, int argc, char **argv) {
                             .selection = SELECTION_OF_ALL};
   read_request(arena, argc, argv, &request);
   if (request.has_gpu) return search_by_dry_runs(arena, &request);
-  struct samples *samples = &request.samples;
-  for (struct sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
-    if (request.tried_count) {
-      try_and_load(arena, &request, sample);
-    } else {
-      sample_load(arena, request.selection, sample);
-    }
-  }
-  samples_compare(arena, samples);
-  samples_level(arena, samples);
-  struct answer answer = answer_find(arena, samples, &request.question);
+  load_runs(arena, &request);
+  struct answer answer = find_answer(arena, &request);
+  confirm_answer(arena, &request, &answer);
+  answer_add_cautions(arena, &answer);
   struct buffer out = {.arena = arena};
   (request.json ? answer_write_json : answer_write_text)(&out, &answer);
   output_write(NULL, out.text, out.length);
@@ -233,11 +271,12 @@ const struct command fit_command = {
         "[OPTIONS] --try SIZES [--] COMMAND [ARGUMENT...]\n"
         "[OPTIONS] --gpu GPU [--] COMMAND [ARGUMENT...]",
     .about =
-        "Takes runs of one model at two or more small sizes, such as batch sizes. A sequence "
-        "length may need three. With --gpu it makes dry runs instead, until it has the largest "
-        "size that surely fits and the first that surely does not. Exits with 1 if no size fits, "
-        "and with 2 if the runs allow no"
-        " answer.",
+        "Takes runs of one program at two or more small sizes, such as batch sizes, and names a "
+        "size that is safe. A sequence length may need three runs. With --try it then runs that "
+        "size and larger ones, and stops any that passes the limit or leaves the machine short. "
+        "With --gpu it makes dry runs instead, until it has the largest size that surely fits and "
+        "the first that surely does not. Exits with 1 if no size fits, and with 2 if the runs "
+        "allow no answer.",
     .examples =
         "memspy fit --limit 24G --try 1,2 -- python train.py --batch {}\n"
         "memspy fit --gpu h100 -- python train.py --batch {}\n"

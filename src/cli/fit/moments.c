@@ -1,83 +1,139 @@
 #include "cli/fit/moments.h"
 
-#include <string.h>
+#include <math.h>
 
-/* A run's calls, by step and op and then in order, and the group of them that is being matched. */
-struct cursor {
-  const struct report_call *start, *end, *last;
+#include "cli/fit/align.h"
+
+struct matching {
+  struct arena *arena;
+  const struct samples *samples;
+  size_t last; /* the largest run */
+  struct sequence sequences[CURVE_MAX_POINTS];
+  struct moments *moments;
 };
 
-static int by_step_and_op(const void *a, const void *b) {
-  const struct report_call *first = a, *second = b;
-  if (first->step != second->step) return COMPARE(first->step, second->step);
-  return first->label == second->label ? 0 : strcmp(first->label, second->label);
+static double ratio_to(const struct samples *samples, size_t run) {
+  return (double)samples_largest(samples)->size / (double)samples->items[run].size;
 }
 
-static struct cursor sorted_calls(struct arena *arena, const struct report_calls *calls) {
-  struct report_call *items = ARENA_NEW(arena, struct report_call, calls->count);
-  memcpy(items, calls->items, calls->count * sizeof *items);
-  arena_sort(arena, items, calls->count, sizeof *items, by_step_and_op);
-  return (struct cursor){items, items, items + calls->count};
-}
+static int64_t bytes_of(const struct point *point) { return point->life ? point->life->bytes : 0; }
 
-/* Moves on to the calls that are like `wanted`, and returns how many there are. */
-static size_t seek(struct cursor *cursor, const struct report_call *wanted) {
-  const struct report_call *at = cursor->end;
-  while (at < cursor->last && by_step_and_op(at, wanted) < 0) at++;
-  cursor->start = at;
-  while (at < cursor->last && !by_step_and_op(at, wanted)) at++;
-  cursor->end = at;
-  return (size_t)(cursor->end - cursor->start);
-}
-
-static const struct report_call *highest(const struct cursor *group) {
-  const struct report_call *best = group->start;
-  for (const struct report_call *call = best; call < group->end; call++)
-    if (call->level_bytes > best->level_bytes) best = call;
+static const struct point *highest(struct sequence sequence, uint64_t key) {
+  const struct point *best = NULL;
+  for (const struct point *at = sequence.points; at < sequence.points + sequence.count; at++)
+    if (at->key == key && (!best || at->level_bytes > best->level_bytes)) best = at;
   return best;
 }
 
-static struct moment *add(struct arena *arena, struct moments *moments, size_t run_count) {
-  struct moment *moment = ARENA_APPEND(arena, moments->items, moments->count);
-  moment->calls = ARENA_NEW(arena, const struct report_call *, run_count);
-  return moment;
+struct member {
+  struct moment *moment;
+  const struct point *point;
+};
+
+static int by_op_and_size(const void *a, const void *b) {
+  const struct point *first = ((const struct member *)a)->point,
+                     *second = ((const struct member *)b)->point;
+  int order = COMPARE(first->key, second->key);
+  return order ? order : COMPARE(bytes_of(first), bytes_of(second));
 }
 
-/* Where the number of calls follows the size, as in a loop over a sequence, the first calls still
- * correspond, and so do the last. */
-static void match_uneven(struct arena *arena, struct moments *moments, const struct cursor *groups,
-                         size_t run_count) {
-  const struct report_call **firsts = add(arena, moments, run_count)->calls;
-  const struct report_call **lasts = add(arena, moments, run_count)->calls;
-  struct moment *loose = add(arena, moments, run_count);
-  loose->is_loose = true;
-  for (size_t run = 0; run < run_count; run++) {
-    firsts[run] = groups[run].start;
-    lasts[run] = groups[run].end - 1;
-    loose->calls[run] = highest(&groups[run]);
+/* A block may lack a twin because that was too small. But if an equal block of its op has one, then
+ * it is their number that grows. Gives the keys of such ops. */
+static size_t find_loops(const struct matching *matching, struct moment *moments, size_t count,
+                         uint64_t *keys) {
+  struct member *members = ARENA_NEW(matching->arena, struct member, count);
+  for (size_t i = 0; i < count; i++)
+    members[i] = (struct member){&moments[i], moments[i].points[matching->last]};
+  arena_sort(matching->arena, members, count, sizeof *members, by_op_and_size);
+  size_t key_count = 0;
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    size_t paired = 0;
+    for (; end < count && !by_op_and_size(&members[first], &members[end]); end++)
+      paired += members[end].moment->points[matching->last - 1] != NULL;
+    if (!paired || paired == end - first) continue;
+    for (size_t i = first; i < end; i++) members[i].moment->is_loose = true;
+    uint64_t key = members[first].point->key;
+    if (!key_count || keys[key_count - 1] != key) keys[key_count++] = key;
   }
+  return key_count;
+}
+
+static void add_tops_of_loops(const struct matching *matching, size_t first) {
+  struct moments *moments = matching->moments;
+  uint64_t *keys = ARENA_NEW(matching->arena, uint64_t, moments->count - first);
+  size_t key_count = find_loops(matching, moments->items + first, moments->count - first, keys);
+  for (size_t i = 0; i < key_count; i++) {
+    struct moment *top = ARENA_APPEND(matching->arena, moments->items, moments->count);
+    for (size_t run = 0; run <= matching->last; run++)
+      top->points[run] = highest(matching->sequences[run], keys[i]);
+    top->at =
+        (size_t)(top->points[matching->last] - samples_largest(matching->samples)->course.points);
+    top->is_loose = true;
+  }
+}
+
+static bool has_a_larger_block(struct sequence large, const struct point *const *twins) {
+  for (size_t i = 0; i < large.count; i++)
+    if (!twins[i] || bytes_of(twins[i]) != bytes_of(&large.points[i])) return true;
+  return false;
+}
+
+static void match_stretch(struct matching *matching, const struct stretch *stretch) {
+  const struct samples *samples = matching->samples;
+  size_t last = matching->last, first = matching->moments->count;
+  for (size_t run = 0; run <= last; run++) {
+    const struct course *course = &samples->items[run].course;
+    const struct stretch *own = course_find(course, stretch);
+    if (!own) return;
+    matching->sequences[run] =
+        (struct sequence){course->points + own->first, own->end - own->first};
+  }
+  struct sequence large = matching->sequences[last];
+  const struct point **twins[CURVE_MAX_POINTS];
+  for (size_t run = 0; run < last; run++) {
+    twins[run] = align(matching->arena, matching->sequences[run], large, ratio_to(samples, run));
+    /* Otherwise start-up differs only by chance, which a curve would magnify. */
+    if (stretch->step == STRETCH_STARTUP && !has_a_larger_block(large, twins[run])) return;
+  }
+  for (size_t i = 0; i < large.count; i++) {
+    struct moment *moment =
+        ARENA_APPEND(matching->arena, matching->moments->items, matching->moments->count);
+    for (size_t run = 0; run < last; run++) moment->points[run] = twins[run][i];
+    moment->points[last] = &large.points[i];
+    moment->at = stretch->first + i;
+  }
+  add_tops_of_loops(matching, first);
+}
+
+/* A block that was born outside the matched stretches is taken to keep its size. */
+static double *find_powers(const struct matching *matching) {
+  const struct course *course = &samples_largest(matching->samples)->course;
+  const struct moments *moments = matching->moments;
+  double *at_points = ARENA_NEW(matching->arena, double, course->point_count);
+  /* Backwards, so that a point's own moment has the last word over the top of its loop. */
+  for (size_t i = moments->count; i--;) {
+    const struct moment *moment = &moments->items[i];
+    const struct point *point = moment->points[matching->last];
+    at_points[moment->at] = NAN;
+    for (size_t run = 0; run < matching->last && point->life; run++)
+      if (moment->points[run] && moment->points[run]->life)
+        at_points[moment->at] = align_power(align_growth(moment->points[run]->life, point->life),
+                                            ratio_to(matching->samples, run));
+  }
+  double *powers = ARENA_NEW(matching->arena, double, course->span_count);
+  for (size_t i = 0; i < course->span_count; i++) {
+    const struct span *span = &course->spans[i];
+    if (course->points[span->first].life == span->life) powers[i] = at_points[span->first];
+  }
+  return powers;
 }
 
 struct moments moments_match(struct arena *arena, const struct samples *samples) {
-  struct cursor groups[CURVE_MAX_POINTS] = {0};
-  for (size_t run = 0; run < samples->count; run++)
-    groups[run] = sorted_calls(arena, &samples->items[run].calls);
   struct moments moments = {0};
-  while (groups->end < groups->last) {
-    const struct report_call *wanted = groups->end;
-    size_t fewest = SIZE_MAX, most = 0;
-    for (size_t run = 0; run < samples->count; run++) {
-      size_t count = seek(&groups[run], wanted);
-      fewest = LESSER(fewest, count);
-      most = GREATER(most, count);
-    }
-    if (fewest && fewest < most) match_uneven(arena, &moments, groups, samples->count);
-    for (size_t ordinal = 0; fewest == most && ordinal < most; ordinal++) {
-      struct moment *moment = add(arena, &moments, samples->count);
-      moment->is_loose = !wanted->path.depth;
-      for (size_t run = 0; run < samples->count; run++)
-        moment->calls[run] = groups[run].start + ordinal;
-    }
-  }
+  struct matching matching = {arena, samples, samples->count - 1, .moments = &moments};
+  const struct course *course = &samples_largest(samples)->course;
+  for (size_t i = 0; i < course->stretch_count; i++)
+    match_stretch(&matching, &course->stretches[i]);
+  moments.powers = find_powers(&matching);
   return moments;
 }

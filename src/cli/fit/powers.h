@@ -1,16 +1,16 @@
-/* Finds tensors that grow faster than the size does. Two runs are enough for that, since one block
+/* Finds blocks that grow faster than the size does. Two runs are enough for that, since one block
  * has no constant part: attention's scores are four times as large at twice the length. */
 #pragma once
 
-#include "cli/fit/samples.h"
+#include "cli/fit/moments.h"
 
-/* The rows whose blocks follow one power of the size. */
-struct power_rows {
-  double bytes;        /* their own peaks in the largest run, added up */
-  const char *example; /* the largest of them; NULL if there are none */
-  double growth;       /* of the example, between the two largest runs */
+/* The blocks that follow one power of the size, in the largest run. */
+struct power_blocks {
+  double bytes;        /* about the most that they held together */
+  const char *example; /* what made the largest of them; NULL if there are none */
+  double *at_points;   /* what the logged ones held at each point; NULL if none was logged */
 };
 
-/* Fills `rows` by power, from 2 up. */
-void powers_find(struct arena *arena, const struct samples *samples,
-                 struct power_rows rows[CURVE_MAX_POWER + 1]);
+/* Fills `found` by power, from 2 up. Each block without a twin gets the power of its op. */
+void powers_find(struct arena *arena, const struct samples *samples, struct moments *moments,
+                 struct power_blocks found[CURVE_MAX_POWER + 1]);

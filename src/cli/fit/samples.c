@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/sys.h"
 #include "cli/common/choices.h"
 #include "cli/common/cli.h"
 #include "cli/show/ranks.h"
 #include "features/job/model.h"
+#include "features/lines/model.h"
 #include "features/roles/model.h"
 
 /* The first step makes the optimizer's state, so only the second is like those that follow. */
@@ -18,7 +20,9 @@ static const double min_shared_ops = 0.85, max_weights_change = 0.01;
 /* A larger change in what start-up leaves is taken to come from the size. */
 static const double max_ground_change = 0.01;
 
-void samples_add(struct arena *arena, struct samples *samples, int64_t size, char *path) {
+enum { HEAP_NOISE_BYTES = 32 << 10, HEAP_NOISE_SHARE = 1000 };
+
+struct sample *samples_add(struct arena *arena, struct samples *samples, int64_t size, char *path) {
   SAMPLES_EACH(samples, other) {
     if (other->size == size)
       cli_fail("the size %s was given twice; fit needs runs at different sizes",
@@ -29,46 +33,76 @@ void samples_add(struct arena *arena, struct samples *samples, int64_t size, cha
   sample->size = size;
   sample->path = path;
   sample->name = arena_printf(arena, "the run at %s", number_count(size).text);
+  return sample;
 }
 
-/* A device runs out before the host does, and its tensors are what follows the size exactly. */
-static int preference(const struct report_space *space) {
-  if (!space->peak_bytes) return 0;
-  if (space->kind == SPACE_DEVICE_POOL) return 4;
-  if (space->kind == SPACE_DEVICE) return 3;
-  return space->source == SOURCE_MALLOC ? 2 : 1;
+int64_t samples_noise_bytes(const struct samples *samples) {
+  const struct report_space *space = samples->items->space;
+  return space->kind == SPACE_HOST ? GREATER(HEAP_NOISE_BYTES, space->peak_bytes / HEAP_NOISE_SHARE)
+                                   : 0;
 }
 
-static const struct report_space *choose_space(const struct report_process *process,
-                                               const char *pattern) {
-  const struct report_space *best = NULL;
-  for (const struct report_space *space = process->spaces;
-       space < process->spaces + process->space_count; space++) {
+struct candidate {
+  const struct report_space *space;
+  int rank;
+  int64_t growth_bytes;
+};
+
+/* A device runs out before the host does. What is in use in a pool follows the size exactly, while
+ * the pool itself grows in jumps. Anonymous mappings are often reserves that stay untouched, so
+ * they come after a heap that grows at all. */
+static struct candidate weigh(const struct samples *samples, const struct report_space *space) {
+  const struct report_process *large = samples_largest(samples)->process;
+  const struct report_space *small = report_find_space(samples->items->process, space->name);
+  const struct report_space *outer = space->inside ? report_find_space(large, space->inside) : NULL;
+  int64_t growth_bytes = small ? space->peak_bytes - small->peak_bytes : 0;
+  bool grows = growth_bytes > GREATER(HEAP_NOISE_BYTES, space->peak_bytes / HEAP_NOISE_SHARE);
+  int rank = space->source == SOURCE_MALLOC ? 2 : 1;
+  if (grows && space->kind == SPACE_HOST) rank += 2;
+  if (growth_bytes > 0 && space->kind == SPACE_POOL && outer && outer->kind == SPACE_HOST) rank = 5;
+  if (space->kind == SPACE_DEVICE) rank = 6;
+  if (space->kind == SPACE_DEVICE_POOL) rank = 7;
+  return (struct candidate){space, space->peak_bytes ? rank : 0, growth_bytes};
+}
+
+static bool is_better(struct candidate a, struct candidate b) {
+  if (a.rank != b.rank) return a.rank > b.rank;
+  bool is_device = a.space->kind == SPACE_DEVICE || a.space->kind == SPACE_DEVICE_POOL;
+  return is_device ? a.space->peak_bytes > b.space->peak_bytes : a.growth_bytes > b.growth_bytes;
+}
+
+static const char *choose_space(const struct samples *samples, const char *pattern) {
+  const struct sample *large = samples_largest(samples);
+  struct candidate best = {0};
+  for (size_t i = 0; i < large->process->space_count; i++) {
+    const struct report_space *space = &large->process->spaces[i];
     if (space->kind == SPACE_SAMPLED || (pattern && !choice_matches_space(pattern, space->name)))
       continue;
-    int order = best ? COMPARE(preference(space), preference(best)) : 1;
-    if (order > 0 || (!order && space->peak_bytes > best->peak_bytes)) best = space;
+    struct candidate candidate = weigh(samples, space);
+    if (!best.space || is_better(candidate, best)) best = candidate;
   }
-  return best;
+  if (!best.space)
+    cli_fail("%s has no space%s%s that is counted exactly", large->name, pattern ? " " : "",
+             pattern ? pattern : "");
+  return best.space->name;
 }
 
-uint32_t sample_training_steps(const struct sample *sample) {
-  const struct report_calls *calls = &sample->calls;
-  uint32_t count = 0, next = 0;
-  for (const struct report_call *call = calls->items; call < calls->items + calls->count; call++) {
-    if (call->phase != PHASE_BACKWARD || call->step < next) continue;
-    count++;
-    next = call->step + 1;
-  }
-  return count;
+bool sample_trains(const struct sample *sample) {
+  return sample_phase_peak(sample, PHASE_BACKWARD) > 0;
 }
 
 bool sample_has_operators(const struct sample *sample) {
-  for (size_t i = 0; i < sample->calls.count; i++) {
-    struct report_path path = sample->calls.items[i].path;
+  for (size_t i = 0; i < sample->process->timing_count; i++) {
+    struct report_path path = sample->process->timings[i].path;
     if (path.depth && report_kind_at(path, path.depth - 1) == TAG_OPERATOR) return true;
   }
   return false;
+}
+
+const char *sample_place(struct arena *arena, const struct sample *sample,
+                         const struct report_life *life) {
+  const struct report_place *place = life ? report_site_place(sample->process, life->site) : NULL;
+  return place && place->file ? report_place_label(arena, place) : NULL;
 }
 
 int64_t sample_phase_peak(const struct sample *sample, enum phase phase) {
@@ -77,19 +111,23 @@ int64_t sample_phase_peak(const struct sample *sample, enum phase phase) {
   return 0;
 }
 
-/* One call of a model is enough where it is all that the program does. */
-static bool infers_once(const struct sample *sample) {
+/* A program without steps is taken whole. So is one that only calls a model once. */
+static bool is_whole(const struct sample *sample) {
   const struct report_process *process = sample->process;
-  return process->steps == 1 && process->state == STATE_EXITED &&
-         (!process->ending || process->ending->exit_code == 0) && sample_has_operators(sample) &&
-         sample_phase_peak(sample, PHASE_FORWARD) && !sample_phase_peak(sample, PHASE_BACKWARD);
+  bool ended_well =
+      process->state == STATE_EXITED && (!process->ending || process->ending->exit_code <= 0);
+  bool infers_once =
+      process->steps == 1 && report_holds_a_model(sample->space) && !sample_trains(sample);
+  return ended_well && (!process->steps || infers_once);
 }
 
 static void refuse_if_short(struct arena *arena, const struct sample *sample) {
   const struct report_process *process = sample->process;
-  const struct report_calls *calls = &sample->calls;
-  uint32_t steps = sample_trains(sample) ? sample_training_steps(sample) : calls->step_count;
-  if (steps >= MIN_STEPS || infers_once(sample)) return;
+  const struct report_followed *followed = sample->space->followed;
+  int64_t steps = process->steps;
+  if (followed && sample_trains(sample))
+    steps = (int64_t)LESSER((uint64_t)steps, followed->now.backward_passes);
+  if (steps >= MIN_STEPS || is_whole(sample)) return;
   const struct report_ending *ending = process->ending;
   const char *end =
       ending && (ending->exit_code > 0 || ending->signal > 0)
@@ -97,31 +135,30 @@ static void refuse_if_short(struct arena *arena, const struct sample *sample) {
           : "";
   if (process->state == STATE_RUNNING) end = " (it is still running)";
   if (!process->steps)
-    cli_fail("%s is too short: it finished no step%s, and fit needs %d. %s", sample->name, end,
-             MIN_STEPS, "Where memspy does not find them by itself, mark them with memspy_step");
-  if (calls->was_cut)
-    cli_fail("%s makes too many calls for %d steps to be logged; %s", sample->name, MIN_STEPS,
-             "try smaller sizes, or less work before the first steps");
-  if (!process->call_log)
-    cli_fail("%s (%s) has no log of calls: fit needs the captures of memspy run -o, %s",
-             sample->name, sample->path, "not a JSON report or an older memspy's captures");
-  cli_fail("%s is too short: it finished %u %sstep%s, and fit needs %d, since the first is %s",
-           sample->name, steps, sample_trains(sample) ? "training " : "", end, MIN_STEPS,
+    cli_fail("%s is too short: it finished no step%s. fit needs a whole run, or %d steps; %s",
+             sample->name, end, MIN_STEPS,
+             "where memspy does not find them by itself, mark them with memspy_step");
+  cli_fail("%s is too short: it finished %lld %sstep%s, and fit needs %d, since the first is %s",
+           sample->name, (long long)steps, sample_trains(sample) ? "training " : "", end, MIN_STEPS,
            "unlike the rest");
 }
 
 void sample_load(struct arena *arena, struct selection selection, struct sample *sample) {
+  char start[8] = "";
+  if (sys_read_file(sample->path, start, sizeof start) > 0 && *start == '{')
+    cli_fail("%s (%s) is a JSON report, which has no log of calls or of lifetimes; %s",
+             sample->name, sample->path, "fit needs the captures of memspy run -o");
   selection.load.paths = &sample->path;
   selection.load.path_count = 1;
   if (selection_load(arena, &selection, &sample->report))
     cli_fail("part of %s (%s) cannot be read", sample->name, sample->path);
   sample->process = process_leading(&sample->report);
-  sample->space = choose_space(sample->process, selection.space);
-  if (!sample->space)
-    cli_fail("%s has no space%s%s that is counted exactly", sample->name,
-             selection.space ? " " : "", selection.space ? selection.space : "");
-  sample->calls = report_calls_of(arena, sample->process, sample->space);
-  refuse_if_short(arena, sample);
+}
+
+void sample_add_rss(struct sample *sample, int64_t pid, int64_t peak_rss_bytes) {
+  struct report_process *process = sample->process;
+  if (process->pid == pid)
+    process->peak_rss_bytes = GREATER(process->peak_rss_bytes, peak_rss_bytes);
 }
 
 bool samples_share_a_command(const struct sample *a, const struct sample *b) {
@@ -140,67 +177,65 @@ bool samples_share_a_command(const struct sample *a, const struct sample *b) {
   return *first == *second;
 }
 
+struct called {
+  const char *label;
+  bool is_layer;
+};
+
 static int by_label(const void *a, const void *b) {
-  return strcmp(((const struct report_call *)a)->label, ((const struct report_call *)b)->label);
+  return strcmp(((const struct called *)a)->label, ((const struct called *)b)->label);
 }
 
-/* One call of each op, by label. Start-up may follow the data, and is left out. */
-static struct report_calls distinct_ops(struct arena *arena, const struct sample *sample,
-                                        uint32_t step_count) {
-  struct report_calls ops = {ARENA_NEW(arena, struct report_call, sample->calls.count)};
-  size_t count = 0;
-  for (size_t i = 0; i < sample->calls.count; i++) {
-    const struct report_call *call = &sample->calls.items[i];
-    bool is_steady = step_count > 1 ? call->step : call->phase != PHASE_STARTUP;
-    if (call->path.depth && is_steady && call->step < step_count) ops.items[count++] = *call;
+/* Every op that was called, whether it allocated or not, by label. */
+static struct called *called_ops(struct arena *arena, const struct report_process *process) {
+  struct called *ops = ARENA_NEW(arena, struct called, process->timing_count + 1);
+  for (size_t i = 0; i < process->timing_count; i++) {
+    struct report_path path = process->timings[i].path;
+    ops[i] = (struct called){report_path_label(arena, path),
+                             path.depth && report_kind_at(path, path.depth - 1) == TAG_LAYER};
   }
-  arena_sort(arena, ops.items, count, sizeof *ops.items, by_label);
-  for (size_t i = 0; i < count; i++)
-    if (!ops.count || by_label(&ops.items[i], &ops.items[ops.count - 1]))
-      ops.items[ops.count++] = ops.items[i];
+  arena_sort(arena, ops, process->timing_count, sizeof *ops, by_label);
   return ops;
 }
 
-static void compare_ops(struct arena *arena, const struct sample *a, const struct sample *b,
-                        uint32_t step_count) {
+/* Two runs that were ended at different steps may have got to different work. */
+static void compare_ops(struct arena *arena, const struct sample *a, const struct sample *b) {
   const struct sample *pair[] = {a, b};
-  struct report_calls ops[] = {distinct_ops(arena, a, step_count),
-                               distinct_ops(arena, b, step_count)};
-  size_t lone_count = 0;
+  const struct called *ops[] = {called_ops(arena, a->process), called_ops(arena, b->process)};
+  size_t counts[] = {a->process->timing_count, b->process->timing_count}, lone_count = 0;
   const char *example = NULL;
-  for (size_t side = 0; side < 2; side++)
-    for (size_t i = 0; i < ops[side].count; i++) {
-      const struct report_call *call = &ops[side].items[i];
-      if (bsearch(call, ops[!side].items, ops[!side].count, sizeof *call, by_label)) continue;
-      bool is_layer = report_kind_at(call->path, call->path.depth - 1) == TAG_LAYER;
-      if (!lone_count++ || is_layer)
-        example = arena_printf(arena, "only %s calls %s", pair[side]->name, call->label);
-      if (is_layer) cli_fail("the runs are not the same model: %s", example);
+  for (size_t side = 0; side < 2; side++) {
+    const struct report_process *other = pair[!side]->process;
+    if (other->state != STATE_EXITED && other->steps < pair[side]->process->steps) continue;
+    for (const struct called *op = ops[side]; op < ops[side] + counts[side]; op++) {
+      if (bsearch(op, ops[!side], counts[!side], sizeof *op, by_label)) continue;
+      if (!lone_count++ || op->is_layer)
+        example = arena_printf(arena, "only %s calls %s", pair[side]->name, op->label);
+      if (op->is_layer) cli_fail("the runs are not the same model: %s", example);
     }
-  double shared = 1 - (double)lone_count / (double)GREATER(ops[0].count + ops[1].count, 1);
+  }
+  double shared = 1 - (double)lone_count / (double)GREATER(counts[0] + counts[1], 1);
   if (shared < min_shared_ops)
     cli_fail("the runs are not the same model: they share just %s of their ops, and %s",
              number_percent(shared).text, example);
 }
 
-/* In the last common step, by when the late labels have come. */
-static int64_t bytes_of(const struct sample *sample, enum role role, uint32_t step_count) {
+static int64_t most_bytes_of(const struct sample *sample, enum role role) {
   int64_t bytes = 0, mapped = 0;
-  for (size_t i = 0; i < sample->calls.count && sample->calls.items[i].step < step_count; i++)
-    bytes = sample->calls.items[i].role_bytes[role];
+  for (size_t i = 0; i < sample->course.point_count; i++)
+    bytes = GREATER(bytes, sample->course.points[i].role_bytes[role]);
   for (size_t i = 0; i < sample->space->role_count; i++)
     if (sample->space->roles[i].role == role) mapped = sample->space->roles[i].mapped_bytes;
   return bytes + mapped;
 }
 
 /* The size may itself be that of the weights, such as a width, if the commands say so. */
-static void compare_roles(const struct sample *a, const struct sample *b, uint32_t step_count) {
+static void compare_roles(const struct sample *a, const struct sample *b) {
   static const enum role lasting[] = {ROLE_WEIGHTS, ROLE_OPTIMIZER_STATE};
   if (samples_share_a_command(a, b) && strcmp(a->process->command, b->process->command) != 0)
     return;
   for (size_t i = 0; i < COUNT_OF(lasting); i++) {
-    int64_t first = bytes_of(a, lasting[i], step_count),
-            second = bytes_of(b, lasting[i], step_count);
+    int64_t first = most_bytes_of(a, lasting[i]), second = most_bytes_of(b, lasting[i]);
     if (first && second &&
         (double)llabs(first - second) > max_weights_change * (double)GREATER(first, second))
       cli_fail("the runs are not the same model: %s has %s of %s, and %s has %s", a->name,
@@ -213,48 +248,46 @@ static int by_size(const void *a, const void *b) {
   return COMPARE(((const struct sample *)a)->size, ((const struct sample *)b)->size);
 }
 
-void samples_compare(struct arena *arena, struct samples *samples) {
+/* The last of the first steps that every run has, or NULL. */
+static const struct stretch *last_common_step(const struct samples *samples) {
+  const struct stretch *found = NULL;
+  for (int64_t step = ROUNDS_OF_FIRST_STEPS; step > 1 && !found; step--) {
+    SAMPLES_EACH(samples, sample) {
+      if (!(found = course_find(&sample->course, &(struct stretch){step}))) break;
+    }
+  }
+  return found;
+}
+
+/* Start-up leaves a little more or less on the heap from run to run, as hash tables grow at random,
+ * and a curve would magnify that. */
+static void level(struct samples *samples) {
+  const struct stretch *step = last_common_step(samples);
+  if (!step || samples->items->space->kind != SPACE_HOST) return;
+  int64_t shifts[CURVE_MAX_POINTS];
+  for (size_t run = 0; run < samples->count; run++) {
+    shifts[run] = step->ground_bytes - course_find(&samples->items[run].course, step)->ground_bytes;
+    if ((double)llabs(shifts[run]) > max_ground_change * (double)step->ground_bytes) return;
+  }
+  for (size_t run = 0; run < samples->count; run++) samples->items[run].shift_bytes = shifts[run];
+}
+
+void samples_prepare(struct arena *arena, struct samples *samples, const char *pattern) {
   arena_sort(arena, samples->items, samples->count, sizeof *samples->items, by_size);
-  samples->step_count = UINT32_MAX;
-  SAMPLES_EACH(samples, sample) {
-    samples->step_count = LESSER(samples->step_count, sample->calls.step_count);
-  }
   const struct sample *largest = samples_largest(samples);
+  const char *name = choose_space(samples, pattern);
+  samples->is_space_asked = pattern;
+  for (struct sample *sample = samples->items; sample <= largest; sample++) {
+    if (!(sample->space = report_find_space(sample->process, name)))
+      cli_fail("%s is in %s, which %s does not have; choose a space with --space", largest->name,
+               name, sample->name);
+    refuse_if_short(arena, sample);
+    sample->course = course_of(arena, sample->process, sample->space);
+    sample->shift_bytes = 0;
+  }
   for (const struct sample *sample = samples->items; sample < largest; sample++) {
-    if (strcmp(sample->space->name, largest->space->name) != 0)
-      cli_fail("%s is in %s, but %s is in %s; choose one with --space", sample->name,
-               sample->space->name, largest->name, largest->space->name);
-    compare_ops(arena, sample, largest, samples->step_count);
-    compare_roles(sample, largest, samples->step_count);
+    compare_ops(arena, sample, largest);
+    compare_roles(sample, largest);
   }
-}
-
-/* At the step's start; for the first step, as its forward pass begins. 0 if there is no such call.
- */
-static int64_t ground_bytes(const struct sample *sample, uint32_t step) {
-  for (size_t i = 1; i < sample->calls.count; i++) {
-    const struct report_call *call = &sample->calls.items[i];
-    if (step ? call->step != step : call->phase != PHASE_FORWARD) continue;
-    int64_t bytes = call->level_bytes;
-    for (size_t role = 0; role < ROLE_COUNT; role++) bytes -= call->role_bytes[role];
-    return bytes;
-  }
-  return 0;
-}
-
-void samples_level(struct arena *arena, struct samples *samples) {
-  const struct sample *largest = samples_largest(samples);
-  struct sample *end = samples->items + samples->count;
-  bool is_noise = largest->space->kind == SPACE_HOST;
-  for (struct sample *sample = samples->items; sample < end; sample++) {
-    sample->ground_bytes = ARENA_NEW(arena, int64_t, samples->step_count);
-    for (uint32_t step = 0; step < samples->step_count; step++)
-      sample->ground_bytes[step] = ground_bytes(sample, step);
-  }
-  int64_t ground = *largest->ground_bytes;
-  SAMPLES_EACH(samples, sample) {
-    is_noise &= (double)llabs(ground - *sample->ground_bytes) <= max_ground_change * (double)ground;
-  }
-  for (struct sample *sample = samples->items; is_noise && sample < end; sample++)
-    sample->shift_bytes = ground - *sample->ground_bytes;
+  level(samples);
 }

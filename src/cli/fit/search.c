@@ -4,6 +4,7 @@
 #include "cli/fit/search.h"
 
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/number.h"
 #include "cli/common/cli.h"
@@ -48,12 +49,14 @@ static void try_size(struct arena *arena, struct trial *trial, struct search *se
   for (size_t i = 0; i < search->count; i++)
     if (search->attempts[i].size == size) return;
   struct trial_result result = trial_run(arena, trial, size);
+  if (result.end != TRIAL_EXITED || WIFSIGNALED(result.wait_status))
+    cli_fail("%s %s", result.command, trial_fault(arena, &result));
   struct report report = {0};
   load_chosen(arena, &(struct load_request){&result.captures, 1, .outlines = true}, &report);
   const struct report_dry_run *run = dry_run_of(&report);
   /* The folder may hold an earlier run, and one that was not confined to the end has no verdict. */
   if (!run || report.processes->origin_unix_ns < result.start_unix_ns ||
-      dry_run_exit_status(run) != result.exit_status)
+      dry_run_exit_status(run) != WEXITSTATUS(result.wait_status))
     cli_fail("the dry run of size %s gave no verdict", number_count(size).text);
   cli_say("size %s. %s", number_count(size).text, dry_run_headline(arena, run));
   *ARENA_APPEND(arena, search->attempts, search->count) =
@@ -61,14 +64,16 @@ static void try_size(struct arena *arena, struct trial *trial, struct search *se
   arena_sort(arena, search->attempts, search->count, sizeof *search->attempts, by_size);
 }
 
-/* Where the line through two runs meets the edge, or 0 if it does not rise. The cache's overhead is
- * taken from a run that had to give up what was idle, if there is one. */
+/* Where the line through two runs meets the edge, or 0 if it does not rise. The share that the
+ * cache adds is taken from a run that had to give up what was idle, if there is one. */
 static double aim(const struct attempt *low, const struct attempt *high, enum edge edge) {
   if (high->in_use_bytes <= low->in_use_bytes || is_spoilt(high->run)) return 0;
   const struct report_dry_run *run = high->run;
-  int64_t overhead_bytes = run->fits ? run->outside_bytes : run->needed_bytes - high->in_use_bytes;
-  int64_t room_bytes = run->capacity_bytes - overhead_bytes +
+  int64_t room_bytes = run->capacity_bytes - run->outside_bytes +
                        (edge == FITS_ENDS ? -run->doubt_bytes : run->doubt_bytes);
+  if (!run->fits)
+    room_bytes =
+        report_part(room_bytes, high->in_use_bytes, run->needed_bytes - run->outside_bytes);
   return (double)low->size + (double)(room_bytes - low->in_use_bytes) *
                                  (double)(high->size - low->size) /
                                  (double)(high->in_use_bytes - low->in_use_bytes);
@@ -101,6 +106,7 @@ struct search search_run(struct arena *arena, struct trial *trial, const int64_t
                          size_t size_count) {
   struct search search = {0};
   for (size_t i = 0; i < size_count; i++) try_size(arena, trial, &search, sizes[i]);
+  trial->is_guarded = true;
   for (enum edge edge = FITS_ENDS; edge <= TOO_LARGE_BEGINS; edge++) {
     int guesses = 0;
     for (int64_t size; (size = next_size(&search, edge, &guesses));)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/fit/trial.h"
+#include "cli/fit/trial/trial.h"
 #include "features/dry_run/model.h"
 
 struct search {

@@ -127,15 +127,16 @@ void jobs_tell_of_unrecorded(struct arena *arena, const char *folder, const char
 
 void jobs_read_now(struct arena *arena, struct report_process *process, bool runs_here) {
   const struct report_resident *last = process->resident_now;
-  struct report_reading reading = {REPORT_UNMEASURED};
+  struct report_rss_reading reading = {REPORT_UNMEASURED};
   struct proc_totals totals;
   if (runs_here && proc_read_totals((pid_t)process->pid, &totals)) {
-    reading = (struct report_reading){totals.anonymous_bytes + totals.mapped_bytes,
-                                      sys_clock_ns(CLOCK_REALTIME)};
+    reading = (struct report_rss_reading){totals.anonymous_bytes + totals.mapped_bytes,
+                                          sys_clock_ns(CLOCK_REALTIME)};
     process->peak_rss_bytes = GREATER(process->peak_rss_bytes, totals.peak_rss_bytes);
   } else if (last && last->moment.at_ns >= 0) {
-    reading = (struct report_reading){last->rss_bytes, process->start_unix_ns + last->moment.at_ns};
+    reading =
+        (struct report_rss_reading){last->rss_bytes, process->start_unix_ns + last->moment.at_ns};
   }
   if (reading.rss_bytes >= 0 && reading.unix_ns >= 0)
-    *(process->ties->latest = ARENA_NEW(arena, struct report_reading, 1)) = reading;
+    *(process->ties->latest = ARENA_NEW(arena, struct report_rss_reading, 1)) = reading;
 }

@@ -220,7 +220,7 @@ static void add_spaces(struct layout *layout, const struct report_process *proce
                     space->peak_bytes, space->peak_error_bytes,
                     was ? rate(layout, space->allocs, was->allocs) : NO_RATE, space->allocs});
   }
-  const struct report_reading *latest = process->ties->latest;
+  const struct report_rss_reading *latest = process->ties->latest;
   if (latest) {
     int64_t age_ns = job_age_ns(latest->unix_ns);
     add_row(layout, TOP_PLAIN,

@@ -1,4 +1,5 @@
-/* The capture's log of each space's level at every call of a program's first steps.
+/* The log of calls in captures from before the log of lifetimes: each space's level at every call
+ * of a program's first steps. It is no longer written, and `memspy fit` still reads it.
  *
  * The log is a stream of words, in chunks. A call lasts until the next one begins, and is followed
  * by the highest level that each space reached meanwhile, and by the roles at that moment. A figure
@@ -11,8 +12,7 @@
 
 enum { RECORD_CALL_LOG = 152, RECORD_SEEN_ENOUGH };
 
-/* A chunk is small, so that it fits into the first pages of a forked child's capture. */
-enum { CALL_LOG_STEPS = 3, CALL_LOG_CHUNK_WORDS = 62 };
+enum { CALL_LOG_CHUNK_WORDS = 62 };
 
 enum call_word_kind {
   WORD_CALL,  /* `which` is the thread, `part` the phase and `value` the op */
@@ -32,7 +32,7 @@ struct capture_call_log {
   struct call_word words[CALL_LOG_CHUNK_WORDS];
 };
 
-/* Written once, when more steps would tell a fit nothing new. `memspy fit --try` waits for it. */
+/* It told `memspy fit --try` to end the program. */
 struct capture_seen_enough {
   struct capture_record record;
   uint64_t has_trained;

@@ -1,6 +1,3 @@
-record_sources += files(
-  'record.c',
-)
 report_sources += files(
   'model.c',
   'read.c',

@@ -40,7 +40,6 @@ struct report_calls report_calls_of(struct arena *arena, const struct report_pro
     bool is_of_space = word->which == space - process->spaces;
     if (word->kind == WORD_LEVEL && is_of_space) now.level_bytes = word->value;
     if (word->kind == WORD_ROLE && is_of_space) now.role_bytes[word->part] = word->value;
-    calls.was_cut |= word->kind == WORD_FULL;
     if (word->kind != WORD_CALL && word->kind != WORD_STEP) continue;
     raise_call(&open, &now);
     size_t op = word->kind == WORD_CALL ? word->value : 0;

@@ -1,4 +1,4 @@
-/* A space's level at each call of a program's first steps. Only a capture has it. */
+/* A space's level at each call of a program's first steps. Only an old capture has it. */
 #pragma once
 
 #include "features/fit/format.h"
@@ -25,7 +25,6 @@ struct report_calls {
   struct report_call *items; /* in order, and only of whole steps */
   size_t count;
   uint32_t step_count;
-  bool was_cut; /* the log had no room for the next step */
 };
 
 /* `space` is one of the process's own. The result is empty if there is no log. */

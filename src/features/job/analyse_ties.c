@@ -52,12 +52,12 @@ static void take_ending(struct report_process *process, struct report_member *me
 static void take_reading(struct arena *arena, const struct report_job *job,
                          struct report_process *process) {
   struct report_ties *ties = process->ties;
-  struct report_reading seen = {ties->member->rss_bytes,
-                                job->start_unix_ns + ties->member->last_ns};
+  struct report_rss_reading seen = {ties->member->rss_bytes,
+                                    job->start_unix_ns + ties->member->last_ns};
   if (process->state != STATE_RUNNING) {
     ties->latest = NULL;
   } else if (seen.rss_bytes >= 0 && (!ties->latest || ties->latest->unix_ns < seen.unix_ns)) {
-    *(ties->latest = ARENA_NEW(arena, struct report_reading, 1)) = seen;
+    *(ties->latest = ARENA_NEW(arena, struct report_rss_reading, 1)) = seen;
   }
 }
 

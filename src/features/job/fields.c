@@ -24,11 +24,11 @@ static const struct field_table ending_table =
     FIELD_TABLE(report_ending, "ending", "How a process ended.", ending_fields);
 
 static const struct field reading_fields[] = {
-    FIELD(report_reading, rss_bytes, "The resident set.", .required = true),
-    FIELD(report_reading, unix_ns, "When it was read, in Unix time.", .required = true),
+    FIELD(report_rss_reading, rss_bytes, "The resident set.", .required = true),
+    FIELD(report_rss_reading, unix_ns, "When it was read, in Unix time.", .required = true),
 };
 static const struct field_table reading_table =
-    FIELD_TABLE(report_reading, "reading",
+    FIELD_TABLE(report_rss_reading, "reading",
                 "The latest that is known of a running process. On its own host it is read as the "
                 "report is made.",
                 reading_fields);

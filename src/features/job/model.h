@@ -81,14 +81,14 @@ struct report_child_signal {
 };
 
 /* The resident set of a process that has not ended, at the latest reading that there is. */
-struct report_reading {
+struct report_rss_reading {
   int64_t rss_bytes, unix_ns;
 };
 
 /* What ties a process to the others of its run. Every process has one. */
 struct report_ties {
   int64_t inherited_heap_bytes;
-  struct report_reading *latest; /* NULL once it has ended */
+  struct report_rss_reading *latest; /* NULL once it has ended */
   /* The rest is not in its JSON. */
   bool has_tags;
   bool is_out_of_sight; /* it marked no end, and ran where we cannot look for it */

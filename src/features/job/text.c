@@ -103,7 +103,7 @@ void job_write_total(struct page *page, const struct report_job *job, bool as_he
         number_count(job->oom_kills).text, job->oom_kills == 1 ? "" : "s");
 }
 
-const char *job_reading_label(struct arena *arena, const struct report_reading *reading) {
+const char *job_reading_label(struct arena *arena, const struct report_rss_reading *reading) {
   int64_t age_ns = job_age_ns(reading->unix_ns);
   return age_ns < JOB_FRESH_NS
              ? arena_printf(arena, "%s now", number_bytes(reading->rss_bytes).text)

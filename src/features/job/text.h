@@ -13,7 +13,7 @@ extern const struct field_table job_report_table, job_process_table;
 const char *job_ending_phrase(struct arena *arena, const struct report_process *process);
 void job_write_title_lines(struct page *page, const struct report_process *process);
 /* "207.0 MiB now", or "207.0 MiB, as read 12.4 s ago" */
-const char *job_reading_label(struct arena *arena, const struct report_reading *reading);
+const char *job_reading_label(struct arena *arena, const struct report_rss_reading *reading);
 /* "PSS peaked at 1.1 GiB, 53% of the limit of 2.0 GiB", and so on: one line. */
 const char *job_headline(struct arena *arena, const struct report_job *job);
 /* The total, the cgroup and the job's advice. */

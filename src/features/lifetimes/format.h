@@ -83,7 +83,16 @@ struct capture_life_log {
   uint64_t peak_moment;
   int64_t dropped_bytes; /* the largest block that found no room */
   struct capture_round rounds[ROUND_COUNT];
+  uint64_t step_ends[ROUNDS_OF_FIRST_STEPS]; /* the moments, of the first steps; 0 for none */
 };
+
+/* Only a model has rounds, so the log also keeps how any program began: all that was born up to
+ * this moment. */
+static inline uint64_t life_opening_end(const uint64_t step_ends[ROUNDS_OF_FIRST_STEPS]) {
+  enum { MAX_MOMENTS = 4096 };
+  uint64_t last = step_ends[ROUNDS_OF_FIRST_STEPS - 1];
+  return last ? LESSER(last, MAX_MOMENTS) : MAX_MOMENTS;
+}
 
 /* Names are numbered from 1, in the order of their records. A RECORD_LIFE_OPTION has the same form:
  * it is the name of a setting that the installed framework has. */

@@ -36,6 +36,7 @@ struct report_life_log {
   size_t life_count;
   struct capture_round *rounds; /* by time; an open one ends with the log */
   size_t round_count;
+  uint64_t step_ends[ROUNDS_OF_FIRST_STEPS];
   uint64_t peak_moment;
   int64_t dropped_bytes;
   struct capture_step_peaks *steps; /* or NULL */

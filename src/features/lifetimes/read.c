@@ -84,6 +84,7 @@ static void read_log(struct reader *reader, const struct capture_life_log *recor
   bool was_noticed = record->peak_bytes >= reader_recorded_peak(reader, record->space);
   log->peak_moment = was_noticed ? record->peak_moment : record->clock + 1;
   log->dropped_bytes = record->dropped_bytes;
+  for (size_t i = 0; i < ROUNDS_OF_FIRST_STEPS; i++) log->step_ends[i] = record->step_ends[i];
   for (size_t i = 0; i < ROUND_COUNT; i++) {
     struct capture_round round = record->rounds[i];
     if (!round.last) round.last = record->clock + 1;

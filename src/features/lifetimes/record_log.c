@@ -72,6 +72,7 @@ struct capture_lifetime *life_log_find(const struct life_log *log, uint64_t addr
 }
 
 static bool is_wanted(const struct capture_life_log *record, const struct capture_lifetime *life) {
+  if (life->born <= life_opening_end(record->step_ends)) return true;
   if (!life->freed || (life->born <= record->peak_moment && record->peak_moment <= life->freed))
     return true;
   for (const struct capture_round *at = record->rounds; at < record->rounds + ROUND_COUNT; at++)

@@ -15,13 +15,6 @@
 static bool has_cache;             /* one has been labelled */
 static const char *tensor_library; /* NULL if any may make tensors */
 
-bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]) {
-  const struct role_space *roles = roles_of(space);
-  for (size_t role = 0; roles && role < ROLE_COUNT; role++)
-    bytes[role] = LOAD(roles->live_bytes[role]);
-  return roles;
-}
-
 /* Unlike roles_lock_space, it does not begin to follow a space. */
 static struct role_space *lock_if_known(const struct space *space) {
   return roles_of(space) ? roles_lock_space(space) : NULL;

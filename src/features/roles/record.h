@@ -10,9 +10,8 @@
 /* See facts_model_exists. */
 bool roles_start(const char *library);
 
-/* These give the bytes of the followed blocks: all tensors of a device, and in the heap those that
- * are large or have been labelled. Each returns false if nothing is known. */
-bool roles_live(const struct space *space, int64_t bytes[ROLE_COUNT]);
+/* Gives the bytes of the followed blocks: all tensors of a device, and in the heap those that
+ * are large or have been labelled. Returns false if nothing is known. */
 bool roles_at_phase_peak(const struct space *space, enum phase phase, int64_t bytes[ROLE_COUNT]);
 
 /* A space's followed bytes at a moment of the caller's. Labels that come later reach it until it is

@@ -43,8 +43,6 @@ struct observer {
   /* The program has mapped a file, whose descriptor is still open. */
   void (*file_mapped)(int fd, size_t bytes);
   void (*failure)(struct row *row, size_t bytes);
-  /* This thread has begun a call of `op`. It comes only while tags_tell_calls is set. */
-  void (*call)(const struct op *op);
   void (*step)(void);
   /* A call of a model has ended, and was no step: the program trains, or marks its own steps. */
   void (*batch)(void);

@@ -3,9 +3,6 @@
 #include "base/sys.h"
 #include "capture/writer.h"
 #include "guest/lock.h"
-#include "record/ledger/observer.h"
-
-bool tags_tell_calls;
 
 static struct tags *with_ranges; /* a list that only grows */
 static struct lock ended_lock;   /* for `ended` in all threads */
@@ -59,17 +56,12 @@ ALWAYS_INLINE void set_frame(struct tag_frame *frame, struct tag_frame value) {
   PUBLISH(frame->key, value.key);
 }
 
-__attribute__((noinline, cold)) static void tell_call(const struct op *op) {
-  OBSERVERS_TELL(call, op);
-}
-
 /* `use` is NULL for no tag. */
 ALWAYS_INLINE void push_frame(struct thread *thread, enum frame_kind kind, struct op_use *use,
                               uintptr_t key, int64_t start_ns) {
   struct tag_frame frame = {use ? use->op : NULL, use, use, start_ns, key, kind};
   set_frame(&thread->tags.frames[thread->tags.depth++], frame);
   set_current(thread, &frame);
-  if (kind != FRAME_ADOPTED && UNLIKELY(LOAD(tags_tell_calls))) tell_call(thread->tags.current);
 }
 
 static void push_adopted(struct thread *thread, struct op *op, uintptr_t key) {

@@ -7,9 +7,6 @@
 
 #include "record/threads/slot.h"
 
-/* An observer sets this for as long as it wants the `call` event. */
-extern INTERNAL bool tags_tell_calls;
-
 void tags_push(struct thread *thread, enum capture_op_kind kind, const char *name);
 /* Makes `op`, or no tag if that is NULL, current until the next pop. */
 void tags_adopt(struct thread *thread, struct op *op);

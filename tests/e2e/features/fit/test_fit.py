@@ -29,14 +29,14 @@ def fit(*arguments, **options):
     return json.loads(memspy("fit", "--json", *arguments, **options).stdout)
 
 
-def foretold(answer):
+def predicted(answer):
     return [(each["at"], each["peak_bytes"]) for each in answer["predictions"]]
 
 
 def test_it_finds_a_peak_that_the_small_runs_did_not_have(sized):
     answer = fit("--at", "8,100", saved(sized, 1), saved(sized, 2))
     assert [run["peak_bytes"] for run in answer["runs"]] == [12 * MIB] * 2
-    assert foretold(answer) == [(8, peak(8)), (100, peak(100))]
+    assert predicted(answer) == [(8, peak(8)), (100, peak(100))]
     assert [each["op"] for each in answer["predictions"]] == ["update", "forward"]
     assert (answer["space"], answer["largest"]) == ("heap", None)
 
@@ -55,10 +55,21 @@ def test_three_runs_allow_a_quadratic(sized):
 
 def test_try_runs_the_command_and_ends_it(sized):
     answer = fit("--at=64", "--try", "2,4", "-o", "kept", "--", sized, "{}", ENDLESS)
-    assert foretold(answer) == [(64, peak(64))]
+    assert predicted(answer) == [(64, peak(64))]
     for size in "2", "4":
         (process,) = captured(f"kept/{size}")
         assert not Path(f"/proc/{process['pid']}").exists()
+
+
+def test_try_adds_the_run_that_a_curve_needs(sized):
+    answer = fit("--at=256", "--try", "16,32", "--", sized, "{}", 4, "square")
+    assert [run["at"] for run in answer["runs"]] == [16, 32, 48]
+    assert predicted(answer) == [(256, pytest.approx(peak(256, True), rel=1e-6))]
+
+
+def test_the_first_lines_say_that_steps_were_not_seen(sized):
+    text = memspy("fit", "--at=64", "--try", "2,4", "--", sized, "{}", ENDLESS).stdout
+    assert "steps were seen. This assumes" in flowed("\n".join(text.splitlines()[:3]))
 
 
 def test_the_text_says_how_far_it_goes(sized):
@@ -74,7 +85,7 @@ def test_it_exits_with_1_if_nothing_fits(sized):
 @pytest.mark.parametrize("sizes", [["2,4"], ["2,", "4"], [" 4, 2 "]])
 def test_sizes_as_people_type_them(sized, sizes):
     answer = fit("--at", "64", "--try", *sizes, "--", sized, "{}", 4)
-    assert foretold(answer) == [(64, peak(64))]
+    assert predicted(answer) == [(64, peak(64))]
 
 
 def refusal(*arguments):

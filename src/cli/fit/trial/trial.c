@@ -1,7 +1,7 @@
 /* Each trial has a keeper, a forked process that adopts the command's orphans. Whatever becomes the
  * keeper's child was therefore started by this trial, and its pid cannot be reused before the
  * keeper has collected it. Nothing else is ever signalled. */
-#include "cli/fit/trial.h"
+#include "cli/fit/trial/trial.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,26 +11,21 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/sys.h"
-#include "capture/format.h"
 #include "cli/common/cli.h"
 #include "cli/common/filter.h"
 #include "cli/common/proc.h"
 #include "cli/common/scratch.h"
-#include "features/fit/format.h"
+#include "cli/fit/trial/progress.h"
+#include "cli/fit/trial/room.h"
 
-static const struct timespec poll_interval = {.tv_nsec = 20000000};
-
-/* What the keeper tells its parent, in shared memory. */
-struct outcome {
-  struct trial_result result;
-  int wait_status;
-};
+static const struct timespec poll_interval = {.tv_nsec = 5000000};
+/* The host's memory is looked at in each interval, and the captures in one of this many. */
+enum { INTERVALS_IN_LOOK = 4 };
 
 static char *with_size(struct arena *arena, const char *word, int64_t size) {
   struct buffer text = {.arena = arena};
@@ -38,55 +33,6 @@ static char *with_size(struct arena *arena, const char *word, int64_t size) {
     buffer_printf(&text, "%.*s%lld", (int)(mark - word), word, (long long)size);
   buffer_puts(&text, word);
   return text.text;
-}
-
-/* The capture is mapped, and may still be written. */
-static const struct capture_seen_enough *find_seen_enough(const char *capture, size_t bytes) {
-  for (size_t at = sizeof(struct capture_header);
-       at + sizeof(struct capture_seen_enough) <= bytes;) {
-    const struct capture_record *record = (const void *)(capture + at);
-    if (record->type == RECORD_SEEN_ENOUGH) return (const void *)record;
-    if (!record->bytes || record->bytes % sizeof *record) break;
-    at += record->bytes;
-  }
-  return NULL;
-}
-
-/* A loader's worker has steps too, and runs ahead. It is a fork or a child of Python's
- * multiprocessing, as a trainer may be, but it never trains. */
-static bool has_finished(int fd, const struct capture_header *header) {
-  struct stat status;
-  if (fstat(fd, &status) != 0) return false;
-  size_t bytes = LESSER(header->used_bytes, (uint64_t)status.st_size);
-  char *capture = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-  if (capture == MAP_FAILED) return false;
-  const struct capture_seen_enough *record = find_seen_enough(capture, bytes);
-  static const char child[] = "from multiprocessing.";
-  bool may_load =
-      header->forked || memmem(header->command, sizeof header->command, child, strlen(child));
-  bool has = record && (record->has_trained || !may_load);
-  munmap(capture, bytes);
-  return has;
-}
-
-/* A process that has shown enough in `steps` steps or more, or 0. The folder may hold earlier runs.
- */
-static pid_t find_finisher(const char *folder, int64_t steps, int64_t start_unix_ns) {
-  DIR *listing = opendir(folder);
-  pid_t pid = 0;
-  for (const struct dirent *entry; listing && !pid && (entry = readdir(listing));) {
-    int fd = openat(dirfd(listing), entry->d_name, O_RDONLY | O_NONBLOCK);
-    struct capture_header header;
-    if (fd < 0) continue;
-    if (read(fd, &header, sizeof header) == sizeof header &&
-        memcmp(header.magic, CAPTURE_MAGIC, sizeof header.magic) == 0 &&
-        header.start_unix_ns >= start_unix_ns && header.steps >= (uint64_t)steps &&
-        has_finished(fd, &header))
-      pid = header.pid;
-    close(fd);
-  }
-  if (listing) closedir(listing);
-  return pid;
 }
 
 static void kill_children(void) {
@@ -113,10 +59,19 @@ static void prctl_if_spared(int option, long value) {
   if (filter_spares(SYS_prctl, option, value)) prctl(option, value);
 }
 
-static pid_t start(char **arguments, const sigset_t *mask) {
+/* If memory does run out, the kernel is to kill the trial and nothing else. */
+static void volunteer_for_the_kill(void) {
+  int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  (void)!write(fd, "1000", strlen("1000"));
+  close(fd);
+}
+
+static pid_t start(char **arguments, const struct trial *trial, const sigset_t *mask) {
   pid_t pid = fork();
   if (pid) return pid;
   prctl_if_spared(PR_SET_PDEATHSIG, SIGKILL);
+  if (trial->is_guarded) volunteer_for_the_kill();
   sigprocmask(SIG_SETMASK, mask, NULL);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   char path[PATH_MAX];
@@ -125,25 +80,43 @@ static pid_t start(char **arguments, const sigset_t *mask) {
   _exit(EXIT_TROUBLE);
 }
 
-static void keep(char **arguments, const struct trial *trial, const sigset_t *stops,
-                 const sigset_t *mask, struct outcome *outcome) {
+/* Returns whether the trial is to be stopped, and if so puts the reason into `result`. One more
+ * look passes after it has shown enough, in which a short command can end by itself. */
+static bool must_stop(const struct trial *trial, struct progress *progress, struct room *room,
+                      bool looks, struct trial_result *result) {
+  pid_t finisher = looks ? progress->finisher : 0;
+  if (looks) progress_look(progress);
+  bool is_over = trial->rss_cap_bytes && progress->peak_rss_bytes > trial->rss_cap_bytes;
+  if (is_over || (room && room_left(room) < 0)) {
+    result->end = is_over ? TRIAL_OVER_CAP : TRIAL_OUT_OF_ROOM;
+    result->pid = progress->largest;
+    result->peak_rss_bytes = progress->peak_rss_bytes;
+  } else if (finisher) {
+    struct proc_totals totals;
+    result->end = TRIAL_ENDED;
+    result->pid = finisher;
+    if (proc_read_totals(finisher, &totals)) result->peak_rss_bytes = totals.peak_rss_bytes;
+  }
+  return result->end != TRIAL_EXITED;
+}
+
+static void keep(struct arena *arena, char **arguments, const struct trial *trial,
+                 const sigset_t *stops, const sigset_t *mask, struct trial_result *result) {
   prctl_if_spared(PR_SET_CHILD_SUBREAPER, 1);
   prctl_if_spared(PR_SET_PDEATHSIG, SIGTERM);
-  struct trial_result *result = &outcome->result;
+  static struct room room;
+  room_open(&room);
+  /* Where there is no room to begin with, the trial is not what took it. */
+  bool guards = trial->is_guarded && room_left(&room) >= 0;
   result->start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
-  pid_t runner = start(arguments, mask), finisher = 0;
-  /* One more interval passes, in which a short command can end by itself. */
-  while (runner > 0 && sigtimedwait(stops, NULL, &poll_interval) < 0) {
-    if (waitpid(runner, &outcome->wait_status, WNOHANG) == runner) runner = 0;
-    if (runner && finisher) {
-      struct proc_totals totals;
-      result->was_ended = true;
-      result->pid = finisher;
-      if (proc_read_totals(finisher, &totals)) result->peak_rss_bytes = totals.peak_rss_bytes;
+  struct progress progress = {arena, result->captures, result->start_unix_ns,
+                              trial->dry_options ? INT64_MAX : trial->steps, trial->waits_for_rss};
+  pid_t runner = start(arguments, trial, mask);
+  for (unsigned count = 1; runner > 0 && sigtimedwait(stops, NULL, &poll_interval) < 0; count++) {
+    if (waitpid(runner, &result->wait_status, WNOHANG) == runner) runner = 0;
+    if (runner &&
+        must_stop(trial, &progress, guards ? &room : NULL, count % INTERVALS_IN_LOOK == 0, result))
       break;
-    }
-    if (!trial->dry_options)
-      finisher = find_finisher(result->captures, trial->steps, result->start_unix_ns);
   }
   /* A dry run has a scratch copy to remove, and whatever its job saves goes there. */
   if (runner > 0) kill(runner, trial->dry_options ? SIGTERM : SIGKILL);
@@ -152,7 +125,8 @@ static void keep(char **arguments, const struct trial *trial, const sigset_t *st
 }
 
 /* A signal that would end this program first goes to the keeper, and is raised again after it. */
-static void run_keeper(char **arguments, const struct trial *trial, struct outcome *outcome) {
+static void run_keeper(struct arena *arena, char **arguments, const struct trial *trial,
+                       struct trial_result *result) {
   static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
   sigset_t stops, awaited, mask;
   sigemptyset(&stops);
@@ -168,7 +142,7 @@ static void run_keeper(char **arguments, const struct trial *trial, struct outco
   pid_t keeper = fork();
   if (keeper < 0) cli_fail("cannot start a process: %s", strerror(errno));
   if (!keeper) {
-    keep(arguments, trial, &stops, &mask, outcome);
+    keep(arena, arguments, trial, &stops, &mask, result);
     _exit(EXIT_SUCCESS);
   }
   int stop = 0;
@@ -204,17 +178,22 @@ struct trial_result trial_run(struct arena *arena, struct trial *trial, int64_t 
   *ARENA_APPEND(arena, arguments, count) = NULL;
   cli_say("trying %s", shown.text);
 
-  struct outcome *shared =
+  /* The keeper fills it in. */
+  struct trial_result *shared =
       mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) cli_fail("cannot start a process: %s", strerror(errno));
-  shared->result.captures = captures;
-  run_keeper(arguments, trial, shared);
-  struct outcome outcome = *shared;
+  *shared = (struct trial_result){captures, shown.text};
+  run_keeper(arena, arguments, trial, shared);
+  struct trial_result result = *shared;
   munmap(shared, sizeof *shared);
-  int status = outcome.wait_status;
-  if (WIFSIGNALED(status)) cli_fail("%s was killed by signal %d", shown.text, WTERMSIG(status));
-  outcome.result.exit_status = WEXITSTATUS(status);
-  if (status && !trial->dry_options)
-    cli_fail("%s failed with exit status %d", shown.text, WEXITSTATUS(status));
-  return outcome.result;
+  return result;
+}
+
+const char *trial_fault(struct arena *arena, const struct trial_result *result) {
+  int status = result->wait_status;
+  if (result->end == TRIAL_OVER_CAP) return "was stopped at the limit";
+  if (result->end == TRIAL_OUT_OF_ROOM)
+    return "was stopped, since this machine ran short of memory";
+  if (WIFSIGNALED(status)) return arena_printf(arena, "was killed by signal %d", WTERMSIG(status));
+  return status ? arena_printf(arena, "failed with exit status %d", WEXITSTATUS(status)) : NULL;
 }

@@ -1,0 +1,15 @@
+/* How much more of the host's memory a trial may take. A reserve is always left, on the machine and
+ * in this process's cgroup, so that the kernel need not kill anything. */
+#pragma once
+
+#include "cli/watch/cgroup.h"
+
+struct room {
+  struct cgroup cgroup;
+  struct report_charge charge;
+};
+
+void room_open(struct room *room);
+
+/* Negative once the reserve is in use, and also if the machine does not tell. */
+int64_t room_left(struct room *room);
