@@ -3,6 +3,7 @@ preload_sources += files(
 )
 
 subdir('heap')
+subdir('symbols')
 subdir('process')
 subdir('openmp')
 subdir('arrow')

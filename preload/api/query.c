@@ -31,7 +31,7 @@ static int write_report(struct arena *arena, struct report_process *process, voi
 int memspy_report(const char *path) {
   sys_act_for_program(true);
   GUARDED(guard) recorder_measure(false);
-  int error = self_report_with(write_report, (void *)path);
+  int error = self_report_named_with(write_report, (void *)path);
   sys_act_for_program(false);
   return error;
 }

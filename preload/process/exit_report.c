@@ -13,12 +13,15 @@
 #include "base/utf8.h"
 #include "capture/writer.h"
 #include "features/job/record.h"
+#include "features/stacks/record.h"
 #include "loader/own_stack.h"
 #include "process/self_report.h"
 #include "record/ledger/notes.h"
+#include "record/ledger/space.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
 #include "record/threads/tags.h"
+#include "symbols/helper.h"
 
 extern int __cxa_thread_atexit_impl(void (*callback)(void *), void *argument, void *module);
 
@@ -34,6 +37,40 @@ bool exit_report_has_begun(void) { return LOAD(exiting); }
 void exit_report_end_work(void) {
   static struct own_stack stack;
   own_stack_call(&stack, recorder_end_work);
+}
+
+static bool is_wanted(void) {
+  const struct options *options = &recorder.options;
+  return !options->report_off || (options->report_as_fallback && capture_header->file_error);
+}
+
+/* A script may start thousands of small children, which mostly write no report. */
+static bool is_worth_lines(void) {
+  enum { MIN_CHILD_BYTES = 8 << 20 };
+  bool is_worth = capture_header->pid == recorder.origin.leader_pid;
+  const struct space *space;
+  for (uint32_t id = 0; (space = space_by_id(id)); id++)
+    is_worth |= LOAD(space->record->peak_bytes) >= MIN_CHILD_BYTES;
+  return is_worth;
+}
+
+static void fetch_lines(void) {
+  if (recorder_is_ours() && is_wanted() && stacks_exist() && is_worth_lines())
+    helper_ask(self_report_is_json(recorder.options.report));
+}
+
+/* Reading debug information can take seconds. Other threads must not get that time to run on in a
+ * program whose destructors have run, so with threads it is done before the exit handlers. */
+static void fetch_lines_early(void) {
+  int saved_errno = errno;
+  if (recorder_is_ours() && is_wanted() && sys_status_number("\nThreads:") > 1) fetch_lines();
+  errno = saved_errno;
+}
+
+void exit_report_begin(void) {
+  static struct own_stack stack;
+  exit_report_end_work();
+  own_stack_call(&stack, fetch_lines_early);
 }
 
 /* The program may have closed a descriptor and opened one of its own files in its place. */
@@ -53,7 +90,7 @@ static int find_stderr(void) {
  * handlers, which free its data and often close stderr. */
 static void before_exit_handlers(void *unused) {
   (void)unused;
-  exit_report_end_work();
+  exit_report_begin();
   int saved_errno = errno;
   STORE(exiting, true);
   /* Whether the fallback is needed is not known yet: the capture may still fail to grow. */
@@ -85,11 +122,6 @@ static int deliver(struct arena *arena, struct report_process *process, void *un
   return self_report_to_descriptor(arena, process, find_stderr());
 }
 
-static bool is_wanted(void) {
-  const struct options *options = &recorder.options;
-  return !options->report_off || (options->report_as_fallback && capture_header->file_error);
-}
-
 void exit_report_give_up(void) {
   int saved_errno = errno;
   if (is_wanted() && recorder.origin.leader_pid == getpid())
@@ -104,7 +136,8 @@ static void finish(void) {
   }
   if (!recorder_is_ours()) return;
   recorder_mark(CAPTURE_EXITED);
-  if (is_wanted() && !sys_is_restricted() && self_report_with(deliver, NULL) == ENOMEM)
+  fetch_lines();
+  if (is_wanted() && !sys_is_restricted() && self_report_named_with(deliver, NULL) == ENOMEM)
     say_plainly("memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n");
 }
 

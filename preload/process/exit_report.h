@@ -10,6 +10,9 @@ void exit_report_arrange(void);
  * signal handler may have left. */
 void exit_report_end_work(void);
 
+/* The same where exit handlers follow, and then the report. */
+void exit_report_begin(void);
+
 /* Ends the work and reports, for a program that has shut down and is about to raise `signal`. */
 void exit_report_before_signal(int signal);
 

@@ -21,7 +21,7 @@ NEXT_FUNCTIONS(EACH_FUNCTION)
 
 /* process/exit_report.c sees the main thread's exit. This hook is for the other threads. */
 HOOK void exit(int status) {
-  exit_report_end_work();
+  exit_report_begin();
   NEXT(exit)(status);
   __builtin_unreachable();
 }

@@ -13,6 +13,7 @@
 #include "record/threads/guard.h"
 #include "report/render/json.h"
 #include "report/report.h"
+#include "symbols/frames.h"
 
 /* A process that has used up its address space needs its report most. These pages cost nothing
  * until the system has refused others. */
@@ -39,32 +40,33 @@ static unsigned swap_float_state(unsigned state) {
 }
 enum { FLOAT_STATE_NO_TRAPS = 0x1F80 };
 
-static int try_once(struct attempt *attempt,
+static int try_once(struct attempt *attempt, struct report_choices choices,
                     int (*use)(struct arena *, struct report_process *, void *), void *context) {
   attempt->arena.exhausted = give_up;
   if (setjmp(attempt->escape)) return ENOMEM;
   size_t bytes;
   const void *capture = capture_copy(&attempt->arena, &bytes);
   struct report_process *process = ARENA_NEW(&attempt->arena, struct report_process, 1);
-  if (report_read(&attempt->arena, capture, bytes, process)) return EIO;
+  if (report_read_with(&attempt->arena, capture, bytes, choices, process)) return EIO;
   if (process->state == STATE_RUNNING)
     process->duration_ns = sys_clock_ns(CLOCK_MONOTONIC) - capture_header->start_clock_ns;
   return use(&attempt->arena, process, context);
 }
 
-int self_report_with(int (*use)(struct arena *, struct report_process *, void *), void *context) {
+static int report_with(struct report_choices choices,
+                       int (*use)(struct arena *, struct report_process *, void *), void *context) {
   struct guard guard;
   if (!recorder_is_ready() && guard_enter(&guard)) guard_leave(&guard); /* sets up a child */
   if (!recorder_is_ready()) return ENOMEM;
   int saved_errno = errno;
   unsigned float_state = swap_float_state(FLOAT_STATE_NO_TRAPS);
   struct attempt attempt = {0};
-  int result = try_once(&attempt, use, context);
+  int result = try_once(&attempt, choices, use, context);
   arena_free(&attempt.arena);
   /* Acquire pairs with the PUBLISH below. */
   if (result == ENOMEM && !__atomic_exchange_n(&reserve_taken, true, __ATOMIC_ACQUIRE)) {
     attempt.arena = (struct arena){.next = memset(reserve, 0, sizeof reserve), sizeof reserve};
-    result = try_once(&attempt, use, context);
+    result = try_once(&attempt, choices, use, context);
     arena_free(&attempt.arena);
     PUBLISH(reserve_taken, false);
   }
@@ -73,19 +75,35 @@ int self_report_with(int (*use)(struct arena *, struct report_process *, void *)
   return result;
 }
 
-static struct buffer render(struct arena *arena, struct report_process *process, bool as_json) {
+int self_report_with(int (*use)(struct arena *, struct report_process *, void *), void *context) {
+  return report_with((struct report_choices){0}, use, context);
+}
+
+int self_report_named_with(int (*use)(struct arena *, struct report_process *, void *),
+                           void *context) {
+  return report_with((struct report_choices){.name_frames = frames_name}, use, context);
+}
+
+enum form { FIRST_SCREEN, WHOLE_TEXT, JSON };
+
+static struct buffer render(struct arena *arena, struct report_process *process, enum form form) {
   struct buffer out = {.arena = arena};
-  if (as_json) {
+  struct page page = {.out = &out, .top_rows = (size_t)recorder.options.top_rows};
+  if (process->modules && (form == JSON || stacks_are_notable(process->spaces)))
+    frames_name_all(arena, process);
+  if (form == JSON) {
     report_write_json(&out, &(struct report){process, 1, .dry_run = process->dry_run});
   } else {
-    screen_write_with_details(
-        &(struct page){.out = &out, .top_rows = (size_t)recorder.options.top_rows}, process);
+    screen_write_for_library(&page, process, form == WHOLE_TEXT);
   }
   return out;
 }
 
+/* On a terminal, the sections would push the first screen out of sight. */
 int self_report_to_descriptor(struct arena *arena, struct report_process *process, int fd) {
-  struct buffer out = render(arena, process, false);
+  struct stat status;
+  bool is_terminal = fstat(fd, &status) == 0 && S_ISCHR(status.st_mode);
+  struct buffer out = render(arena, process, is_terminal ? FIRST_SCREEN : WHOLE_TEXT);
   return sys_write_all(fd, out.text, out.length);
 }
 
@@ -98,10 +116,13 @@ static bool is_stream(const char *path) {
          (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-int self_report_to_file(struct arena *arena, struct report_process *process, const char *path) {
+bool self_report_is_json(const char *path) {
   const char *extension = strrchr(path, '.');
-  struct buffer out = render(
-      arena, process, extension && (!strcmp(extension, ".json") || !strcmp(extension, ".JSON")));
+  return extension && (!strcmp(extension, ".json") || !strcmp(extension, ".JSON"));
+}
+
+int self_report_to_file(struct arena *arena, struct report_process *process, const char *path) {
+  struct buffer out = render(arena, process, self_report_is_json(path) ? JSON : WHOLE_TEXT);
   int fd = sys_open(path, O_WRONLY | O_CREAT | O_NONBLOCK | (is_stream(path) ? O_APPEND : O_TRUNC),
                     0666);
   if (fd < 0) return errno;

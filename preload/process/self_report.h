@@ -8,6 +8,14 @@
 int self_report_with(int (*use)(struct arena *arena, struct report_process *process, void *context),
                      void *context);
 
+/* The same, for a model that is to be shown: its native frames have names. */
+int self_report_named_with(int (*use)(struct arena *arena, struct report_process *process,
+                                      void *context),
+                           void *context);
+
+/* Whether a report at `path` is JSON. */
+bool self_report_is_json(const char *path);
+
 /* Each returns 0 or an errno value. A file gets JSON if its name ends in ".json". */
 int self_report_to_descriptor(struct arena *arena, struct report_process *process, int fd);
 int self_report_to_file(struct arena *arena, struct report_process *process, const char *path);

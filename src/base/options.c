@@ -143,7 +143,7 @@ const struct option_entry options_table[] = {
     {PREFIX "PEAK_SLACK", "auto", "auto or a size up to 1G",
      "bytes that a thread may hold back from the shared peaks", parse_slack},
     {PREFIX "STACKS", "64K", "a size or off",
-     "with a capture, the smallest block that gets a call stack", parse_stacks},
+     "the smallest block that gets a call stack", parse_stacks},
     {PREFIX "BUDGET", "2%", "a percentage such as 5%, or unlimited",
      "the share of the run's time that memspy may spend on optional work", parse_budget},
     {PREFIX "DISABLE", "none",

@@ -60,3 +60,8 @@ void options_read(struct options *options, char *const *environment,
 
 /* getenv for any environment. */
 const char *options_find(char *const *environment, const char *name);
+
+/* Whether anything will show what is recorded: a capture, or the report at exit. */
+static inline bool options_have_reader(const struct options *options) {
+  return *options->capture || !options->report_off;
+}

@@ -61,8 +61,8 @@ ssize_t sys_read_file(const char *path, char *buffer, size_t capacity) {
 }
 
 /* The file is read in pieces, since its list of groups can have any length. */
-int64_t sys_status_number(const char *name) {
-  int fd = sys_open("/proc/thread-self/status", O_RDONLY, 0);
+static int64_t status_number(const char *path, const char *name) {
+  int fd = sys_open(path, O_RDONLY, 0);
   if (fd < 0) return -1;
   char piece[512];
   const char *wanted = name;
@@ -81,6 +81,19 @@ int64_t sys_status_number(const char *name) {
   }
   sys_close(fd);
   return number;
+}
+
+int64_t sys_status_number(const char *name) {
+  return status_number("/proc/thread-self/status", name);
+}
+
+bool sys_may_start_child(void) {
+  if (sys_is_restricted()) return false;
+  if (sys_status_number("\nSeccomp:") == 0) return true;
+  char path[32];
+  (void)snprintf(path, sizeof path, "/proc/%lld/status", (long long)sys_status_number("\nPPid:"));
+  int64_t filters = sys_status_number("\nSeccomp_filters:");
+  return filters > 0 && status_number(path, "\nSeccomp_filters:") == filters;
 }
 
 void sys_make_folders(char *path) {

@@ -15,6 +15,10 @@
 bool sys_may_be_filtered(void);
 void sys_look_for_filter(void);
 
+/* Whether starting a program and waiting for it is known to be allowed. Under filters that is so
+ * only if the parent has just as many, since it then started this process under them. */
+bool sys_may_start_child(void);
+
 /* Set once the program itself has restricted its system calls, when one of ours could kill it.
  * Opening a file then fails with EPERM, and signals are not blocked. Leave out any other optional
  * call. */

@@ -5,6 +5,8 @@
 #include "base/options.h"
 #include "cli/common/cli.h"
 #include "cli/common/command.h"
+#include "cli/name_frames/name_frames.h"
+#include "features/stacks/model_handover.h"
 
 static const struct command *const commands[] = {&run_command,     &report_command, &top_command,
                                                  &diff_command,    &check_command,  &fit_command,
@@ -50,5 +52,6 @@ int main(int argc, char **argv) {
   }
   if (!strcmp(argv[1], "--version")) return puts("memspy " MEMSPY_VERSION) < 0;
   struct arena arena = cli_arena();
+  if (!strcmp(argv[1], HANDOVER_COMMAND)) return name_frames_run(&arena, argc > 2);
   return find_command(argv[1])->run(&arena, argc - 1, argv + 1);
 }

@@ -13,6 +13,7 @@ subdir('check')
 subdir('fit')
 subdir('top')
 subdir('export')
+subdir('name_frames')
 
 cli_dependencies = [
   dependency('jansson'),
@@ -32,6 +33,18 @@ libdir_from_bindir = run_command(
   get_option('prefix') / get_option('libdir'),
   check: true,
 ).stdout().strip()
+bindir_from_libdir = run_command(
+  'realpath',
+  '--canonicalize-missing',
+  '--no-symlinks',
+  '--relative-to=' + get_option('prefix') / get_option('libdir'),
+  get_option('prefix') / get_option('bindir'),
+  check: true,
+).stdout().strip()
+configure_file(
+  output: 'bindir.h',
+  configuration: {'MEMSPY_BINDIR_FROM_LIBDIR': '"@0@"'.format(bindir_from_libdir)},
+)
 cli_args = [
   # A capture or a JSON report may hold any number: sums must wrap, not be undefined.
   '-fwrapv',

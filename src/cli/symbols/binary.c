@@ -225,8 +225,14 @@ struct binary *binary_open(const struct report_module *module, const char **prob
   return binary->problem ? NULL : binary;
 }
 
-static void set_source(struct report_frame *frame, const char *file, int64_t line) {
+/* A file that was compiled as "src/model.c" is named from the folder of the build. */
+static void set_source(struct report_frame *frame, Dwarf_Die *unit, const char *file,
+                       int64_t line) {
   bool known = file && line > 0;
+  Dwarf_Attribute attribute;
+  const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  if (known && *file != '/' && folder && *folder == '/')
+    file = arena_printf(&kept, "%s/%s", folder, file + (strncmp(file, "./", 2) == 0 ? 2 : 0));
   frame->file = known ? utf8_valid(&kept, file) : NULL;
   frame->has_source = known && access(file, F_OK) == 0;
   frame->line = known ? line : REPORT_UNMEASURED;
@@ -254,7 +260,7 @@ static void leave_inlined_call(struct answer *answer, struct report_frame *frame
   bool known = dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
                dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
                dwarf_getsrcfiles(unit, &files, NULL) == 0;
-  set_source(frame, known ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int64_t)line);
+  set_source(frame, unit, known ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int64_t)line);
 }
 
 /* Handles the inlined calls under `parent` that hold the address, innermost first. Returns whether
@@ -288,7 +294,7 @@ static void look_up(const struct binary *binary, struct answer *answer) {
     Dwarf_Line *line = dwarf_getsrc_die(&unit, answer->offset);
     int number;
     if (line && dwarf_lineno(line, &number) == 0)
-      set_source(&frame, dwarf_linesrc(line, NULL, NULL), number);
+      set_source(&frame, &unit, dwarf_linesrc(line, NULL, NULL), number);
     descend(answer, &frame, &unit, &unit, 0);
   }
   const char *symbol = binary->functions ? functions_find(binary->functions, answer->offset) : NULL;

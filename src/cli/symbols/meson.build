@@ -2,7 +2,6 @@ cli_sources += files(
   'binary.c',
   'demangle.c',
   'functions.c',
-  'runtimes.c',
   'signature.c',
   'symbolise.c',
 )

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "features/screen/text_parts.h"
+#include "features/stacks/model.h"
 #include "report/model/section.h"
 #include "report/render/text.h"
 
@@ -40,8 +41,8 @@ struct screen {
   struct report_advice *advice; /* most urgent first */
   struct report_advice *notes;
   size_t note_count;
-  bool is_whole;     /* nothing has to give way */
-  bool is_last_word; /* there is no other report to point to */
+  bool is_whole;            /* nothing has to give way */
+  const char *whole_report; /* where to find it; NULL if this is the start of it */
 };
 
 /* What ended the program comes first, and then what holds most of it or will. */
@@ -59,7 +60,8 @@ static int by_urgency(const void *a, const void *b) { return COMPARE(urgency(a),
 
 static struct screen prepare(struct arena *arena, const struct report_process *process) {
   struct screen screen = {process, screen_choose_spaces(arena, process),
-                          ARENA_NEW(arena, struct report_advice, process->advice_count)};
+                          ARENA_NEW(arena, struct report_advice, process->advice_count),
+                          .whole_report = "--full"};
   for (size_t i = 0; i < process->advice_count; i++) screen.advice[i] = process->advice[i];
   arena_sort(arena, screen.advice, process->advice_count, sizeof *screen.advice, by_urgency);
   /* The note on written pages has all that the one on mapped weights would add. */
@@ -88,7 +90,7 @@ static void write_headline(struct page *page, const struct screen *screen) {
 static struct screen_rows rows_of(const struct page *page, const struct screen *screen,
                                   struct room room, bool is_first) {
   size_t rows = LESSER(room.rows, page->top_rows);
-  if (screen->is_whole) return (struct screen_rows){rows, rows, !screen->is_last_word};
+  if (screen->is_whole) return (struct screen_rows){rows, rows, screen->whole_report};
   if (!is_first) return (struct screen_rows){(rows + 1) / 2, rows};
   return (struct screen_rows){rows, page->top_rows < SCREEN_ROWS ? rows : room.most_rows};
 }
@@ -126,7 +128,11 @@ static void write_spaces(struct page *page, const struct screen *screen, struct 
               marks.estimated && marks.inferred ? "; " : "",
               marks.inferred ? "? inferred: this line waited while another thread allocated" : "");
   page_gap(page);
-  if (marks.has_offsets)
+  if (process->modules && process->modules->has_names_alone && !process->python)
+    page_text(page,
+              "The library alone names only functions. `memspy run` adds their lines, and reports "
+              "after a kill.");
+  else if (marks.has_offsets)
     page_text(page,
               "Offsets are in stripped code. `memspy report --symbols FILE` names them from a "
               "debug file or an unstripped copy.");
@@ -152,10 +158,25 @@ static void write_last_line(struct page *page, const struct screen *screen, stru
   count_left_out(&text, process->advice_count, room.advice, "piece of advice", "pieces of advice");
   count_left_out(&text, screen->note_count, room.notes, "note", "notes");
   if (text.length) {
-    page_text(page, "Not shown: %s. --full has everything.", text.text);
+    page_text(page, "Not shown: %s. %s has everything.", text.text, screen->whole_report);
   } else {
-    page_text(page, "--full has every section.");
+    page_text(page, "%s has every section.", screen->whole_report);
   }
+}
+
+static void write_advice(struct page *page, const struct screen *screen, size_t first, size_t end) {
+  for (size_t i = first; i < LESSER(screen->process->advice_count, end); i++)
+    page_line(page, "%s", screen->advice[i].text);
+}
+
+/* The notes and warnings that fit into `room`, but not into `before`. */
+static void write_remarks(struct page *page, const struct screen *screen, struct room before,
+                          struct room room) {
+  const struct report_process *process = screen->process;
+  for (size_t i = before.notes; i < LESSER(screen->note_count, room.notes); i++)
+    page_text(page, "Note: %s", screen->notes[i].text);
+  for (size_t i = before.warnings; i < LESSER(process->warning_count, room.warnings); i++)
+    page_text(page, "Warning: %s", process->warnings[i]);
 }
 
 static void write_in(struct page *page, const struct screen *screen, struct room room) {
@@ -163,38 +184,50 @@ static void write_in(struct page *page, const struct screen *screen, struct room
   report_write_title(page, process);
   write_headline(page, screen);
   if (process->advice_count && room.advice) page_heading(page, "Advice");
-  for (size_t i = 0; i < LESSER(process->advice_count, room.advice); i++)
-    page_line(page, "%s", screen->advice[i].text);
+  write_advice(page, screen, 0, room.advice);
   write_spaces(page, screen, room);
-  for (size_t i = 0; i < LESSER(screen->note_count, room.notes); i++)
-    page_text(page, "Note: %s", screen->notes[i].text);
-  for (size_t i = 0; i < LESSER(process->warning_count, room.warnings); i++)
-    page_text(page, "Warning: %s", process->warnings[i]);
-  if (!screen->is_last_word) write_last_line(page, screen, room);
+  write_remarks(page, screen, (struct room){0}, room);
+  if (screen->whole_report) write_last_line(page, screen, room);
 }
 
 static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX,
                                          SIZE_MAX, SIZE_MAX, SIZE_MAX};
 
-void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
-  struct screen screen = prepare(page->out->arena, process);
-  screen.is_whole = max_lines == SIZE_MAX;
-  if (screen.is_whole) {
-    write_in(page, &screen, all_the_room);
-    return;
-  }
-  const struct room *room = rooms;
-  for (; room < rooms + COUNT_OF(rooms) - 1; room++) {
+/* Returns the room that it took. */
+static struct room write_within(struct page *page, struct screen *screen, size_t max_lines) {
+  screen->is_whole = max_lines == SIZE_MAX;
+  const struct room *room = screen->is_whole ? &all_the_room : rooms;
+  for (; !screen->is_whole && room < rooms + COUNT_OF(rooms) - 1; room++) {
     struct buffer draft = {.arena = page->out->arena};
-    write_in(&(struct page){.out = &draft, .top_rows = page->top_rows}, &screen, *room);
+    write_in(&(struct page){.out = &draft, .top_rows = page->top_rows}, screen, *room);
     if (page_count_lines(&draft) <= max_lines) break;
   }
-  write_in(page, &screen, *room);
+  write_in(page, screen, *room);
+  return *room;
+}
+
+void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
+  struct screen screen = prepare(page->out->arena, process);
+  write_within(page, &screen, max_lines);
+}
+
+void screen_write_for_library(struct page *page, const struct report_process *process,
+                              bool has_details) {
+  struct screen screen = prepare(page->out->arena, process);
+  screen.whole_report = has_details ? "What follows" : "MEMSPY_REPORT=FILE";
+  struct room room =
+      write_within(page, &screen, page->top_rows > SCREEN_ROWS ? SIZE_MAX : SCREEN_LINES);
+  if (!has_details) return;
+  if (process->advice_count > room.advice) page_heading(page, "More advice");
+  write_advice(page, &screen, room.advice, SIZE_MAX);
+  write_remarks(page, &screen, room, all_the_room);
+  report_write_details(page, process);
 }
 
 void screen_write_with_details(struct page *page, const struct report_process *process) {
   struct screen screen = prepare(page->out->arena, process);
-  screen.is_whole = screen.is_last_word = true;
+  screen.is_whole = true;
+  screen.whole_report = NULL;
   write_in(page, &screen, all_the_room);
   report_write_details(page, process);
 }

@@ -12,9 +12,13 @@ enum { SCREEN_LINES = 40, SCREEN_ROWS = 10 };
  * out, and a table has page->top_rows rows, however small. */
 void screen_write(struct page *page, const struct report_process *process, size_t max_lines);
 
-/* The full report, which is also the library's own: the screen with all of its sentences, and then
- * every section. */
+/* The full report: the screen with all of its sentences, and then every section. */
 void screen_write_with_details(struct page *page, const struct report_process *process);
+
+/* The same screen as the command's. With `has_details`, what had no room on it follows, and then
+ * every section. */
+void screen_write_for_library(struct page *page, const struct report_process *process,
+                              bool has_details);
 
 /* For page.js, as an item of an array: the spaces in the screen's order, with their holders. */
 void screen_put_for_page(struct json_writer *json, struct arena *arena,

@@ -4,6 +4,8 @@ record_sources += files(
 )
 report_sources += files(
   'analyse.c',
+  'analyse_names.c',
+  'analyse_runtimes.c',
   'fields.c',
   'model.c',
   'read.c',

@@ -1,5 +1,5 @@
 /* Call stacks of large blocks: a finer view of an untagged row of the heap. Frames have names only
- * after the command line has symbolised the process (cli/symbols/symbolise.h). */
+ * once they are looked up (features/stacks/analyse_names.h). */
 #pragma once
 
 #include "report/model/model.h"
@@ -13,7 +13,7 @@ struct report_module {
   /* What identifies a file without a build id; 0 if unknown. */
   int64_t file_bytes, modified_ns;
   const char *raw_path; /* for opening: `path` spells out bytes that are not UTF-8 */
-  /* The command line opens the file when a frame first needs it. NULL if it cannot be used. */
+  /* The file is opened when a frame first needs it. NULL if it cannot be used. */
   bool opened;
   struct binary *binary;
 };
@@ -33,6 +33,7 @@ struct report_modules {
   size_t site_stack_count;
   int64_t min_block_bytes; /* smaller blocks get no stack */
   bool symbolised;
+  bool has_names_alone; /* the library named the frames by itself, so none has a line */
 };
 
 /* What debug information says of a frame's function. */

@@ -1,5 +1,7 @@
 /* Native call stacks for sites. Each distinct stack gets an id, and a record that never changes.
  * The table of stacks only grows, under the registry lock, and is read without one. */
+#include "features/stacks/record.h"
+
 #include <string.h>
 
 #include "base/number.h"
@@ -148,6 +150,8 @@ static uint64_t locate(uint64_t site, const struct row *row, size_t bytes) {
                           site_is_sampled(site) ? stack_of_sample() : stack_of_block(row, bytes));
 }
 
+bool stacks_exist(void) { return settings && LOAD(stack_count); }
+
 static void on_reset(void) {
   if (settings) STORE(settings->beyond_limit, 0);
 }
@@ -163,14 +167,16 @@ static void warn_if_asked_for(void) {
   int64_t bytes;
   if (value && !number_size_fault(value, &bytes))
     notes_warn("stacks_need_capture",
-               "MEMSPY_STACKS has no effect without a capture: set MEMSPY_CAPTURE to a folder.");
+               "MEMSPY_STACKS has no effect without a report or a capture: set MEMSPY_CAPTURE to a "
+               "folder.");
 }
 
 static void on_restart(void) {
   const struct options *options = &recorder.options;
   settings = NULL;
-  if (!*options->capture && !capture_header->forked) warn_if_asked_for();
-  if (!recorder.heap || !*options->capture || options->stack_min_bytes == INT64_MAX) return;
+  if (!options_have_reader(options) && !capture_header->forked) warn_if_asked_for();
+  if (!recorder.heap || !options_have_reader(options) || options->stack_min_bytes == INT64_MAX)
+    return;
   if (!modules_restart() || !(settings = capture_begin(RECORD_STACK_SETTINGS, sizeof *settings)))
     return;
   settings->min_block_bytes = options->stack_min_bytes;

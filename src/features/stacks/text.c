@@ -94,6 +94,4 @@ void stacks_write_text(struct page *page, const struct report_process *process,
                        number_round_bytes(process->modules->min_block_bytes).text),
           &small);
   page_write_table(&table);
-  if (!process->modules->symbolised)
-    page_line(page, "For function names, run `memspy report` on the MEMSPY_CAPTURE folder.");
 }

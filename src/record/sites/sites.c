@@ -119,13 +119,12 @@ void sites_note_window(int64_t window_bytes) {
 
 bool sites_restart(void) {
   const struct options *options = &recorder.options;
-  bool native = options->stack_min_bytes != INT64_MAX;
+  bool native = options->stack_min_bytes != INT64_MAX && options_have_reader(options);
   settings = NULL;
   cell_count = 0;
-  if (!(native && *options->capture) && !recorder_has(FEATURE_PYTHON)) return true;
+  if (!native && !recorder_has(FEATURE_PYTHON)) return true;
   if (!(settings = capture_begin(RECORD_SITE_SETTINGS, sizeof *settings))) return false;
-  settings->min_exact_bytes =
-      native && *options->capture ? options->stack_min_bytes : DEFAULT_MIN_EXACT_BYTES;
+  settings->min_exact_bytes = native ? options->stack_min_bytes : DEFAULT_MIN_EXACT_BYTES;
   sites_min_exact_bytes = (size_t)settings->min_exact_bytes;
   capture_commit();
   return true;

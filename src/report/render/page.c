@@ -12,7 +12,9 @@ static void set_bold(struct page *page, bool on) {
 }
 
 void page_gap(struct page *page) {
-  if (page->out->length) buffer_puts(page->out, "\n");
+  const struct buffer *out = page->out;
+  bool has_gap = out->length > 1 && strcmp(out->text + out->length - 2, "\n\n") == 0;
+  if (out->length && !has_gap) buffer_puts(page->out, "\n");
 }
 
 /* The columns of `word` and of what must stay on its line: a number keeps the word after it. */

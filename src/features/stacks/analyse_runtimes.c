@@ -1,6 +1,6 @@
-#include "cli/symbols/runtimes.h"
+#include "features/stacks/analyse_runtimes.h"
 
-#include <fnmatch.h>
+#include <string.h>
 
 #include "report/model/engine.h"
 
@@ -18,8 +18,31 @@ static const char *const allocators[] = {
     /* MKL */
     "mkl_serv_allocate"};
 
+/* What follows the pattern's first letter, "?" or "[abc]", if `letter` matches that; or NULL. */
+static const char *match_letter(const char *pattern, char letter) {
+  const char *end = *pattern == '[' ? strchr(pattern, ']') : NULL;
+  if (end) return memchr(pattern + 1, letter, (size_t)(end - pattern - 1)) ? end + 1 : NULL;
+  return *pattern == letter || *pattern == '?' ? pattern + 1 : NULL;
+}
+
+/* As fnmatch, which follows the program's locale and may call malloc. */
 static bool matches(const char *pattern, const char *text) {
-  return text && fnmatch(pattern, text, 0) == 0;
+  const char *after_star = NULL, *star_end = NULL, *next;
+  while (text && *text) {
+    if (*pattern == '*') {
+      after_star = ++pattern;
+      star_end = text;
+    } else if ((next = match_letter(pattern, *text))) {
+      pattern = next;
+      text++;
+    } else if (after_star) {
+      pattern = after_star;
+      text = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  return text && !pattern[strspn(pattern, "*")];
 }
 
 static bool is_engines(const struct report_frame *frame) {

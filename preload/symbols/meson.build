@@ -1,0 +1,6 @@
+preload_sources += files(
+  'elf_names.c',
+  'frames.c',
+  'helper.c',
+  'plain_name.c',
+)
