@@ -15,6 +15,7 @@ struct local {
   struct sampler sampler;        /* of the heap's small blocks */
   struct sampler python_sampler; /* of Python's small objects */
   uint32_t lent_python_stack;    /* of the thread that this one works for, or 0 */
+  uint32_t starter_python_stack; /* that started it, marked as inferred; or 0 */
   struct lock *locks[LOCAL_MAX_LOCKS]; /* that it holds or is waiting for */
   uint32_t slow_calls;                 /* this many more calls take the slow path, and tick */
   uint32_t lock_count, registry_depth;

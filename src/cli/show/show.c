@@ -144,7 +144,8 @@ void show_text(struct page *page, const struct report *report, const struct show
   /* A lone process shares its screen with the lines around it, and with one on a signal. */
   size_t around = page_count_lines(page->out) + (has_total ? 1 : 0) + (rows.minor_count ? 2 : 0);
   if (chosen.count && chosen.items->process && chosen.items->process->state == STATE_DIED) around++;
-  size_t max_lines = SCREEN_LINES - (rows.count == 1 ? LESSER(around, SCREEN_LINES / 2) : 0);
+  size_t max_lines =
+      SCREEN_LINES - (chosen.count == 1 && !ranks.count ? LESSER(around, SCREEN_LINES / 2) : 0);
   for (size_t i = 0; i < chosen.count; i++)
     if (chosen.items[i].process)
       write_process(page, chosen.items[i].process, choices, has_total, max_lines);

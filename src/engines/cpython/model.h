@@ -24,7 +24,7 @@ struct report_python_stack {
   size_t frame_count;
   bool is_import; /* the innermost frame began an import, whose own frames are left out */
   bool truncated; /* some outer frames are missing */
-  bool inferred;  /* another thread allocated, while this stack was waiting in a native call */
+  bool inferred;  /* another thread allocated, which this stack started or was waiting for */
 };
 
 struct report_python {

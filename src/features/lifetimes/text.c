@@ -90,14 +90,17 @@ void lifetimes_sum_up_space(struct page *page, const struct report_process *proc
   (void)process;
   size_t rows = 0;
   int64_t bytes = 0;
-  for (; leads && rows < LESSER(space->largest_block_count, SUMMARY_ROWS); rows++) {
+  bool says_more = false; /* than the table of holders does */
+  for (; leads && !page->is_tight && rows < LESSER(space->largest_block_count, SUMMARY_ROWS);
+       rows++) {
     const struct report_blocks *blocks = &space->largest_blocks[rows];
     double total = (double)blocks->bytes * (double)blocks->count;
     if (total * MIN_ROW_PART < (double)space->peak_bytes) break;
+    says_more |= blocks->dtype || blocks->count > 1;
     bytes = saturated_sum(bytes,
                           total < (double)space->peak_bytes ? (int64_t)total : space->peak_bytes);
   }
-  if (bytes >= GREATER(space->peak_bytes / MIN_SUMMARY_PART, MIN_SUMMARY_BYTES))
+  if (says_more && bytes >= GREATER(space->peak_bytes / MIN_SUMMARY_PART, MIN_SUMMARY_BYTES))
     write_table(page, space, rows, false);
 }
 

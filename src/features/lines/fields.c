@@ -47,7 +47,9 @@ static const struct field site_fields[] = {
     FIELD_AS("frees", report_line_site, figures.frees, "Its frees. Null if it is estimated."),
     FIELD(report_line_site, stack, "Which of its op's `stacks` it is a part of, as an index."),
     FIELD(report_line_site, estimated, "Whether its figures come from samples."),
-    FIELD(report_line_site, inferred, "Whether its stack is that of a thread that waited."),
+    FIELD(report_line_site, inferred,
+          "Whether its stack is that of a thread that waited, or that started the one that "
+          "allocated."),
     FIELD(report_line_site, truncated, "Whether the outermost frames are missing."),
     FIELD_COUNTS("frames", report_line_site, frames, frame_count,
                  "Indexes into the process's `frames`, innermost first."),
@@ -63,8 +65,9 @@ static const struct field line_fields[] = {
     FIELD(report_line, error_bytes, "A bound on the standard error of `at_peak_bytes`.",
           .zero_if_missing = true),
     FIELD(report_line, inferred,
-          "Whether 2% of it or more was allocated by other threads while this line waited in a "
-          "native call."),
+          "Whether 2% of it or more was allocated by threads that this line started, or waited for "
+          "in "
+          "a native call."),
     FIELD_AS("import", report_line, is_import,
              "Whether the bytes are those of the modules that the line imported."),
     FIELD(report_line, source,

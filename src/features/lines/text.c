@@ -156,7 +156,7 @@ void lines_write_table(struct page *page, const struct report_process *process,
   page_write_table(&table);
   if (estimated) page_line(page, "~ Small blocks are sampled, so this is an estimate.");
   if (inferred)
-    page_line(page, "Inferred: another thread allocated while this line waited in a native call.");
+    page_line(page, "Inferred: allocated by a thread that this line started or waited for.");
   for (size_t i = 0, written = 0; layout.stacks && written < shown; i++) {
     if (lines[i].is_import && layout.folds_imports) continue;
     write_largest_site(page, &lines[i]);

@@ -158,7 +158,7 @@ static bool has_risen(int64_t bytes, int64_t height) {
   if (bytes > height + height / 5 && budget_has_room(CHORE_RESIDENT, URGENCY_SPARE)) return true;
   /* Even without time left, a level that has doubled is measured. Cost follows size, so all such
    * measurements together cost about twice the last one. */
-  return bytes / 2 >= height && bytes >= MIN_DOUBLED_BYTES;
+  return bytes / 2 >= height && bytes >= LESSER(MIN_DOUBLED_BYTES, LOAD(past.kept_rss_bytes));
 }
 
 static bool is_due(int64_t level, int64_t rss_bytes, bool is_turn) {

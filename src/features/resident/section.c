@@ -13,7 +13,6 @@ const struct report_section resident_section = {
     .space_fields = &holes_space_table,
     .process_fields = &resident_process_table,
     .space_summary = resident_sum_up_space,
-    .process_summary = resident_sum_up_process,
     .space_text = resident_write_space,
     .process_text = resident_write_process,
 };

@@ -12,7 +12,6 @@ void resident_analyse(const struct analysis *analysis);
 extern const struct field_table resident_process_table, holes_space_table;
 void resident_sum_up_space(struct page *page, const struct report_process *process,
                            const struct report_space *space, bool leads);
-void resident_sum_up_process(struct page *page, const struct report_process *process);
 void resident_write_space(struct page *page, const struct report_process *process,
                           const struct report_space *space);
 void resident_write_process(struct page *page, const struct report_process *process);

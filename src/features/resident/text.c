@@ -189,11 +189,10 @@ void resident_write_space(struct page *page, const struct report_process *proces
                  holes->stranded_by, holes->stranded_count, holes->stranded_bytes);
 }
 
-void resident_sum_up_process(struct page *page, const struct report_process *process) {
+void resident_write_shortfall(struct page *page, const struct report_process *process) {
   const struct report_resident *peak = process->resident_near_peak;
-  if (!process->rss_holders) return;
   if (peak && is_below_peak(process, peak))
-    page_text(page, "The table of RSS has %s of its peak. The peak itself was not itemised.",
+    page_line(page, "This is %s of the peak of RSS, which came and went between two measurements.",
               number_percent(report_ratio(peak->rss_bytes, process->peak_rss_bytes)).text);
 }
 

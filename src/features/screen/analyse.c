@@ -118,9 +118,24 @@ static void share_pools(struct sharing *sharing) {
   }
 }
 
+/* A mapping of a file is recorded with its whole size twice if it has written pages. */
+static void part_written_pages(struct sharing *sharing) {
+  struct report_owner *owners = sharing->owners;
+  for (struct report_owner *at = owners; at < owners + sharing->owner_count; at++) {
+    if (at->kind != OWNED_WRITTEN) continue;
+    struct report_owner *read =
+        bsearch(&(struct report_owner){.kind = OWNED_FILE, .site = at->site}, owners,
+                sharing->owner_count, sizeof *owners, by_site_and_kind);
+    if (!read) continue;
+    at->size_bytes = at->resident_bytes;
+    read->size_bytes = GREATER(read->size_bytes - at->resident_bytes, read->resident_bytes);
+  }
+}
+
 static void share_parts(struct sharing *sharing) {
   int64_t large_bytes = 0;
   remove_large_blocks(sharing);
+  part_written_pages(sharing);
   for (struct report_owner *at = sharing->owners; at < sharing->owners + sharing->owner_count;
        at++) {
     at->resident_bytes =

@@ -20,7 +20,7 @@ static const struct field holder_fields[] = {
           "Whether it is code, static data, imports or memspy's own memory."),
     FIELD(report_rss_holder, estimated, "Whether samples make up 2% of it or more."),
     FIELD(report_rss_holder, inferred,
-          "Whether 2% of it or more was allocated by other threads while the line waited."),
+          "Whether 2% of it or more was allocated by threads that the line started or waited for."),
 };
 static const struct field_table holder_table = FIELD_TABLE(
     report_rss_holder, "RSS holder", "A part of the resident set near its peak.", holder_fields);

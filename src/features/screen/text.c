@@ -33,7 +33,7 @@ static const struct room rooms[] = {
     {1, 1, 1, 0, 0, 0},
 };
 
-enum { MAX_BENEATH = 5 };
+enum { MAX_BENEATH = 5, MIN_ROWS = 6 };
 
 struct screen {
   const struct report_process *process;
@@ -95,7 +95,8 @@ static struct screen_rows rows_of(const struct page *page, const struct screen *
   return (struct screen_rows){rows, page->top_rows < SCREEN_ROWS ? rows : room.most_rows};
 }
 
-static void write_spaces(struct page *page, const struct screen *screen, struct room room) {
+static struct screen_marks write_spaces(struct page *page, const struct screen *screen,
+                                        struct room room) {
   const struct report_process *process = screen->process;
   const struct screen_space *spaces = screen->spaces.items;
   size_t tables = LESSER(screen->spaces.table_count, room.tables), written = 0;
@@ -126,7 +127,9 @@ static void write_spaces(struct page *page, const struct screen *screen, struct 
   if (marks.estimated || marks.inferred)
     page_line(page, "%s%s%s", marks.estimated ? "~ estimated from samples" : "",
               marks.estimated && marks.inferred ? "; " : "",
-              marks.inferred ? "? inferred: this line waited while another thread allocated" : "");
+              marks.inferred
+                  ? "? inferred: allocated by a thread that this line started or waited for"
+                  : "");
   page_gap(page);
   if (process->modules && process->modules->has_names_alone && !process->python)
     page_text(page,
@@ -141,6 +144,7 @@ static void write_spaces(struct page *page, const struct screen *screen, struct 
   for (size_t i = 0; i < tables; i++)
     SECTIONS_CALL(space_summary, page, process, screen->spaces.items[i].space, i == 0);
   SECTIONS_CALL(process_summary, page, process);
+  return marks;
 }
 
 static void count_left_out(struct buffer *text, size_t count, size_t room, const char *one,
@@ -179,36 +183,49 @@ static void write_remarks(struct page *page, const struct screen *screen, struct
     page_text(page, "Warning: %s", process->warnings[i]);
 }
 
-static void write_in(struct page *page, const struct screen *screen, struct room room) {
+static struct screen_marks write_in(struct page *page, const struct screen *screen,
+                                    struct room room) {
   const struct report_process *process = screen->process;
   report_write_title(page, process);
   write_headline(page, screen);
   if (process->advice_count && room.advice) page_heading(page, "Advice");
   write_advice(page, screen, 0, room.advice);
-  write_spaces(page, screen, room);
+  struct screen_marks marks = write_spaces(page, screen, room);
   write_remarks(page, screen, (struct room){0}, room);
   if (screen->whole_report) write_last_line(page, screen, room);
+  return marks;
 }
 
 static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX,
                                          SIZE_MAX, SIZE_MAX, SIZE_MAX};
 
-/* Returns the room that it took. */
-static struct room write_within(struct page *page, struct screen *screen, size_t max_lines) {
-  screen->is_whole = max_lines == SIZE_MAX;
-  const struct room *room = screen->is_whole ? &all_the_room : rooms;
-  for (; !screen->is_whole && room < rooms + COUNT_OF(rooms) - 1; room++) {
-    struct buffer draft = {.arena = page->out->arena};
-    write_in(&(struct page){.out = &draft, .top_rows = page->top_rows}, screen, *room);
-    if (page_count_lines(&draft) <= max_lines) break;
+/* The most room that fits. Unless the page is tight, NULL if that would squeeze the first table. */
+static const struct room *find_room(struct page page, const struct screen *screen,
+                                    size_t max_lines) {
+  struct arena *arena = page.out->arena;
+  const struct room *room = rooms;
+  for (; room < rooms + COUNT_OF(rooms) - 1; room++) {
+    page.out = &(struct buffer){.arena = arena};
+    bool is_squeezed = write_in(&page, screen, *room).is_squeezed || room->most_rows < MIN_ROWS;
+    if (is_squeezed && room > rooms && !page.is_tight) return NULL;
+    if (page_count_lines(page.out) <= max_lines) break;
   }
-  write_in(page, screen, *room);
+  return room;
+}
+
+/* Returns the room that it took. */
+static struct room write_within(struct page page, struct screen *screen, size_t max_lines) {
+  screen->is_whole = max_lines == SIZE_MAX;
+  const struct room *room = screen->is_whole ? &all_the_room : find_room(page, screen, max_lines);
+  page.is_tight = !room;
+  if (!room) room = find_room(page, screen, max_lines);
+  write_in(&page, screen, *room);
   return *room;
 }
 
 void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
   struct screen screen = prepare(page->out->arena, process);
-  write_within(page, &screen, max_lines);
+  write_within(*page, &screen, max_lines);
 }
 
 void screen_write_for_library(struct page *page, const struct report_process *process,
@@ -216,7 +233,7 @@ void screen_write_for_library(struct page *page, const struct report_process *pr
   struct screen screen = prepare(page->out->arena, process);
   screen.whole_report = has_details ? "What follows" : "MEMSPY_REPORT=FILE";
   struct room room =
-      write_within(page, &screen, page->top_rows > SCREEN_ROWS ? SIZE_MAX : SCREEN_LINES);
+      write_within(*page, &screen, page->top_rows > SCREEN_ROWS ? SIZE_MAX : SCREEN_LINES);
   if (!has_details) return;
   if (process->advice_count > room.advice) page_heading(page, "More advice");
   write_advice(page, &screen, room.advice, SIZE_MAX);

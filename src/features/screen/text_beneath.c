@@ -11,6 +11,7 @@ static const double LINE_SHARE = 0.75, ROW_SHARE = 0.04;
 
 /* A call that allocates within fewer frames, as numpy.ones does, is understood from its line. */
 enum { MIN_DEPTH = 4 };
+enum { MAX_PLACE_BYTES = 20 }; /* in the heading; the table above has the file's name */
 
 static bool is_engines(const char *package) {
   ENGINES_EACH(engine)
@@ -79,8 +80,14 @@ void screen_write_beneath(struct page *page, const struct report_process *proces
   struct screen_holders rows = find_rows(arena, process, line);
   int64_t whole = resident_bytes(&line->figures);
   struct page_table table = {.page = page, .left_aligned = 1U << 3};
-  PAGE_ROW(&table, arena_printf(arena, "Beneath %s", report_place_label(arena, &line->place)),
-           "at peak", "share", "from");
+  const char *where = report_place_label(arena, &line->place);
+  if (line->place.file && strlen(where) > MAX_PLACE_BYTES)
+    where = arena_printf(arena, "line %lld", (long long)line->place.line);
+  /* The table of RSS may be of another moment, and have another figure for the line. */
+  PAGE_ROW(&table,
+           arena_printf(arena, "Beneath %s, at the peak of %s", where,
+                        space->source == SOURCE_MALLOC ? "the heap" : space->name),
+           number_bytes(whole).text, "share", "from");
   for (size_t i = 0; i < LESSER(rows.count, most_rows); i++) {
     const struct screen_holder *row = &rows.items[i];
     const struct report_place *place = row->place;

@@ -37,7 +37,10 @@ void screen_write_other_spaces(struct page *page, const struct screen_spaces *sp
 /* text_table.c */
 struct screen_marks {
   bool estimated, inferred, has_offsets;
+  size_t table_count;
+  bool is_squeezed; /* the first table has no row of its own for much of its whole */
 };
+void screen_note_left_out(struct screen_marks *marks, int64_t left_bytes, int64_t whole_bytes);
 struct screen_rows {
   size_t usual;    /* no more are shown, unless the rest would be a large part */
   size_t most;     /* even then */

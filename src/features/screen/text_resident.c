@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "features/resident/text.h"
 #include "features/screen/text_parts.h"
 
 enum {
@@ -63,7 +64,8 @@ static struct screen_holders find_rows(struct arena *arena, const struct report_
 }
 
 static struct screen_holders choose_rows(struct page *page, const struct report_process *process,
-                                         struct screen_rows room, int64_t rss_bytes) {
+                                         struct screen_rows room, int64_t rss_bytes,
+                                         struct screen_marks *marks) {
   struct arena *arena = page->out->arena;
   struct screen_holders all = find_rows(arena, process), shown = {0}, rest = {0};
   int64_t left = rss_bytes, work = screen_resident_work(process, NULL);
@@ -77,6 +79,7 @@ static struct screen_holders choose_rows(struct page *page, const struct report_
     *ARENA_APPEND(arena, to->items, to->count) = *at;
     if (to == &shown) left = not_below_zero(left - bytes);
   }
+  screen_note_left_out(marks, left, rss_bytes);
   rest = screen_fold_rest(page, rest, rss_bytes);
   for (size_t i = 0; i < rest.count; i++)
     *ARENA_APPEND(arena, shown.items, shown.count) = rest.items[i];
@@ -87,7 +90,7 @@ void screen_write_resident(struct page *page, const struct report_process *proce
                            struct screen_rows rows, struct screen_marks *marks) {
   struct arena *arena = page->out->arena;
   int64_t rss_bytes = rss_of(process);
-  struct screen_holders shown = choose_rows(page, process, rows, rss_bytes);
+  struct screen_holders shown = choose_rows(page, process, rows, rss_bytes, marks);
   bool has_from = false;
   for (size_t i = 0; i < shown.count; i++) has_from |= *screen_from_cell(arena, &shown.items[i]);
   struct page_table table = {.page = page, .left_aligned = 1U << 3};
@@ -99,13 +102,14 @@ void screen_write_resident(struct page *page, const struct report_process *proce
         &(struct page_row){{at->label, screen_bytes_cell(arena, resident_bytes(at), at->estimated),
                             number_percent(report_ratio(resident_bytes(at), rss_bytes)).text,
                             has_from ? screen_from_cell(arena, at) : NULL},
-                           .keeps_start = at->is_source});
+                           .keeps_start = at->is_source || strstr(at->label, ": ")});
     marks->estimated |= at->estimated;
     marks->inferred |= at->inferred;
     marks->has_offsets |=
         at->place && at->place->offset >= 0 && resident_bytes(at) >= rss_bytes / OFFSET_PART;
   }
   page_write_table(&table);
+  resident_write_shortfall(page, process);
 }
 
 void screen_write_untouched(struct page *page, const struct report_process *process) {
@@ -120,10 +124,13 @@ void screen_write_untouched(struct page *page, const struct report_process *proc
   }
   if (!most || !is_much(bytes, rss_of(process))) return;
   const char *who = most->place.file ? report_place_label(arena, &most->place) : most->what;
-  page_text(page, "Untouched, and so not in RSS: %s, of which %s has %s%s.",
-            number_bytes(bytes).text, who,
-            number_bytes(most->size_bytes - most->resident_bytes).text,
+  int64_t own_bytes = most->size_bytes - most->resident_bytes;
+  bool has_others = is_much(bytes - own_bytes, rss_of(process));
+  page_text(page, "Untouched, so not in RSS: %s has %s%s%s.", who, number_bytes(own_bytes).text,
             most->place.file && most->resident_bytes >= MIB
-                ? arena_printf(arena, ", out of %s", number_bytes(most->size_bytes).text)
+                ? arena_printf(arena, " of its %s", number_bytes(most->size_bytes).text)
+                : "",
+            has_others
+                ? arena_printf(arena, ", and others %s", number_bytes(bytes - own_bytes).text)
                 : "");
 }

@@ -3,13 +3,15 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
+#include "features/screen/text.h"
 #include "features/screen/text_parts.h"
 
 enum { LABEL_COLUMNS = 44, BYTES_COLUMNS = 12, SHARE_COLUMNS = 7 };
 
 enum {
-  REST_PART = 8,   /* a table goes on while it leaves out more than one part in this many */
-  FOLDED_PART = 20 /* a line whose holders were left out gets a row for one part in this many */
+  REST_PART = 8,     /* a table goes on while it leaves out more than one part in this many */
+  SQUEEZED_PART = 4, /* and is squeezed if it leaves out that much in the end */
+  FOLDED_PART = 20   /* a line whose holders were left out gets a row for one part in this many */
 };
 
 struct listing {
@@ -31,6 +33,10 @@ const char *screen_from_cell(struct arena *arena, const struct screen_holder *ho
 bool screen_has_room(struct screen_rows rows, size_t count, int64_t left_bytes,
                      int64_t whole_bytes) {
   return count < rows.usual || (count < rows.most && left_bytes > whole_bytes / REST_PART);
+}
+
+void screen_note_left_out(struct screen_marks *marks, int64_t left_bytes, int64_t whole_bytes) {
+  if (!marks->table_count++) marks->is_squeezed = left_bytes > whole_bytes / SQUEEZED_PART;
 }
 
 static int64_t resident_bytes(const struct screen_holder *holder) {
@@ -80,7 +86,8 @@ struct screen_holders screen_fold_rest(struct page *page, struct screen_holders 
   }
   by_line = screen_sum_up(arena, by_line);
   arena_sort(arena, by_line.items, by_line.count, sizeof *by_line.items, screen_by_resident_bytes);
-  for (size_t i = 0; i < LESSER(by_line.count, 2); i++)
+  size_t lines = page->top_rows < SCREEN_ROWS ? 0 : 2; /* the user has asked for few rows */
+  for (size_t i = 0; i < LESSER(by_line.count, lines); i++)
     if (resident_bytes(&by_line.items[i]) > whole_bytes / FOLDED_PART)
       *ARENA_APPEND(arena, rows.items, rows.count) = fold(page, &rest, by_line.items[i].place);
   if (rest.count) *ARENA_APPEND(arena, rows.items, rows.count) = fold(page, &rest, NULL);
@@ -164,6 +171,7 @@ void screen_write_holders(struct page *page, const struct report_process *proces
       *ARENA_APPEND(arena, rest.items, rest.count) = *at;
     }
   }
+  screen_note_left_out(marks, left, whole);
   rest = screen_fold_rest(page, rest, whole);
   for (size_t i = 0; i < rest.count; i++)
     if (!is_small(space, &rest.items[i].figures))

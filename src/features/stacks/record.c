@@ -181,7 +181,8 @@ static void on_restart(void) {
     return;
   settings->min_block_bytes = options->stack_min_bytes;
   capture_commit();
-  notes_attached("stacks (from %s)", number_round_bytes(options->stack_min_bytes).text);
+  if (*options->capture)
+    notes_attached("stacks (from %s)", number_round_bytes(options->stack_min_bytes).text);
   if (capture_header->forked) {
     sites_each(inherit, NULL);
   } else {

@@ -11,6 +11,7 @@ struct page {
   size_t top_rows; /* per table */
   bool colour;
   bool unfolded; /* repeated layers and imports each keep their row */
+  bool is_tight; /* on the first screen: leave out what only adds detail to its tables */
   /* Replaces the default table of ops, if set. */
   void (*write_ops)(struct page *page, const struct report_space *space);
 };

@@ -23,7 +23,8 @@ enum {
   MAX_THREADS = 64,     /* with more Python threads than this, nothing is inferred */
   KNOWN_STACK_BITS = 13,
   ID_BITS = SITE_PYTHON_BITS,
-  TAG_SHIFT = ID_BITS + 1,
+  MARK_SHIFT = 30, /* of the two SITE_PYTHON_ marks */
+  TAG_SHIFT = ID_BITS + 2,
   STOP_NAP_NS = 100000,
   STOP_NAPS = 20000,
 };
@@ -35,7 +36,7 @@ static struct { _Alignas(64) int32_t count; } readers[32];
 static uint32_t code_frees[4096];
 static void (*free_code)(void *code);
 
-/* The top of a stack's hash, one bit for SITE_PYTHON_IMPORT, and its id. */
+/* The top of a stack's hash, its marks, and its id. */
 static uint64_t known_stacks[1 << KNOWN_STACK_BITS];
 /* These two are used between python_stack_begin and python_stack_end. */
 static struct known_place {
@@ -111,11 +112,10 @@ __attribute__((noinline)) static uint32_t learn_stack(struct python_reader reade
   }
   bool hash_decides = depth <= HASHED_FRAMES && (!at || python_stack_has_user());
   uint32_t id = python_stack_end(at != 0, outer);
-  uint64_t imports = (id & SITE_PYTHON_IMPORT) != 0;
   /* Pairs with find_stack, whose caller may go on to read the stack's frame. */
   if (id && hash_decides)
     PUBLISH(known_stacks[hash % COUNT_OF(known_stacks)],
-            hash >> TAG_SHIFT << TAG_SHIFT | imports << ID_BITS | (id & ~SITE_PYTHON_IMPORT));
+            hash >> TAG_SHIFT << TAG_SHIFT | id >> MARK_SHIFT << ID_BITS | id % (1 << ID_BITS));
   return id;
 }
 
@@ -126,7 +126,7 @@ ALWAYS_INLINE uint32_t find_stack(struct python_reader reader, uintptr_t top, ui
   if (reader.failed) return 0;
   uint64_t entry = ACQUIRE(known_stacks[hash % COUNT_OF(known_stacks)]);
   if (UNLIKELY((entry ^ hash) >> TAG_SHIFT)) return learn_stack(reader, top, hash, outer);
-  return (entry & ((1 << ID_BITS) - 1)) | (entry >> ID_BITS & 1 ? SITE_PYTHON_IMPORT : 0);
+  return (entry & ((1 << ID_BITS) - 1)) | (uint32_t)(entry >> ID_BITS) << MARK_SHIFT;
 }
 
 static bool runs_python(struct python_reader *reader, uintptr_t thread) {
@@ -177,7 +177,9 @@ static uint32_t read_stack(bool may_infer) {
   uintptr_t thread = (uintptr_t)python_api.PyGILState_GetThisThreadState();
   uintptr_t top = thread ? python_top_frame(&(struct python_reader){PYTHON_DIRECT}, thread) : 0;
   if (LIKELY(top))
-    return find_stack((struct python_reader){PYTHON_DIRECT}, top, local.lent_python_stack);
+    return find_stack(
+        (struct python_reader){PYTHON_DIRECT}, top,
+        local.lent_python_stack ? local.lent_python_stack : local.starter_python_stack);
   if (local.lent_python_stack) return local.lent_python_stack;
   /* A thread with a state is Python's own, and is starting or ending. */
   return thread || !may_infer ? 0 : infer_stack();

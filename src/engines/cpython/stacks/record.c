@@ -25,7 +25,7 @@ enum {
 struct frame {
   struct capture_python_frame saved;
   bool may_idle;
-  bool in_import; /* it or one of its callers */
+  bool in_import, has_user; /* it or one of its callers */
 };
 
 static bool started;
@@ -72,6 +72,8 @@ static uint32_t add_frame(const struct frame *frame, uint64_t key) {
   frame_at(frame_count)->in_import =
       frame->saved.flags & (PYTHON_FRAME_IMPORTS | PYTHON_FRAME_IMPORTED) ||
       (frame->saved.caller && frame_at(frame->saved.caller - 1)->in_import);
+  frame_at(frame_count)->has_user |=
+      frame->saved.caller && frame_at(frame->saved.caller - 1)->has_user;
   if (!write_frame(frame_count)) return 0;
   PUBLISH(frame_count, frame_count + 1);
   table_add(&frame_ids, (struct table_entry){key, 0, frame_count});
@@ -98,7 +100,8 @@ static uint32_t intern_draft(uint32_t limit) {
   for (size_t i = draft.count; i-- > 0;) {
     const struct python_place *place = &draft.places[i];
     struct frame frame = {{id, place->line, place->file, place->function, draft.flags[i]},
-                          place->may_idle};
+                          place->may_idle,
+                          .has_user = place->origin == PYTHON_USER};
     uint64_t key;
     if ((id = find_frame(&frame.saved, &key))) continue;
     if (frame_count + i >= limit) break;
@@ -181,23 +184,27 @@ static uint32_t intern_or_shorten(void) {
   return id;
 }
 
+static const struct frame *frame_of(uint32_t id) {
+  return frame_at(id % (1 << SITE_PYTHON_BITS) - 1);
+}
+
 uint32_t python_stack_end(bool has_more_frames, uint32_t outer) {
+  if (outer & SITE_PYTHON_INFERRED &&
+      (draft.has_user || !frame_of(outer)->has_user || frame_of(outer)->in_import))
+    outer = 0;
   uint32_t id = outer;
   draft.outer = outer % (1 << SITE_PYTHON_BITS);
   if (draft.count) {
     if (has_more_frames) draft.flags[draft.count - 1] |= PYTHON_FRAME_AFTER_GAP;
     id = intern_or_shorten();
     if (id && draft.flags[0] & PYTHON_FRAME_IMPORTS) id |= SITE_PYTHON_IMPORT;
+    if (id && draft.outer) id |= outer & SITE_PYTHON_INFERRED;
   }
   lock_release(&lock);
   return id;
 }
 
 void python_stack_cancel(void) { lock_release(&lock); }
-
-static const struct frame *frame_of(uint32_t id) {
-  return frame_at(id % (1 << SITE_PYTHON_BITS) - 1);
-}
 
 bool python_stack_is_idle(uint32_t id) { return id && frame_of(id)->may_idle; }
 

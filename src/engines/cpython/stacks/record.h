@@ -35,6 +35,8 @@ bool python_stack_begin(void);
 struct python_place python_place_of(const char *file, const char *function, uint32_t line);
 void python_stack_add(struct python_place place);
 bool python_stack_has_user(void);
+/* With SITE_PYTHON_INFERRED, `outer` only started this thread. It then stands as the callers just
+ * of a stack that has no frame of the user's. */
 uint32_t python_stack_end(bool has_more_frames, uint32_t outer);
 /* Ends it without a result. */
 void python_stack_cancel(void);

@@ -114,7 +114,7 @@ def test_source_that_was_edited_after_the_build_is_not_shown():
 
 
 def test_without_stacks_lines_are_null():
-    assert space(watch([build(SOURCE), "spaces"]))["lines"] is None
+    assert space(watch([build(SOURCE), "spaces"], MEMSPY_STACKS="off"))["lines"] is None
     (process,) = capture("spaces", MEMSPY_STACKS="off")
     assert space(process)["lines"] is None
 

@@ -76,3 +76,26 @@ def test_the_lines_beneath_one_that_holds_everything_come_with_their_package():
         ["logits", "48.0 MiB", "trainer: trainer/__init__.py:1"],
         ["labels", "16.0 MiB", "trainer: trainer/__init__.py:2"],
     ]
+
+
+def test_a_worker_that_runs_only_a_package_gets_the_line_that_started_it():
+    package = Path("site-packages/loader")
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "def read(mib): return b'x' * (mib << 20)\n"
+        "def load(job, mib):\n"
+        "    with ThreadPoolExecutor(1) as pool: return pool.submit(job, mib).result()\n"
+    )
+    Path("main.py").write_text(
+        "import loader\n"
+        "def mine(mib): return loader.read(mib)\n"
+        "first = loader.load(loader.read, 32)\n"
+        "second = loader.load(loader.read, 16)\n"
+        "third = loader.load(mine, 8)\n"
+    )
+    memspy("run", "-o", "out", "--", sys.executable, "main.py", PYTHONPATH=package.parent.resolve())
+    assert [
+        (Path(at["file"]).name, at["line"], at["at_peak_bytes"] // MIB, at["inferred"])
+        for at in large_lines()[:3]
+    ] == [("main.py", 3, 32, True), ("main.py", 4, 16, True), ("main.py", 2, 8, False)]

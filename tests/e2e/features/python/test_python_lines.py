@@ -40,6 +40,10 @@ def script(source, name="main.py", prelude=PRELUDE):
     return path
 
 
+def python_lines(of):
+    return [line for line in of["lines"] if (line["file"] or "").endswith(".py")]
+
+
 def mark(path, word):
     """The file and the line that ends with this comment."""
     texts = path.read_text().split("\n")
@@ -128,7 +132,7 @@ def test_small_objects_are_estimated(python, allocator):
         "sampled",
         "mmap",
     )
-    assert sum(line["total_bytes"] for line in space(process, "mmap")["lines"]) < 64 * KIB
+    assert sum(line["total_bytes"] for line in python_lines(space(process, "mmap"))) < 64 * KIB
     assert process["warnings"] == []
 
 
@@ -251,9 +255,11 @@ def test_other_threads_take_the_line_that_waits_for_them(python, native):
         native.in_a_pool(3 * MIB)  # pool
     """)
     process = watch([python, main, native])
-    openmp, pool = (line_at(process, mark(main, word))["sites"][0] for word in ("openmp", "pool"))
-    assert (openmp["total_bytes"], openmp["inferred"]) == (4 * MIB, False)
-    assert (pool["total_bytes"], pool["inferred"]) == (3 * MIB, True)
+    openmp, pool = (line_at(process, mark(main, word))["sites"] for word in ("openmp", "pool"))
+    for sites, total_bytes, is_inferred in (openmp, 4 * MIB, False), (pool, 3 * MIB, True):
+        large = [site for site in sites if site["total_bytes"] >= MIB]
+        assert sum(site["total_bytes"] for site in large) == total_bytes
+        assert {site["inferred"] for site in large} == {is_inferred}
 
 
 def test_nothing_is_inferred_from_running_code_or_two_waiting_threads(python, native):
@@ -271,7 +277,7 @@ def test_nothing_is_inferred_from_running_code_or_two_waiting_threads(python, na
         native.in_a_pool(7 * MIB)
     """)
     heap = space(watch([python, main, native]))
-    assert heap["no_line"]["live_bytes"] >= 12 * MIB
+    assert heap["live_bytes"] - sum(line["live_bytes"] for line in python_lines(heap)) >= 12 * MIB
 
 
 @pytest.mark.parametrize(
@@ -366,7 +372,7 @@ def test_very_many_code_objects_leave_room_for_the_users_lines():
 def test_switched_off():
     main = script("malloc(MIB)\nkept = bytes(9 * MIB)")
     process = watch([sys.executable, main], MEMSPY_DISABLE="python")
-    assert (process["attached"], process["warnings"], space(process)["lines"]) == ([], [], None)
+    assert (process["attached"], process["warnings"], python_lines(space(process))) == ([], [], [])
     assert space(process)["before_teardown_bytes"] > 10 * MIB
 
 

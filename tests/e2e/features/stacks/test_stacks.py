@@ -139,24 +139,25 @@ def test_the_text_report_names_places(program):
     assert "(no stack: blocks under 64 KiB) 0 B 100 B 100 B 1" in lines
 
 
-def test_the_exit_report_gives_offsets_and_says_how_to_get_names(program):
+def test_the_exit_report_has_names_and_the_offsets_are_those_of_addr2line(program):
     report = run_watched([program, "figures"], MEMSPY_CAPTURE="out").stderr
     offset = stacks(captured("out")[0])[0]["frames"][0]["offset"]
-    assert f"stacks+{offset:#x}" in report
-    assert "memspy report" in report
+    assert f"load_weights (stacks.c:{line_of('weights')})" in report
     assert run(["addr2line", "-fe", program, hex(offset)]).stdout.startswith("xmalloc\n")
 
 
-def test_stacks_need_a_capture_and_can_be_switched_off(program):
-    for process in watch([program, "figures"]), *capture(program, "figures", MEMSPY_STACKS="off"):
-        assert process["stacks"] is None
-        assert not stacks(process)
-        assert not [name for name in process["attached"] if "stacks" in name]
+def test_stacks_need_no_capture_and_can_be_switched_off(program):
+    assert by_function(watch([program, "figures"])) == by_function(*capture(program, "figures"))
+    process = watch([program, "figures"], MEMSPY_STACKS="off")
+    assert process["stacks"] is None
+    assert not stacks(process)
+    assert not [name for name in process["attached"] if "stacks" in name]
+    assert not process["warnings"]
 
 
-def test_asking_for_stacks_without_a_capture_gets_a_warning(program):
-    assert warned(watch([program, "figures"], MEMSPY_STACKS="1M"), "without a capture")
-    assert not watch([program, "figures"], MEMSPY_STACKS="off")["warnings"]
+def test_asking_for_stacks_that_nothing_will_show_gets_a_warning(program):
+    result = run_watched([program, "figures"], MEMSPY_STACKS="1M", MEMSPY_REPORT="off")
+    assert "without a report or a capture" in result.stderr
 
 
 def test_a_threshold_may_lie_inside_the_fast_path(program):
