@@ -16,7 +16,7 @@ GROUPS = {
         features features:clone validated validated:reduced deep deep:recompute deep:accumulate
         deep:eighths deep:autocast refused
         refused:chunked refused:first killed generated compiled_optimizer odd late_zero
-        late_zero:early features:whole""",
+        late_zero:early features:whole deep:compiled deep:compiled,recompute""",
     "cuda": "wide:cuda wide:cuda,fused deep:cuda deep:cuda,accumulate encoder encoder:autocast",
 }
 BOTH = pytest.mark.parametrize("group", ["oldest", "newest"])
@@ -142,6 +142,7 @@ def test_the_line_is_the_users_and_not_that_of_generated_code(case):
         ("view_keeps_storage", "features", "features:clone", "newest"),
         ("evaluation_outputs", "validated", "validated:reduced", "newest"),
         ("checkpointing", "deep", "deep:recompute", "newest"),
+        ("checkpointing", "deep:compiled", "deep:compiled,recompute", "newest"),
         ("accumulate", "deep", "deep:accumulate", "newest"),
         ("accumulate", "deep:cuda", "deep:cuda,accumulate", "cuda"),
         ("precision", "deep", "deep:autocast", "newest"),

@@ -144,7 +144,6 @@ def test_a_compiled_model_has_the_roles_of_the_plain_one(case):
     plain, compiled = case("deep"), case("deep:compiled")
     for role in "weights", "optimizer_state", "activations":
         assert compiled.roles[role] == about(plain.roles[role], 2)
-    assert compiled.knobs["checkpointing"] == about(plain.knobs["checkpointing"], 10)
     assert compiled.phases["other"] < compiled.phases["forward"] - 40 * MIB
     # Dynamo's own objects are many small blocks under the model's tag.
     assert not {"many_blocks", "small_blocks"} & {each["id"] for each in compiled.process["advice"]}

@@ -107,8 +107,6 @@ struct call {
   size_t count;
   uint64_t end;                     /* the moment of the next birth */
   const struct report_life *output; /* where reads do not tell */
-  /* Such code touches all that it saves as each pass ends or begins, so reads tell nothing. */
-  bool is_compiled;
 };
 
 /* A run that was cut short has no backward pass to show what was saved for it. */
@@ -133,19 +131,17 @@ static void recompute(const struct scene *scene, struct life_knob *knob, const s
     if (!is_saved(scene, life)) continue;
     /* The last read of its output in the backward pass is the block's first, or just before it. */
     if (is_output(call, life)) {
-      if (life->needed && !call->is_compiled) again = LESSER(again, life->read - 1);
+      if (life->needed) again = LESSER(again, life->read - 1);
       continue;
     }
-    bool shows_need = life->needed && !call->is_compiled;
     if (life->freed_phase == PHASE_BACKWARD)
-      again = LESSER(again, shows_need ? life->needed : life->freed - 1);
+      again = LESSER(again, life->needed ? life->needed : life->freed - 1);
     done = GREATER(done, life->freed);
   }
   for (const struct member *at = call->members; at < call->members + call->count; at++) {
     if (!is_saved(scene, at->life) || is_output(call, at->life)) continue;
     struct life_edit *edit = life_knob_edit(scene->arena, knob, at->life);
-    edit->after =
-        call->is_compiled ? call->members[call->count - 1].life->born : last_use(at->life);
+    edit->after = last_use(at->life);
     edit->until = again == LIFE_NEVER ? again : again + 1;
     edit->meanwhile = 0;
   }
@@ -223,6 +219,21 @@ static size_t period_of(const struct call *all) {
   return 0;
 }
 
+/* Its reads and frees do not show when a block's backward pass begins, since it reuses its buffers.
+ * So the last block stands for whichever is being made again, until `done`. */
+static void keep_one_block(const struct scene *scene, struct life_knob *knob,
+                           const struct member *first, size_t count, bool is_last, uint64_t done) {
+  const struct member *output = first;
+  for (const struct member *at = first; at < first + count; at++)
+    if (at->life->bytes < output->life->bytes) output = at;
+  for (const struct member *at = first; at < first + count; at++) {
+    if (at == output) continue;
+    uint64_t made = first[count - 1].life->born;
+    life_knob_edit(scene->arena, knob, at->life)->freed =
+        is_last ? GREATER(done, at->life->freed) : LESSER(made, at->life->freed);
+  }
+}
+
 /* Compiled code calls no layers, so its blocks are known only by the rhythm of what it saves. The
  * smallest tensor of each is taken for its output. */
 static void recompute_compiled(const struct scene *scene, struct life_knob *knob) {
@@ -235,14 +246,10 @@ static void recompute_compiled(const struct scene *scene, struct life_knob *knob
         ARENA_APPEND(scene->arena, all.members, all.count)->life = life;
     }
     size_t period = period_of(&all);
-    for (size_t first = 0; period && first < all.count; first += period) {
-      struct call call = {all.members + first, LESSER(period, all.count - first), LIFE_NEVER,
-                          .is_compiled = true};
-      for (size_t at = 0; call.count == period && at < period; at++)
-        if (!call.output || call.members[at].life->bytes < call.output->bytes)
-          call.output = call.members[at].life;
-      recompute(scene, knob, &call, NULL);
-      block_count += count_at_peak(scene, &call);
+    for (size_t first = 0; period && first + period <= all.count; first += period) {
+      keep_one_block(scene, knob, all.members + first, period, first + 2 * period > all.count,
+                     all.members->life->freed);
+      block_count += count_at_peak(scene, &(struct call){all.members + first});
     }
   }
   knob->is_estimate = true;
