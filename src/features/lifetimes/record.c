@@ -66,6 +66,7 @@ static bool may_watch_again(void) {
 static void turn_rounds(void) {
   bool was_asked = __atomic_exchange_n(&work.watches_next, false, __ATOMIC_RELAXED);
   watch(was_asked || step_now() <= ROUNDS_OF_FIRST_STEPS);
+  life_looks_see_round();
   if (LOAD(work.has_rounds)) EACH_LOG(log) life_log_turn(log, round_now());
 }
 

@@ -15,4 +15,6 @@ void lifetimes_end_look(int64_t cost_ns);
 /* A block was born, which brought its space to `level_bytes`. */
 void life_looks_see_birth(const struct capture_lifetime *life, bool is_watched);
 void life_looks_see_tick(void);
+/* A round begins. This one may be called under a lock. */
+void life_looks_see_round(void);
 void life_looks_restart(void);
