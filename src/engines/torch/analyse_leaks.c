@@ -110,14 +110,15 @@ static void find_onednn_cache(const struct analysis *analysis) {
   }
 }
 
-/* Whether a method of transformers' cache objects made the op's blocks, which that object keeps. */
-static bool is_made_by_cache(const struct report_process *process, const struct report_part *part) {
+/* Whether code in a library's file made the op's blocks. */
+static bool is_made_in(const struct report_process *process, const struct report_part *part,
+                       const char *path) {
   for (const struct report_line *line = part->space->lines;
        line && line < part->space->lines + part->space->line_count; line++)
     for (const struct report_line_site *site = line->sites; site < line->sites + line->site_count;
          site++) {
       const char *file = process->frames[*site->frames].file;
-      if (site->op == part->op && file && strstr(file, "/transformers/cache_utils.py")) return true;
+      if (site->op == part->op && file && strstr(file, path)) return true;
     }
   return false;
 }
@@ -131,7 +132,7 @@ static bool is_kv_cache(const struct report_process *process, const struct repor
   for (const struct leak_share *at = leak->shares; at < leak->shares + leak->share_count; at++) {
     if (!is_under(at->part, "aten::cat") || !at->part->space) continue;
     appended += at->gain.bytes;
-    is_kept = is_kept || is_made_by_cache(process, at->part);
+    is_kept = is_kept || is_made_in(process, at->part, "/transformers/cache_utils.py");
   }
   for (size_t i = 0; leak->kept_by && i < COUNT_OF(keepers); i++)
     is_kept |= strstr(leak->kept_by, keepers[i]) != NULL;
@@ -174,6 +175,12 @@ void torch_explain_leaks(const struct analysis *analysis) {
       leak->bound =
           "it is the KV cache, which is bounded by the batch size and the longest "
           "sequence (max_new_tokens)";
+    } else if (leak->shares->part->space &&
+               is_made_in(process, leak->shares->part, "/transformers/trainer_pt_utils.py") &&
+               is_under(leak->shares->part, "aten::cat")) {
+      leak->kind = "evaluation_outputs";
+      leak->bound =
+          "the Trainer gathers the outputs of its evaluation, up to the end of the data set";
     } else if (has_many_layers(leak)) {
       gather_graph(analysis, leak);
       if (!leak->keeper)

@@ -31,7 +31,8 @@ static const struct field leak_fields[] = {
     FIELD_AS("spread", report_leak, is_spread,
              "True if its ops have no path in common, and `path` is that of the largest."),
     FIELD(report_leak, kind,
-          "`graph` if many layers keep their results; or the cache that it is: `kv_cache` or "
+          "`graph` if many layers keep their results; or the cache that it is: `kv_cache`, "
+          "`evaluation_outputs` or "
           "`onednn_cache`. Otherwise null."),
     FIELD(report_leak, after_last_step, "True if it grew after the last step had ended."),
     FIELD(report_leak, grown_bytes,
