@@ -16,7 +16,8 @@ GROUPS = {
         features features:clone validated validated:reduced deep deep:recompute deep:accumulate
         deep:eighths deep:autocast refused
         refused:chunked refused:first killed generated compiled_optimizer odd late_zero
-        late_zero:early features:whole deep:compiled deep:compiled,recompute""",
+        late_zero:early features:whole deep:compiled deep:compiled,recompute reference
+        reference:no_grad""",
     "cuda": "wide:cuda wide:cuda,fused deep:cuda deep:cuda,accumulate encoder encoder:autocast",
 }
 BOTH = pytest.mark.parametrize("group", ["oldest", "newest"])
@@ -135,6 +136,7 @@ def test_the_line_is_the_users_and_not_that_of_generated_code(case):
         ("no_grad", "teacher", "teacher:no_grad", "oldest"),
         ("no_grad", "teacher", "teacher:no_grad", "newest"),
         ("no_grad", "teacher:detach", "teacher:no_grad", "newest"),
+        ("no_grad", "reference", "reference:no_grad", "newest"),
         ("freeze_weights", "backbone", "backbone:frozen", "newest"),
         ("fused_optimizer", "wide", "wide:fused", "newest"),
         ("fused_optimizer", "wide:cuda", "wide:cuda,fused", "cuda"),

@@ -6,6 +6,8 @@
 #include "features/lifetimes/section.h"
 #include "features/stacks/model.h"
 
+enum { UNTRAINED_FLAGS = LIFE_UNTRAINED | LIFE_PASS_UNTRAINED | LIFE_HANDED_ON };
+
 struct member {
   struct report_life *life;
 };
@@ -37,7 +39,7 @@ static void lend_within(const struct report_life_log *log, const struct member *
     if (life->name && !named) named = life;
     if (!viewed && shows_view(log, life)) viewed = life;
     if (life->variable) held = life;
-    flags |= life->flags & (LIFE_UNTRAINED | LIFE_PASS_UNTRAINED);
+    if (life->flags & LIFE_UNTRAINED) flags |= life->flags & UNTRAINED_FLAGS;
     if (life->shape.rank) shapes_agree &= report_shapes_are_equal(life->shape, shaped->shape);
     if (life->name) names_agree &= strcmp(life->name, named->name) == 0;
   }
@@ -50,7 +52,8 @@ static void lend_within(const struct report_life_log *log, const struct member *
     if (named && names_agree && !life->name && life->role == named->role) life->name = named->name;
     if (viewed && !shows_view(log, life)) life->viewed_bytes = viewed->viewed_bytes;
     /* The first step runs before any gradient has shown a weight that no optimizer has. */
-    life->flags |= flags;
+    if (flags && !(life->flags & LIFE_UNTRAINED)) life->flags &= ~LIFE_HANDED_ON;
+    if (!(life->flags & LIFE_UNTRAINED)) life->flags |= flags;
     if (held && !life->variable && life->freed != LIFE_NEVER && life->phase != PHASE_STARTUP &&
         life->freed_phase == held->freed_phase && life->role == held->role &&
         life->born > held->born) {

@@ -35,6 +35,7 @@ enum life_flag {
   LIFE_READ_ELSEWHERE = 16, /* read outside the forward and the backward pass */
   LIFE_IS_VARIABLE = 32,    /* its variable is no container of it, but the tensor itself */
   LIFE_KEPT_WHOLE = 64,     /* its variable leads to most of it, and not only to a slice */
+  LIFE_HANDED_ON = 128,     /* read in the forward phase, outside the untrained part of a pass */
 };
 
 struct capture_lifetime {

@@ -33,8 +33,6 @@ static struct work {
   uint64_t most_elements; /* of any input so far */
 } work;
 
-static THREAD_LOCAL bool is_untrained;
-
 static bool is_on(void) { return recorder_has(FEATURE_ROLES); }
 
 static uint32_t step_now(void) {
@@ -125,7 +123,7 @@ static struct capture_lifetime new_life(const struct observed_block *block, uint
                                    .level_bytes = thread_rough_level(block->row->space),
                                    .role = roles_role_at_birth(block),
                                    .phase = roles_phase(),
-                                   .flags = is_untrained ? LIFE_UNTRAINED : 0};
+                                   .flags = life_is_untrained ? LIFE_UNTRAINED : 0};
 }
 
 static void add(const struct observed_block *block, uint64_t site) {
@@ -244,17 +242,17 @@ void lifetimes_begin_pass(uintptr_t model, const struct life_shape inputs[STEP_I
 }
 
 void lifetimes_pass_is_untrained(void) {
-  is_untrained = true;
+  life_is_untrained = true;
   EACH_LOG(log) log->pass_began = log->record->clock;
 }
 
-void lifetimes_pass_is_trained(void) { is_untrained = false; }
+void lifetimes_pass_is_trained(void) { life_is_untrained = false; }
 
-bool lifetimes_pass_seems_untrained(void) { return is_untrained; }
+bool lifetimes_pass_seems_untrained(void) { return life_is_untrained; }
 
 void lifetimes_end_pass(void) {
-  if (LIKELY(!is_untrained)) return;
-  is_untrained = false;
+  if (LIKELY(!life_is_untrained)) return;
+  life_is_untrained = false;
   /* Without all its reads, nothing shows that the pass met no such weight. */
   uint8_t flag = lifetimes_are_watched() ? LIFE_PASS_UNTRAINED : 0;
   EACH_LOG(log) {

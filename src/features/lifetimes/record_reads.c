@@ -17,6 +17,8 @@ static struct names {
   uint16_t count;
 } names;
 
+THREAD_LOCAL bool life_is_untrained;
+
 /* The blocks that this thread's operator has read so far. */
 static THREAD_LOCAL struct {
   uint32_t read_count;
@@ -82,6 +84,7 @@ static void stamp(const struct life_log *log, struct capture_lifetime *life) {
   life->read = log->record->clock;
   if (phase == PHASE_BACKWARD && !life->needed) life->needed = life->read;
   if (!life->needed) life->used = life->read;
+  if (phase == PHASE_FORWARD && !life_is_untrained) life->flags |= LIFE_HANDED_ON;
   if (phase != PHASE_BACKWARD && phase != PHASE_FORWARD) life->flags |= LIFE_READ_ELSEWHERE;
 }
 

@@ -36,3 +36,5 @@ void life_reads_give_sources(const struct life_log *log, struct capture_lifetime
 /* The calling thread's reads so far are those of an earlier operator. */
 void life_reads_forget(void);
 void life_reads_restart(void);
+/* Whether this thread is in a pass that has met no trained weight yet. */
+extern INTERNAL THREAD_LOCAL bool life_is_untrained;

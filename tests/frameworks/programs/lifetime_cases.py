@@ -71,6 +71,26 @@ def teacher(options):
         finish(mse_loss(small(x), target), optimizer)
 
 
+class Scored(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.model = wordy()[0]
+
+    def forward(self, tokens):
+        return cross_entropy(self.model(tokens), tokens)
+
+
+def reference(options):
+    """The untrained model has a loss of its own, and its backward pass comes first."""
+    model, fixed, tokens = Scored(), Scored(), torch.zeros(1024, dtype=torch.long)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(2):
+        loss = model(tokens)
+        with torch.set_grad_enabled("no_grad" not in options):
+            other = fixed(tokens)
+        finish(loss - other, optimizer)
+
+
 def critic(_options):
     """The second model is in no optimizer, but the first one's gradients come through it."""
     large, small, x = stack(8, 16), stack(1, 16), torch.ones(65536, 16)

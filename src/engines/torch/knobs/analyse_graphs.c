@@ -24,8 +24,8 @@ static bool has_size_of_stray(const struct life_knob *knob, size_t count, int64_
   return false;
 }
 
-/* The blocks with `flag` need no graph, but for the last of each stretch, which the trained part
- * takes. Their part of the backward pass comes last, and goes too. */
+/* The blocks with `flag` need no graph, so only those stay that the rest of the program takes.
+ * Their part of the backward pass goes too: what derives from them, or follows the trained part. */
 static void drop_untrained(const struct scene *scene, struct life_knob *knob, enum life_flag flag) {
   LIVES_EACH(scene->log, life) {
     if (!(life->flags & LIFE_STRAY)) continue;
@@ -37,19 +37,22 @@ static void drop_untrained(const struct scene *scene, struct life_knob *knob, en
     life_knob_edit(scene->arena, knob, life)->scale = 0;
   }
   size_t stray_count = knob->edit_count;
-  const struct report_life *previous = NULL;
+  bool *goes = ARENA_NEW(scene->arena, bool, scene->log->life_count);
   uint64_t trained_until = 0;
   bool has_untrained = false;
   LIVES_EACH(scene->log, life) {
+    bool *its = &goes[life - scene->log->lives];
     if (is_activation(life)) {
-      if (previous && life->flags & flag) free_after_use(scene, knob, previous);
-      previous = life->flags & flag ? life : NULL;
-      has_untrained |= previous && previous->needed;
-      if (!previous && life->needed) trained_until = GREATER(trained_until, life->read);
-    } else if (life->role == ROLE_TEMPORARIES && life->phase == PHASE_BACKWARD &&
-               ((has_untrained && trained_until && life->born > trained_until) ||
-                has_size_of_stray(knob, stray_count, life->bytes))) {
-      life_knob_edit(scene->arena, knob, life)->scale = 0;
+      *its = life->flags & flag && !(life->flags & LIFE_HANDED_ON);
+      if (*its) free_after_use(scene, knob, life);
+      has_untrained |= *its && life->needed;
+      if (!(life->flags & flag) && life->needed) trained_until = GREATER(trained_until, life->read);
+    } else if (life->role == ROLE_TEMPORARIES && life->phase == PHASE_BACKWARD) {
+      for (size_t i = 0; i < LIFE_SOURCES; i++)
+        *its |= life->sources[i] && goes[life->sources[i] - scene->log->lives];
+      if (*its || (has_untrained && trained_until && life->born > trained_until) ||
+          has_size_of_stray(knob, stray_count, life->bytes))
+        life_knob_edit(scene->arena, knob, life)->scale = 0;
     }
   }
 }
@@ -197,7 +200,9 @@ static void recompute_blocks(const struct scene *scene, struct life_knob *knob, 
   const char *example = NULL;
   for (size_t i = 0; i < count; i++) {
     if (!has_parts(&calls[i])) continue;
+    size_t edit_count = knob->edit_count;
     recompute(scene, knob, &calls[i], i ? &calls[i - 1] : NULL);
+    if (knob->edit_count == edit_count) continue;
     block_count += count_at_peak(scene, &calls[i]);
     example = scene_layer_of(calls[i].members->life);
   }
