@@ -52,8 +52,9 @@ static void lend_within(const struct report_life_log *log, const struct member *
     if (named && names_agree && !life->name && life->role == named->role) life->name = named->name;
     if (viewed && !shows_view(log, life)) life->viewed_bytes = viewed->viewed_bytes;
     /* The first step runs before any gradient has shown a weight that no optimizer has. */
-    if (flags && !(life->flags & LIFE_UNTRAINED)) life->flags &= ~LIFE_HANDED_ON;
-    if (!(life->flags & LIFE_UNTRAINED)) life->flags |= flags;
+    if (flags && !(life->flags & LIFE_UNTRAINED))
+      life->flags = (life->flags & ~LIFE_HANDED_ON) | flags;
+    life->flags |= flags & LIFE_PASS_UNTRAINED;
     if (held && !life->variable && life->freed != LIFE_NEVER && life->phase != PHASE_STARTUP &&
         life->freed_phase == held->freed_phase && life->role == held->role &&
         life->born > held->born) {

@@ -10,6 +10,10 @@
 #include "features/stacks/model.h"
 #include "report/model/sites.h"
 
+struct role_bytes {
+  int64_t of[ROLE_COUNT];
+};
+
 /* The claims on one space. */
 struct claims {
   const struct analysis *analysis;
@@ -169,7 +173,6 @@ void roles_analyse(const struct analysis *analysis) {
     if (!space->followed && !recognised && !has_imports) continue;
     add_up(&claims);
     if (!space->followed) continue;
-    space->followed->ops = claims.ops;
     roles_analyse_time(analysis, space);
   }
   const struct report_space *space = report_model_space(process);

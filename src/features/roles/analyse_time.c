@@ -36,11 +36,6 @@ static void find_peak(const struct analysis *analysis, struct report_space *spac
   *space->peak_in =
       (struct report_moment){phase, phase == PHASE_STARTUP || step < 1 ? REPORT_UNMEASURED : step};
 
-  struct capture_role_point *point = &followed->phases[phase];
-  point->level_bytes = space->peak_bytes;
-  for (enum role role = 0; role < ROLE_COUNT; role++)
-    point->bytes[role] = report_role_bytes(space, role);
-
   /* A first forward pass that fails or is killed also has no backward pass. */
   bool has_graph = was_noticed ? record->peak_had_graph : now->builds_graph;
   bool never_trains = !now->backward_passes && !now->has_optimizer;
@@ -57,19 +52,15 @@ static int by_peak(const void *a, const void *b) {
 static void find_phases(const struct analysis *analysis, struct report_space *space) {
   struct report_followed *followed = space->followed;
   struct arena *arena = analysis->arena;
-  for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-    struct capture_role_point point = *ROLE_PHASE_POINT(&followed->record, phase);
-    point.level_bytes = LESSER(point.level_bytes, space->peak_bytes);
-    followed->phases[phase] = make_whole(space, point);
-  }
   find_peak(analysis, space);
   /* The sort keeps the peak's own phase ahead of one that only began at that level. */
   enum phase first = space->peak_in->phase;
   for (size_t i = 0; i < PHASE_COUNT; i++) {
     enum phase phase = (first + i) % PHASE_COUNT;
-    if (i == 0 || followed->phases[phase].level_bytes)
+    int64_t bytes = i ? ROLE_PHASE_POINT(&followed->record, phase)->level_bytes : space->peak_bytes;
+    if (i == 0 || bytes > 0)
       *ARENA_APPEND(arena, space->phases, space->phase_count) =
-          (struct report_phase){phase, followed->phases[phase].level_bytes};
+          (struct report_phase){phase, LESSER(bytes, space->peak_bytes)};
   }
   arena_sort(arena, space->phases, space->phase_count, sizeof *space->phases, by_peak);
 }

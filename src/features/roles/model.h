@@ -48,10 +48,6 @@ struct report_role_timeline {
   size_t series_count;
 };
 
-struct role_bytes {
-  int64_t of[ROLE_COUNT];
-};
-
 /* What was recorded of a space whose blocks an engine gave roles. Only a capture has it. */
 struct report_followed {
   struct capture_role_space record;
@@ -68,10 +64,7 @@ struct report_followed {
   } * cells;
   size_t cell_count;
 
-  /* The analysis adds the rest. */
-  struct role_bytes *ops; /* at the peak, in the order of the space's ops */
-  /* The highest point of each phase, made whole: its roles add up to its level. */
-  struct capture_role_point phases[PHASE_COUNT];
+  /* The analysis adds this. */
   bool graph_was_unused; /* the peak held a graph that no backward pass came for */
 };
 
