@@ -4,6 +4,8 @@
 #include "capture/chores.h"
 #include "capture/site.h"
 #include "engines/cpython/stacks/format.h"
+#include "engines/llama/watch/format.h"
+#include "engines/onnxruntime/watch/format.h"
 #include "engines/torch/cache/format.h"
 #include "features/cuda/format.h"
 #include "features/dry_run/format.h"
@@ -82,6 +84,8 @@ static const uint16_t first_bytes[] = {
     [RECORD_EMULATED_DEVICE] = 104,
     [RECORD_UNKNOWN_CALL] = 8,
     [RECORD_GUESS] = 144,
+    [RECORD_ORT_ARENA] = 304,
+    [RECORD_GGML_BUFFER] = 6584,
 };
 
 size_t record_released_bytes(uint32_t type) {
@@ -943,3 +947,31 @@ VALUE(ALLOWANCE_CUDNN, 2);
 VALUE(GAP_MANAGED, 0);
 VALUE(GAP_POOLS, 1);
 VALUE(GAP_GRAPHS, 2);
+
+TYPE(RECORD_ORT_ARENA, 224);
+AT(capture_ort_arena, space, 8);
+AT(capture_ort_arena, has_only_totals, 12);
+AT(capture_ort_arena, reserved_bytes, 16);
+AT(capture_ort_arena, pattern_bytes, 24);
+AT(capture_ort_arena, pattern_growth_bytes, 32);
+AT(capture_ort_arena, tensor_bytes, 40);
+AT(capture_ort_arena, tensors, 48);
+AT(capture_ort_tensor, row, 8);
+
+TYPE(RECORD_GGML_BUFFER, 225);
+AT(capture_ggml_buffer, purpose, 8);
+AT(capture_ggml_buffer, is_mapped, 9);
+AT(capture_ggml_buffer, is_at_peak, 10);
+AT(capture_ggml_buffer, bytes, 16);
+AT(capture_ggml_buffer, type, 24);
+AT(capture_ggml_buffer, tensors, 56);
+AT(capture_ggml_tensors, offset, 8);
+AT(capture_ggml_tensors, count, 16);
+AT(capture_ggml_tensors, rank, 20);
+AT(capture_ggml_tensors, sizes, 24);
+AT(capture_ggml_tensors, type, 56);
+AT(capture_ggml_tensors, name, 72);
+VALUE(GGML_WEIGHTS, 1);
+VALUE(GGML_KV_CACHE, 2);
+VALUE(GGML_COMPUTE, 3);
+VALUE(GGML_LOGITS, 4);

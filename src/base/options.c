@@ -8,9 +8,9 @@
 #define BLANKS " \t\r\n"
 #define SEPARATORS ",;" BLANKS
 
-const char *const options_feature_names[FEATURE_COUNT] = {"cuda",   "kernels", "nvtx",  "torch",
-                                                          "layers", "openmp",  "mmap",  "resident",
-                                                          "python", "arrow",   "roles", "keepers"};
+const char *const options_feature_names[FEATURE_COUNT] = {
+    "cuda",     "kernels", "nvtx",  "torch", "layers",  "openmp",      "mmap",
+    "resident", "python",  "arrow", "roles", "keepers", "onnxruntime", "ggml"};
 
 /* `word` is in lower case. strncasecmp would follow the program's locale. */
 static bool is_word(const char *text, size_t length, const char *word) {
@@ -147,7 +147,8 @@ const struct option_entry options_table[] = {
     {PREFIX "BUDGET", "2%", "a percentage such as 5%, or unlimited",
      "the share of the run's time that memspy may spend on optional work", parse_budget},
     {PREFIX "DISABLE", "none",
-     "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident,python,arrow,roles,keepers",
+     "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident,python,arrow,roles,keepers,"
+     "onnxruntime,ggml",
      "features to switch off", parse_disable},
     {PREFIX "TORCH_VERSIONS", "checked", "checked or any",
      "any attaches to PyTorch versions that memspy was not checked against", parse_torch_versions},

@@ -23,6 +23,8 @@ enum feature {
   FEATURE_ARROW,
   FEATURE_ROLES,
   FEATURE_KEEPERS,
+  FEATURE_ONNXRUNTIME,
+  FEATURE_GGML,
   FEATURE_COUNT
 };
 extern const char *const options_feature_names[FEATURE_COUNT];

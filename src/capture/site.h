@@ -18,7 +18,7 @@ enum {
 #define SITE_SAMPLED ((uint64_t)1 << 62)
 #define SITE_INFERRED ((uint64_t)1 << 61) /* the Python stack is that of a thread that waited */
 #define SITE_IMPORT ((uint64_t)1 << 60)   /* the Python stack ends in an import */
-#define SITE_FOR_POOL ((uint64_t)1 << 59) /* a mapping whose blocks another space counts */
+#define SITE_FOR_POOL ((uint64_t)1 << 59) /* a region whose blocks another space counts */
 
 /* The marks of an inferred stack and of an import, as they come with the id of a Python stack. */
 #define SITE_PYTHON_INFERRED ((uint32_t)1 << 31)

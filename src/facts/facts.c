@@ -4,7 +4,9 @@
 #include "features/cuda/record.h"
 #include "features/lifetimes/record.h"
 #include "features/roles/record.h"
+#include "record/blocks/blocks.h"
 #include "record/blocks/mappings.h"
+#include "record/ledger/observer.h"
 #include "record/ledger/space.h"
 #include "record/recorder.h"
 
@@ -22,6 +24,24 @@ void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost) {
 }
 
 bool facts_model_exists(const char *library) { return roles_start(library); }
+
+void facts_labels_will_come(void) {
+  static const char no_library[] = "";
+  if (UNLIKELY(!roles_are_followed()) && recorder_has(FEATURE_ROLES)) roles_start(no_library);
+}
+
+void facts_begin_inference(void) {
+  facts_labels_will_come();
+  facts_end_startup();
+  roles_begin(PHASE_FORWARD);
+}
+
+void facts_end_inference(void) {
+  roles_end(PHASE_FORWARD);
+  if (roles_has_optimizer()) return;
+  roles_all_are_labelled();
+  if (!facts_step()) OBSERVERS_TELL(batch, );
+}
 
 void facts_begin_phase(enum phase phase) { roles_begin(phase); }
 
@@ -107,9 +127,17 @@ bool facts_block_role(uintptr_t address, enum role role) {
          label_in_table(address, role, false) || label_mapping(address, role);
 }
 
+void facts_mapped(enum role role, int64_t bytes) { roles_note_mapped(role, bytes); }
+
 struct space *facts_pool(enum space_kind kind, const char *prefix, const char *name,
                          const struct space *outer) {
   struct space *space = space_named(kind, prefix, name);
   if (space && outer) space_set_inside(space, outer);
   return space;
+}
+
+void facts_pool_alloc(struct row *row, uintptr_t address, size_t bytes) {
+  int64_t peak_before = LOAD(row->space->record->peak_bytes);
+  blocks_add(row, address, bytes);
+  roles_add_tensor(row, address, bytes, peak_before);
 }

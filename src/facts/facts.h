@@ -30,6 +30,15 @@ void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost);
  * heap that `library` makes, or with NULL all of them. Returns false if roles are switched off. */
 bool facts_model_exists(const char *library);
 
+/* The same for an engine that labels all of its blocks in the heap, so that no other is taken for a
+ * tensor. It leaves alone what another engine has said. */
+void facts_labels_will_come(void);
+
+/* Put around one run of such an engine's model. The run is a forward pass and, unless the program
+ * trains another model, a step. */
+void facts_begin_inference(void);
+void facts_end_inference(void);
+
 /* Phases may nest, and may run on several threads. */
 void facts_begin_phase(enum phase phase);
 void facts_end_phase(enum phase phase);
@@ -53,6 +62,11 @@ void facts_end_request(void);
  * known. The caller keeps it alive. Returns false if memspy knows no such block. */
 bool facts_block_role(uintptr_t address, enum role role);
 
+/* `bytes` of `role` lie in mapped files now. The highest figure is kept. */
+void facts_mapped(enum role role, int64_t bytes);
+
 /* The space of a pool whose blocks are carved from those of `outer`, which may be NULL. */
 struct space *facts_pool(enum space_kind kind, const char *prefix, const char *name,
                          const struct space *outer);
+/* Counts a block of a pool, with the role that its row's path gives. */
+void facts_pool_alloc(struct row *row, uintptr_t address, size_t bytes);

@@ -28,6 +28,7 @@
   size_t largest_block_count;                                                           \
   struct report_step_peaks *step_peaks;                                                 \
   struct report_lifetimes *lifetimes;                                                   \
+  struct report_ort_arena *ort_arena;                                                   \
   struct report_holes *holes;                                                           \
   struct report_device *device;                                                         \
   struct report_tensors *tensors;
@@ -37,6 +38,8 @@
   struct report_ending *ending;                                                               \
   struct report_budget *budget;                                                               \
   struct report_ties *ties;                                                                   \
+  struct report_ggml_buffer *ggml_buffers;                                                    \
+  size_t ggml_buffer_count;                                                                   \
   struct report_kernel *kernels;                                                              \
   size_t kernel_count;                                                                        \
   struct report_gpu *gpu; /* what was seen but not counted */                                 \

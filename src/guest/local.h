@@ -23,7 +23,7 @@ struct local {
   bool inside;
   bool own_calls;          /* what is allocated now is memspy's, and is not counted */
   bool hides_python_stack; /* what is allocated now is for no line in particular */
-  bool fills_pool;         /* what is mapped now will serve every user of a pool */
+  bool fills_pool;         /* what is obtained now will serve every user of a pool */
   bool pins_memory;        /* what is mapped now is counted as a device's pinned memory */
   bool ended;
 };

@@ -3,5 +3,6 @@ preload_sources += files(
   'environment.c',
   'objects.c',
   'own_stack.c',
+  'patch.c',
   'symbols.c',
 )

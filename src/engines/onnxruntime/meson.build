@@ -1,3 +1,6 @@
+subdir('watch')
 report_sources += files(
   'analyse.c',
+  'read.c',
+  'section.c',
 )

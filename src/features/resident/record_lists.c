@@ -50,7 +50,8 @@ static void keep(enum capture_list list, uint64_t serial, const struct owners *o
 static void add_live(uint64_t site, int64_t live_bytes, void *owners) {
   if (!live_bytes) return;
   const struct space *space = space_row_by_id(site_row(site))->space;
-  if (space != recorder.heap && (!space->inside || space->inside != mappings_space())) return;
+  const struct space *outer = space->inside ? space->inside : space;
+  if (outer != recorder.heap && (outer == space || outer != mappings_space())) return;
   /* Imports have thousands of stacks, and are shown as one. */
   if (site & SITE_IMPORT) site = site_without_stacks(site) | SITE_IMPORT;
   owners_add(owners, (struct capture_owner){site, OWNED_LIVE, .size_bytes = live_bytes});

@@ -143,6 +143,8 @@ uint64_t roles_training_passes(void) {
   return ACQUIRE(phases) && LOAD(has_stepped) ? LOAD(phases->backward_passes) : 0;
 }
 
+bool roles_has_optimizer(void) { return ACQUIRE(phases) && LOAD(phases->has_optimizer); }
+
 enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }
 
 bool roles_are_followed(void) { return ACQUIRE(phases); }

@@ -16,6 +16,7 @@ void roles_graph_grew(void);
 void roles_optimizer_exists(void);
 /* How many backward passes have begun, or 0 until an optimizer has run. */
 uint64_t roles_training_passes(void);
+bool roles_has_optimizer(void);
 
 /* Of the calling thread: the role of all tensors that it makes, or ROLE_OTHER for the usual one;
  * and the id of the layer that its node of the backward pass is for, or 0. */

@@ -62,10 +62,15 @@ static void remove_large_blocks(struct sharing *sharing) {
   }
 }
 
-enum group { HEAP_EXACT, HEAP_SAMPLED, POOLS };
+enum group { HEAP_EXACT, HEAP_SAMPLED, MAPPED_POOLS, HEAP_POOLS };
 
 static enum group group_of(const struct sharing *sharing, const struct report_owner *owner) {
-  if (!is_in_heap(sharing, owner)) return POOLS;
+  if (!is_in_heap(sharing, owner)) {
+    const struct report_space *space = namer_space(&sharing->namer, owner);
+    const struct report_space *outer =
+        space && space->inside ? report_find_space(sharing->process, space->inside) : NULL;
+    return outer && outer->source == SOURCE_MALLOC ? HEAP_POOLS : MAPPED_POOLS;
+  }
   return site_is_sampled(owner->site) ? HEAP_SAMPLED : HEAP_EXACT;
 }
 
@@ -100,19 +105,21 @@ static void share_small_blocks(struct sharing *sharing, int64_t large_bytes) {
   share_out(sharing, HEAP_SAMPLED, sampled, *left, left);
 }
 
-/* What a pool has mapped goes to the blocks in it, and what they do not fill stays the pool's. */
-static void share_pools(struct sharing *sharing) {
+/* What a pool has obtained goes to the blocks in it, and what they do not fill stays the pool's. */
+static void share_pools(struct sharing *sharing, enum group group, uint32_t kind) {
   struct report_owner *end = sharing->owners + sharing->owner_count;
-  int64_t mapped = 0, size = size_of(sharing, POOLS);
+  int64_t obtained = 0, size = size_of(sharing, group);
   for (const struct report_owner *at = sharing->owners; at < end; at++)
-    if (at->kind == OWNED_MAPPINGS && at->site & SITE_FOR_POOL) mapped += at->resident_bytes;
-  int64_t left = mapped;
-  share_out(sharing, POOLS, size, LESSER(size, mapped), &left);
-  int64_t owed = mapped - left;
+    if (at->kind == kind && at->site & SITE_FOR_POOL) obtained += at->resident_bytes;
+  /* Where a pool's regions were not seen, they are already listed under other names. */
+  if (!obtained && group == HEAP_POOLS) EACH_LIVE(at, sharing, group) at->size_bytes = 0;
+  int64_t left = obtained;
+  share_out(sharing, group, size, LESSER(size, obtained), &left);
+  int64_t owed = obtained - left;
   for (struct report_owner *at = sharing->owners; at < end; at++) {
-    if (at->kind != OWNED_MAPPINGS || !(at->site & SITE_FOR_POOL)) continue;
+    if (at->kind != kind || !(at->site & SITE_FOR_POOL)) continue;
     int64_t had = at->resident_bytes;
-    int64_t given = draw(&owed, had - report_part(had, left, mapped));
+    int64_t given = draw(&owed, had - report_part(had, left, obtained));
     at->resident_bytes -= given;
     at->size_bytes -= given;
   }
@@ -143,7 +150,8 @@ static void share_parts(struct sharing *sharing) {
     if (at->kind == OWNED_BLOCKS) large_bytes = saturated_sum(large_bytes, at->size_bytes);
   }
   share_small_blocks(sharing, large_bytes);
-  share_pools(sharing);
+  share_pools(sharing, MAPPED_POOLS, OWNED_MAPPINGS);
+  share_pools(sharing, HEAP_POOLS, OWNED_BLOCKS);
 }
 
 static void add_piece(struct sharing *sharing, struct screen_holder piece, int64_t size_bytes,

@@ -103,7 +103,7 @@ static struct screen_marks write_spaces(struct page *page, const struct screen *
   struct screen_marks marks = {0};
   bool space_leads = tables && spaces->comes_before_rss;
   bool has_rss = process->rss_holders && (!space_leads || room.tables > 1);
-  if (tables) screen_write_roles(page, spaces->space);
+  if (tables) screen_write_roles(page, process, spaces->space);
   if (has_rss && !space_leads)
     screen_write_resident(page, process, rows_of(page, screen, room, !written++), &marks);
   for (size_t i = 0; i < tables; i++) {
@@ -116,7 +116,7 @@ static struct screen_marks write_spaces(struct page *page, const struct screen *
                         page->out->arena, "When %s was at its own peak:",
                         spaces->space->source == SOURCE_MALLOC ? "the heap" : spaces->space->name));
     }
-    if (i && screen->is_whole) screen_write_roles(page, spaces[i].space);
+    if (i && screen->is_whole) screen_write_roles(page, process, spaces[i].space);
     screen_write_holders(page, process, &spaces[i], rows_of(page, screen, room, !written++),
                          &marks);
   }

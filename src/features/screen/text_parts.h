@@ -75,4 +75,5 @@ void screen_write_beneath(struct page *page, const struct report_process *proces
 /* text_roles.c. The first gives "the backward pass of step 2", or NULL. */
 const char *screen_peak_phase(struct arena *arena, const struct report_space *space);
 bool screen_has_roles(const struct report_space *space);
-void screen_write_roles(struct page *page, const struct report_space *space);
+void screen_write_roles(struct page *page, const struct report_process *process,
+                        const struct report_space *space);

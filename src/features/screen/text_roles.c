@@ -31,7 +31,21 @@ static const char *label_of(struct arena *arena, const struct report_role *role)
   return arena_printf(arena, "%s (%s mapped)", label, number_bytes(role->mapped_bytes).text);
 }
 
-void screen_write_roles(struct page *page, const struct report_space *space) {
+/* An engine may keep only some of its weights in its pool. The heap around that has them all. */
+static int64_t weights_outside(const struct report_process *process,
+                               const struct report_space *space) {
+  const struct report_space *outer =
+      space->inside ? report_find_space(process, space->inside) : NULL;
+  int64_t bytes = 0;
+  for (size_t i = 0; outer && outer->source == SOURCE_MALLOC && i < outer->role_count; i++)
+    if (outer->roles[i].role == ROLE_WEIGHTS) bytes = bytes_of(&outer->roles[i]);
+  for (size_t i = 0; i < space->role_count; i++)
+    if (space->roles[i].role == ROLE_WEIGHTS) bytes -= bytes_of(&space->roles[i]);
+  return not_below_zero(bytes);
+}
+
+void screen_write_roles(struct page *page, const struct report_process *process,
+                        const struct report_space *space) {
   if (!screen_has_roles(space)) return;
   struct arena *arena = page->out->arena;
   struct report_role *roles = NULL;
@@ -63,5 +77,8 @@ void screen_write_roles(struct page *page, const struct report_space *space) {
     }
     page_add_row(&table, &row);
   }
+  int64_t outside = weights_outside(process, space);
+  if (outside > whole / 100)
+    PAGE_ROW(&table, "more weights, outside it", bytes_cell(arena, outside));
   page_write_table(&table);
 }

@@ -55,9 +55,11 @@ static bool is_all_untouched(const struct report_process *process, const struct 
 /* A space whose work has less than half of its peak in the table of RSS peaked at another moment.
  * That matters if the peak is large beside what the table shows. */
 static bool is_in_rss(const struct report_process *process, const struct screen_space *of) {
-  const struct report_space *space = of->space, *mmap = report_host_space(process, SOURCE_MMAP);
+  const struct report_space *space = of->space;
+  const struct report_space *outer =
+      space->inside ? report_find_space(process, space->inside) : NULL;
   bool is_listed = space->source != SOURCE_OTHER || space->kind == SPACE_SAMPLED ||
-                   (mmap && space->inside && strcmp(space->inside, mmap->name) == 0);
+                   (outer && outer->source != SOURCE_OTHER);
   if (!process->rss_holders || !is_listed || of->comes_before_rss) return false;
   return screen_resident_work(process, space->name) >= of->work_bytes / 2 ||
          report_ratio(of->work_bytes, screen_resident_work(process, NULL)) < TABLE_SHARE;

@@ -87,7 +87,8 @@ static struct row *find_row(struct thread *thread, const void *caller) {
 static struct heap_block describe(struct thread *thread, struct row *row, size_t bytes) {
   struct heap_block block = {row->id, bytes, 0, (int64_t)bytes};
   if (bytes >= sites_min_exact_bytes) {
-    block.site = sites_admit(&thread->heap, site_here(row, bytes));
+    uint64_t site = site_here(row, bytes) | (local.fills_pool ? SITE_FOR_POOL : 0);
+    block.site = sites_admit(&thread->heap, site);
   } else if (local.sampler.until_pick < 0 && (block.weight = samples_weigh())) {
     block.site = sites_admit(&thread->heap, site_of_sample(row));
   }

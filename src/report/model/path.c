@@ -32,7 +32,7 @@ static size_t count_digits(const char *text) { return strspn(text, "0123456789")
 
 bool report_is_index(const char *part) {
   size_t digits = count_digits(part);
-  return digits && strchr(". ", part[digits]); /* or the end of the text */
+  return digits && strchr("./ ", part[digits]); /* or the end of the text */
 }
 
 const char *report_fold_label(struct arena *arena, const char *label) {

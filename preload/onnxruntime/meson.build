@@ -1,0 +1,1 @@
+preload_sources += files('scripts.c')

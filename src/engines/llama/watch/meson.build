@@ -1,0 +1,6 @@
+preload_sources += files(
+  'attach.c',
+  'buffers.c',
+  'hooks.c',
+  'tensors.c',
+)
