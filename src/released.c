@@ -67,6 +67,7 @@ static const uint16_t first_bytes[] = {
     [RECORD_LEVELS] = 384,
     [RECORD_LOOKS] = 4936,
     [RECORD_PART] = 640,
+    [RECORD_ROUTE_REQUESTS] = 632,
     [RECORD_KEEPER] = 24,
     [RECORD_GARBAGE] = 40,
     [RECORD_PHASES] = 32,
@@ -545,6 +546,9 @@ TYPE(RECORD_PART, 123);
 AT(capture_part_levels, kind, 8);
 AT(capture_part_levels, subject, 16);
 AT(capture_part_levels, bytes, 24);
+TYPE(RECORD_ROUTE_REQUESTS, 127);
+AT(capture_route_requests, op, 8);
+AT(capture_route_requests, requests, 16);
 
 TYPE(RECORD_BUDGET, 248);
 AT(capture_budget, share_ppm, 8);
@@ -719,6 +723,8 @@ VALUE(TAG_LAYER, 1);
 VALUE(TAG_OPERATOR, 2);
 VALUE(TAG_HELPER, 3);
 VALUE(TAG_AUTOGRAD, 4);
+VALUE(TAG_ROUTE, 5);
+VALUE(TAG_COMPILER, 6);
 VALUE(STEP_OF_MODEL, 0);
 VALUE(STEP_OF_REQUEST, 1);
 VALUE(STEP_OF_PROGRAM, 2);

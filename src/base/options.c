@@ -10,7 +10,7 @@
 
 const char *const options_feature_names[FEATURE_COUNT] = {
     "cuda",     "kernels", "nvtx",  "torch", "layers",  "openmp",      "mmap",
-    "resident", "python",  "arrow", "roles", "keepers", "onnxruntime", "ggml"};
+    "resident", "python",  "arrow", "roles", "keepers", "onnxruntime", "ggml", "routes", "jax"};
 
 /* `word` is in lower case. strncasecmp would follow the program's locale. */
 static bool is_word(const char *text, size_t length, const char *word) {
@@ -148,7 +148,7 @@ const struct option_entry options_table[] = {
      "the share of the run's time that memspy may spend on optional work", parse_budget},
     {PREFIX "DISABLE", "none",
      "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident,python,arrow,roles,keepers,"
-     "onnxruntime,ggml",
+     "onnxruntime,ggml,routes,jax",
      "features to switch off", parse_disable},
     {PREFIX "TORCH_VERSIONS", "checked", "checked or any",
      "any attaches to PyTorch versions that memspy was not checked against", parse_torch_versions},

@@ -25,6 +25,8 @@ enum feature {
   FEATURE_KEEPERS,
   FEATURE_ONNXRUNTIME,
   FEATURE_GGML,
+  FEATURE_ROUTES,
+  FEATURE_JAX,
   FEATURE_COUNT
 };
 extern const char *const options_feature_names[FEATURE_COUNT];

@@ -11,6 +11,8 @@ enum tag_kind {
   TAG_OPERATOR, /* a framework's operator, or a node of the backward pass */
   TAG_HELPER,   /* an operator that another operator called */
   TAG_AUTOGRAD, /* the engine of the backward pass, which stands where a layer would */
+  TAG_ROUTE,    /* the method and pattern of a server's requests; always outermost */
+  TAG_COMPILER, /* a stage in the compilation of the operator above it */
   TAG_KINDS
 };
 

@@ -1,7 +1,8 @@
-preload_sources += files('native_engines.c')
+preload_sources += files('native_engines.c', 'script_functions.c')
 report_sources += files('engines.c')
 
 subdir('cpython')
 subdir('llama')
 subdir('onnxruntime')
+subdir('servers')
 subdir('torch')

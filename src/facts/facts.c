@@ -2,6 +2,7 @@
 
 #include "capture/site.h"
 #include "features/cuda/record.h"
+#include "features/growth/record.h"
 #include "features/lifetimes/record.h"
 #include "features/roles/record.h"
 #include "record/blocks/blocks.h"
@@ -86,7 +87,17 @@ void facts_begin_request(void) {
   recorder_claim_steps(STEP_OF_REQUEST);
 }
 
-void facts_end_request(void) { recorder_step(STEP_OF_REQUEST); }
+void facts_end_request(struct thread *thread, struct op *route, int64_t duration_ns) {
+  if (route) {
+    tags_count_call(thread, route, (uint64_t)duration_ns);
+    growth_note_request(route);
+  }
+  recorder_step(STEP_OF_REQUEST);
+}
+
+struct op *facts_route(struct thread *thread, const char *name) {
+  return uses_find(&thread->tags.uses, NULL, ops_stated(TAG_ROUTE), name)->op;
+}
 
 static struct table_entry find_in(struct space *space, uint64_t key) {
   lock_take(&space->lock);

@@ -56,7 +56,10 @@ bool facts_step(void);
 /* From the start of its first request, a process's requests are its steps, unless it marks its
  * own. */
 void facts_begin_request(void);
-void facts_end_request(void);
+/* `route` is NULL if it found none. */
+void facts_end_request(struct thread *thread, struct op *route, int64_t duration_ns);
+/* The tag of a route, such as "GET /items/{id}". */
+struct op *facts_route(struct thread *thread, const char *name);
 
 /* The block that starts at `address` has had `role` since it was made, which was just now or is
  * known. The caller keeps it alive. Returns false if memspy knows no such block. */

@@ -59,11 +59,13 @@
   struct report_modules *modules; /* that stacks refer to */                                  \
   struct report_place *frames;    /* that lines refer to */                                   \
   size_t frame_count;                                                                         \
-  struct line_stacks *line_stacks;           /* capture */                                    \
-  struct report_python *python;              /* capture */                                    \
-  struct report_call_log *call_log;          /* capture */                                    \
-  struct report_emulation *emulation;        /* capture */                                    \
-  struct report_dry_run *dry_run;            /* if its figures are predicted */               \
+  struct line_stacks *line_stacks;    /* capture */                                           \
+  struct report_python *python;       /* capture */                                           \
+  struct report_call_log *call_log;   /* capture */                                           \
+  struct report_emulation *emulation; /* capture */                                           \
+  struct report_dry_run *dry_run;     /* if its figures are predicted */                      \
+  struct report_donation *donations;  /* capture */                                           \
+  size_t donation_count;                                                                      \
   bool weights_stay_mapped;                  /* and were not only read */                     \
   struct report_weights_file *weights_files; /* capture */                                    \
   size_t weights_file_count;

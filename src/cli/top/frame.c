@@ -114,7 +114,8 @@ static void add_title(struct layout *layout, const struct report_process *proces
   if (process->duration_ns >= 0)
     buffer_printf(&end, " %s %s", process->state == STATE_RUNNING ? "for" : "after",
                   number_time(process->duration_ns).text);
-  if (process->steps) buffer_printf(&end, ", step %s", number_count(process->steps).text);
+  if (process->steps)
+    buffer_printf(&end, ", %s %s", report_step_word(process), number_count(process->steps).text);
   int room = GREATER(layout->view->width - (int)end.length, 12);
   add_line(layout, TOP_BOLD,
            arena_printf(layout->arena, "%s%s",
@@ -125,6 +126,22 @@ static void add_title(struct layout *layout, const struct report_process *proces
     add_line(layout, TOP_PLAIN,
              arena_printf(layout->arena, "Warning (1 of %zu; see memspy report): %s",
                           process->warning_count, process->warnings[0]));
+}
+
+/* The process that leaks may be a server's worker, and not the one that is chosen. */
+static void add_leaks(struct layout *layout, const struct report *report) {
+  enum { MAX_LINES = 2 };
+  int shown = 0;
+  for (size_t i = 0; i < report->process_count && shown < MAX_LINES; i++) {
+    const struct report_process *process = &report->processes[i];
+    const char *said = process->leak_count ? process->leaks->said : NULL;
+    if (!said) continue;
+    shown++;
+    add_line(layout, TOP_BOLD,
+             report->process_count == 1
+                 ? said
+                 : arena_printf(layout->arena, "%s: %s", identity(layout->arena, process), said));
+  }
 }
 
 static void add_job(struct layout *layout, const struct report_job *job) {
@@ -440,6 +457,7 @@ struct top_frame top_frame(struct arena *arena, struct top_view *view,
 
   add_title(&layout, process);
   if (process->ties->job) add_job(&layout, process->ties->job);
+  add_leaks(&layout, &now->report);
   const struct report_space *space = NULL;
   if (process->space_count) {
     view->space = wrap(view->space, process->space_count);

@@ -40,6 +40,13 @@ void growth_add_to_group(struct arena *arena, struct group *group, const struct 
 /* The sites of a group's parts, as one. */
 struct report_site growth_add_up_sites(const struct group *line);
 
+/* Bytes for each unit of a clock: the median of the slopes between all pairs of stairs. The second
+ * takes a reading for each look. */
+double growth_rate_on(const struct judging *judging, const struct rise *rise,
+                      enum work_clock clock);
+double growth_rate_by(const struct judging *judging, const struct rise *rise,
+                      const int64_t *readings);
+
 /* What a series gained in the rise that was found in it. */
 struct gain growth_measure(const struct judging *judging, const struct group *group);
 struct gain growth_scale(struct gain gain, int64_t bytes);
@@ -72,6 +79,13 @@ void growth_sort_leaks(const struct analysis *analysis);
 
 /* Sets the path, the library and is_spread. */
 void growth_name_ops(struct report_leak *leak, const struct leak_share *shares, size_t count);
+
+/* analyse_routes.c */
+
+double growth_steps_per_request(const struct judging *judging, const struct rise *rise,
+                                const struct leak_share *share);
+/* Sets the leak's routes, once its figures are set. */
+void growth_find_routes(struct arena *arena, struct report_leak *leak);
 
 /* analyse_advice.c */
 

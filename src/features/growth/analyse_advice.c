@@ -9,6 +9,7 @@
 
 enum {
   MAX_ADVICE = 5,
+  MAX_ROUTES = 3,
   SLIGHT_SHARE = 100,           /* less than this part of RSS, or of the largest leak, is slight */
   SMALL_CACHE_BYTES = 16 << 20, /* and so is a cache below this */
   MIN_BACKLOG_BYTES = 16 << 20,
@@ -35,7 +36,7 @@ static const char *rate_text(struct arena *arena, const struct report_process *p
                              const struct report_leak *leak) {
   const char *unit = leak->bytes_per_step < 0                   ? "second"
                      : leak->after_last_step || !process->steps ? "batch"
-                                                                : "step";
+                                                                : report_step_word(process);
   int64_t rate = leak->bytes_per_step < 0 ? leak->bytes_per_second : leak->bytes_per_step;
   return arena_printf(arena, "%s a %s%s", number_bytes(rate).text, unit,
                       leak->after_last_step ? " after the last step" : "");
@@ -67,10 +68,30 @@ static void write_what(struct buffer *text, const struct report_leak *leak, cons
   }
 }
 
+/* Whether a few routes have most of it. One that all routes share is told by its line. */
+static bool is_told_by_routes(const struct report_leak *leak) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < LESSER(leak->route_count, MAX_ROUTES); i++)
+    bytes = saturated_sum(bytes, leak->routes[i].grown_bytes);
+  return leak->route_count && leak->route_count <= MAX_ROUTES && bytes >= leak->grown_bytes / 2;
+}
+
+/* "POST /search leaks 20 KiB a request, kept by server.AUDIT: 6.0 MiB so far, from server.py:21" */
+static void write_routes(struct buffer *text, const struct report_leak *leak, const char *label) {
+  for (size_t i = 0; i < leak->route_count; i++)
+    buffer_printf(text, i ? " and %s %s" : "%s leaks %s a request", leak->routes[i].route,
+                  number_bytes(leak->routes[i].bytes_per_request).text);
+  if (leak->kept_by) buffer_printf(text, ", kept by %s", leak->kept_by);
+  buffer_printf(text, ": %s%s so far", leak->shares->is_rough ? "about " : "",
+                number_bytes(leak->grown_bytes).text);
+  if (leak->file) buffer_printf(text, ", from %s", label);
+}
+
 static void write_keeper(struct buffer *text, const struct report_leak *leak) {
   const char *said = keepers_explain(text->arena, leak->keeper, leak->kept_by);
   bool has_rounds = leak->bytes_per_step >= 0 || leak->after_last_step;
-  if (said) buffer_printf(text, " %s", said);
+  bool is_named = leak->kept_by && is_told_by_routes(leak);
+  if (said && !is_named) buffer_printf(text, " %s", said);
   if (leak->remedy) {
     buffer_printf(text, " %s", leak->remedy);
   } else if (!said && has_rounds) {
@@ -80,9 +101,10 @@ static void write_keeper(struct buffer *text, const struct report_leak *leak) {
   }
 }
 
-static void advise(const struct analysis *analysis, const struct report_leak *leak) {
+static void advise(const struct analysis *analysis, struct report_leak *leak) {
   struct arena *arena = analysis->arena;
   struct report_process *process = analysis->process;
+  if (leak->said) return;
   /* The advice on cycles has said it all. */
   for (size_t i = 0; leak->keeper == KEEPER_GARBAGE && i < process->advice_count; i++)
     if (strcmp(process->advice[i].id, "cycle_garbage") == 0) return;
@@ -91,19 +113,22 @@ static void advise(const struct analysis *analysis, const struct report_leak *le
   struct buffer text = {.arena = arena};
   if (leak->bound) {
     buffer_printf(&text, "A cache grows at %s, by %s so far: %s.", label, grown.text, leak->bound);
+  } else if (is_told_by_routes(leak)) {
+    write_routes(&text, leak, label);
   } else {
     buffer_printf(&text, "%s leaks %s, %s%s so far", label, rate_text(arena, process, leak),
                   leak->shares->is_rough ? "about " : "", grown.text);
     if (leak->path.depth && leak->file && leak->line >= 0 && !leak->is_spread)
       buffer_printf(&text, ", under %s", ops_label(arena, leak));
-    write_what(&text, leak, label);
-    if (leak->shares->part->space) write_keeper(&text, leak);
   }
+  if (!leak->bound) write_what(&text, leak, label);
+  if (!leak->bound && leak->shares->part->space) write_keeper(&text, leak);
   const struct report_space *space = leak->shares->part->space;
   bool is_on_device = space && (space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL);
   int64_t whole = is_on_device ? space->peak_bytes : process->peak_rss_bytes;
   bool is_slight =
       leak->grown_bytes < GREATER(whole / SLIGHT_SHARE, leak->bound ? SMALL_CACHE_BYTES : 0);
+  leak->said = text.text;
   (is_slight ? report_note : report_advise)(
       arena, process, leak->thread_count ? "unjoined_threads" : "growth", "%s", text.text);
 }

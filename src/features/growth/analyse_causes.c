@@ -96,7 +96,8 @@ static void add_up(const struct report_process *process, struct report_leak *lea
   leak->space = growth_space_name(lead->part);
   leak->after_last_step = lead->phase != BY_STEPS && process->steps;
   leak->grown_bytes = leak->bytes_per_step = leak->bytes_per_second = leak->thread_count = 0;
-  for (const struct leak_share *at = leak->shares; at < end; at++) {
+  for (struct leak_share *at = leak->shares; at < end; at++) {
+    at->is_counted = false;
     if (at->is_echo ||
         (at->part->space != lead->part->space &&
          !(is_on_host(process, at->part->space) && is_on_host(process, lead->part->space))))
@@ -104,6 +105,7 @@ static void add_up(const struct report_process *process, struct report_leak *lea
     leak->grown_bytes = saturated_sum(leak->grown_bytes, at->gain.bytes);
     leak->thread_count += at->thread_count;
     if (at->phase != lead->phase) continue;
+    at->is_counted = true;
     leak->bytes_per_step = saturated_sum(leak->bytes_per_step, not_below_zero(at->gain.per_step));
     leak->bytes_per_second = saturated_sum(leak->bytes_per_second, at->gain.per_second);
   }
@@ -114,6 +116,7 @@ void growth_describe(const struct analysis *analysis, struct report_leak *leak) 
   if (!leak->share_count) return;
   arena_sort(analysis->arena, leak->shares, leak->share_count, sizeof *leak->shares, by_weight);
   add_up(analysis->process, leak);
+  growth_find_routes(analysis->arena, leak);
   name_place(analysis->arena, leak);
   growth_name_ops(leak, leak->shares, leak->share_count);
   struct keeper_ballot *ballots =

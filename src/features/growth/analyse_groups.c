@@ -67,20 +67,25 @@ static int by_value(const void *a, const void *b) {
   return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/* Bytes for each unit of a clock: the median of the slopes between all pairs of stairs. */
-static double rate_on(const struct judging *judging, const struct rise *rise,
-                      enum work_clock clock) {
+double growth_rate_by(const struct judging *judging, const struct rise *rise,
+                      const int64_t *readings) {
   struct arena *arena = judging->analysis->arena;
-  const struct work *at = judging->history->looks.at;
   double *slopes = ARENA_NEW(arena, double, rise->stair_count * rise->stair_count / 2 + 1);
   size_t count = 0;
   for (const struct stair *high = rise->stairs; high < rise->stairs + rise->stair_count; high++)
     for (const struct stair *low = rise->stairs; low < high; low++) {
-      int64_t run = at[high->look].on[clock] - at[low->look].on[clock];
+      int64_t run = readings[high->look] - readings[low->look];
       if (run) slopes[count++] = (double)(high->bytes - low->bytes) / (double)run;
     }
   arena_sort(arena, slopes, count, sizeof *slopes, by_value);
   return slopes[count / 2];
+}
+
+double growth_rate_on(const struct judging *judging, const struct rise *rise,
+                      enum work_clock clock) {
+  int64_t readings[MAX_LOOKS];
+  for (size_t i = 0; i < MAX_LOOKS; i++) readings[i] = judging->history->looks.at[i].on[clock];
+  return growth_rate_by(judging, rise, readings);
 }
 
 static int64_t whole(double bytes) { return bytes < 0x1p60 ? (int64_t)(bytes + 0.5) : 1LL << 60; }
@@ -90,10 +95,10 @@ struct gain growth_measure(const struct judging *judging, const struct group *gr
   const struct rise *rise = &group->rise;
   const struct work *at = judging->history->looks.at;
   enum work_clock clock = growth_clock(judging);
-  double rate = rate_on(judging, rise, clock);
+  double rate = growth_rate_on(judging, rise, clock);
   struct gain gain = {rise->bytes,
                       phase->kind == BY_WORK ? REPORT_UNMEASURED : GREATER(whole(rate), 1),
-                      whole(rate_on(judging, rise, WORK_WALL_NS) * 1e9)};
+                      whole(growth_rate_on(judging, rise, WORK_WALL_NS) * 1e9)};
   /* The first look came after a step, and so after a stair if the rise was already under way. */
   const struct stair *stairs = rise->stairs;
   int64_t first_step = at[phase->looks[0]].on[clock],
@@ -167,6 +172,7 @@ void growth_share_out(struct judging *judging, const struct group *among, const 
     share.climbs |= rises > 2 || among->count == 1;
     like.thread_count = 0;
     share.phase = judging->phase.kind;
+    share.steps_per_request = growth_steps_per_request(judging, rise, &share);
     if (!share.place) share.place = share.part->place;
     *ARENA_APPEND(judging->analysis->arena, judging->shares, judging->share_count) = share;
   }

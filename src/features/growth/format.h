@@ -5,6 +5,7 @@
 
 enum { RECORD_TIMELINE = RECORD_FIRST_TIME, RECORD_SERIES, RECORD_GROWTH, RECORD_HISTORY };
 enum { RECORD_TRACK = RECORD_FIRST_LEAKS, RECORD_LEVELS, RECORD_LOOKS, RECORD_PART };
+enum { RECORD_ROUTE_REQUESTS = RECORD_FIRST_LEAKS + 7 };
 
 /* The timeline: the highest level in equal intervals of the wall clock. When its points run out,
  * neighbours merge in pairs and each covers twice as much. */
@@ -77,6 +78,13 @@ struct capture_part_levels {
 };
 
 _Static_assert(sizeof(struct capture_part_levels) % CAPTURE_ALIGNMENT == 0, "it fills whole lines");
+
+/* How many requests of a route had ended. */
+struct capture_route_requests {
+  struct capture_record record;
+  uint32_t op, unused;
+  int64_t requests[MAX_LOOKS]; /* by slot */
+};
 
 /* The site under which a block's own site is followed. One line of Python can have thousands of
  * native stacks below it, each with a sample or two. A row's imports are one site. */

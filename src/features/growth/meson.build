@@ -1,4 +1,5 @@
 record_sources += files('record.c', 'record_levels.c', 'record_outside.c', 'record_timeline.c')
+record_sources += files('record_routes.c')
 # The first two serve the recorder too.
 report_sources += files(
   'floor.c',
@@ -8,6 +9,7 @@ report_sources += files(
   'analyse_causes.c',
   'analyse_groups.c',
   'analyse_outside.c',
+  'analyse_routes.c',
   'read.c',
   'section.c',
 )

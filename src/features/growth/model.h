@@ -52,11 +52,19 @@ struct report_part {
   int64_t bytes[MAX_LOOKS];
 };
 
+/* How many of a route's requests had ended at each look. */
+struct report_route {
+  const char *name;
+  int64_t requests[MAX_LOOKS];
+};
+
 /* A list: a capture of the second release has one for the steps and one for the work after. */
 struct report_history {
   struct looks looks;
   struct report_part *parts;
   size_t part_count;
+  struct report_route *routes;
+  size_t route_count;
   struct report_history *next;
 };
 
@@ -76,11 +84,18 @@ struct leak_share {
   const struct report_place *place; /* the line that it counts under, or NULL */
   struct gain gain;
   enum work_phase phase;
-  int64_t thread_count; /* if it is their stacks */
+  int64_t thread_count;     /* if it is their stacks */
+  double steps_per_request; /* of its route, while it grew; 0 without one */
   bool is_small_blocks;
-  bool is_rough; /* its size rests on samples, and may be 5% off or more */
-  bool is_echo;  /* a space that is carved from this one has the same bytes */
-  bool climbs;   /* its op has gained again and again, and not just once */
+  bool is_rough;   /* its size rests on samples, and may be 5% off or more */
+  bool is_counted; /* in its leak's rates */
+  bool is_echo;    /* a space that is carved from this one has the same bytes */
+  bool climbs;     /* its op has gained again and again, and not just once */
+};
+
+struct leak_route {
+  const char *route;
+  int64_t grown_bytes, bytes_per_request;
 };
 
 /* One cause of steady growth, whatever ops and spaces it crosses. */
@@ -96,14 +111,17 @@ struct report_leak {
   int64_t grown_bytes, bytes_per_step, bytes_per_second;
   const char *kept_by;
   enum keeper_kind keeper;
+  struct leak_route *routes; /* largest first */
+  size_t route_count;
 
   /* A saved report has none of these. */
   struct leak_share *shares; /* largest first */
   size_t share_count;
   const struct report_place *place; /* the same place as `file` */
   int64_t thread_count;             /* if it is their stacks */
-  const char *remedy;               /* an engine's sentence, in place of the general one */
-  const char *bound;                /* an engine's words on what limits it, if it is a cache */
+  const char *said;   /* the advice or the note on it, which an engine may have given */
+  const char *remedy; /* an engine's sentence, in place of the general one */
+  const char *bound;  /* an engine's words on what limits it, if it is a cache */
 };
 
 /* "train.py:31" or, without a line, its function or its ops. */

@@ -86,6 +86,13 @@ static void read_looks(struct reader *reader, const struct capture_looks *record
   READER_EACH(reader, RECORD_PART, part) {
     if (part->kind < HELD_KINDS) add_part(reader, history, part->kind, part->subject, part->bytes);
   }
+  const struct capture_route_requests *counts;
+  READER_EACH(reader, RECORD_ROUTE_REQUESTS, counts) {
+    if (!reader_has_op(reader, counts->op)) continue;
+    struct report_route *route = ARENA_APPEND(reader->arena, history->routes, history->route_count);
+    route->name = reader->ops[counts->op].name;
+    looks_order(&history->looks, counts->requests, route->requests);
+  }
 }
 
 /* Each point is a row's lowest level in a stride, which a leak has at the stride's start. */

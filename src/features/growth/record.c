@@ -281,6 +281,7 @@ static void on_restart(void) {
   state = (struct state){.is_from_nothing = !capture_header->forked};
   levels_restart();
   outside_restart();
+  routes_restart();
   start_counting();
 }
 

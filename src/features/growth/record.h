@@ -27,6 +27,9 @@ void growth_note_shared(uintptr_t start, int fd, int segment);
 void growth_note_child(void);
 void growth_note_child_ended(void);
 
+/* A request of this route has ended. */
+void growth_note_request(const struct op *route);
+
 /* The rest is for this feature alone. record_levels.c takes the looks; record.c decides when, and
  * holds its lock for each of these. */
 
@@ -53,3 +56,8 @@ void outside_add_thread(uintptr_t block, uint64_t site);
 void outside_add_segment(uintptr_t start, int fd, int id);
 /* The amounts are those of enum part_kind, and a site may come many times. */
 void outside_each(void (*visit)(enum part_kind kind, uint64_t site, int64_t amount));
+
+/* record_routes.c */
+
+void routes_restart(void);
+void routes_look(size_t slot);

@@ -130,6 +130,7 @@ static bool open_slot(const struct work *now) {
 static void show_slot(const struct work *now) {
   struct capture_point *point = &state.record->points[state.slot];
   point->began = *now;
+  routes_look(state.slot);
   PUBLISH(point->serial, state.looks.count ? state.looks.serials[state.looks.count - 1] + 1 : 1);
   looks_read(&state.looks, state.record->points, MAX_LOOKS);
 }

@@ -20,6 +20,15 @@ static const struct field_table growth_table = FIELD_TABLE(
 static const char *const keeper_names[KEEPER_KINDS] = {NULL,      "variable", "unnamed",
                                                        "garbage", "native",   "unreached"};
 
+static const struct field route_fields[] = {
+    FIELD(leak_route, route, "Its method and pattern, such as `GET /items/{id}`.",
+          .required = true),
+    FIELD(leak_route, grown_bytes, "Its part of the leak."),
+    FIELD(leak_route, bytes_per_request, "What each of its own requests adds."),
+};
+static const struct field_table route_table =
+    FIELD_TABLE(leak_route, "route", "A server's route that leaks.", route_fields);
+
 static const struct field leak_fields[] = {
     FIELD(report_leak, space, "The space that holds most of it, or `rss` if none does.",
           .required = true),
@@ -32,8 +41,7 @@ static const struct field leak_fields[] = {
              "True if its ops have no path in common, and `path` is that of the largest."),
     FIELD(report_leak, kind,
           "`graph` if many layers keep their results; or the cache that it is: `kv_cache`, "
-          "`evaluation_outputs` or "
-          "`onednn_cache`. Otherwise null."),
+          "`evaluation_outputs`, `onednn_cache` or `recompilation`. Otherwise null."),
     FIELD(report_leak, after_last_step, "True if it grew after the last step had ended."),
     FIELD(report_leak, grown_bytes,
           "What it gained before any teardown, in all of the host's spaces.", .label = "so far"),
@@ -47,6 +55,7 @@ static const struct field leak_fields[] = {
     FIELD_WORD(report_leak, keeper, keeper_names,
                "[What keeps it](../guides/leaks.md#who-keeps-it); null if that is "
                "not known. The first two come with `kept_by`."),
+    FIELD_LIST("routes", report_leak, routes, route_count, route_table, "Largest first."),
 };
 static const struct field_table leak_table =
     FIELD_TABLE(report_leak, "leak", "One cause of steady growth.", leak_fields);

@@ -44,7 +44,8 @@ struct screen_holder screen_name_by_path(struct arena *arena, struct report_path
       buffer_puts(&label, has_layer ? "backward of " : "backward");
       name = has_layer ? layer : "";
     }
-    const char *end = i + 1 == depth && kind != TAG_USER ? end_of_block_part(name) : NULL;
+    const char *end =
+        i + 1 == depth && kind != TAG_USER && kind != TAG_ROUTE ? end_of_block_part(name) : NULL;
     buffer_add(&label, name, end ? (size_t)(end - name) : strlen(name));
     if (end) break;
   }

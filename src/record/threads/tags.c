@@ -242,6 +242,10 @@ void tags_add_time(struct thread *thread, const char *name, uint64_t ns) {
   }
 }
 
+void tags_count_call(struct thread *thread, struct op *op, uint64_t ns) {
+  count_call(uses_of(&thread->tags.uses, op), ns);
+}
+
 void tags_end_thread(struct thread *thread) {
   const struct tags *tags = up_to_date(thread);
   /* A range may outlive the thread that began it. */

@@ -34,6 +34,9 @@ struct op *tags_child(struct thread *thread, const char *name);
 /* Counts one call of `name` under the current tag. */
 void tags_add_time(struct thread *thread, const char *name, uint64_t ns);
 
+/* Counts one call of `op`. */
+void tags_count_call(struct thread *thread, struct op *op, uint64_t ns);
+
 /* Counts the tags that an ending thread left open. */
 void tags_end_thread(struct thread *thread);
 /* For a slot's next thread. */

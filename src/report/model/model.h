@@ -83,6 +83,7 @@ struct report_process {
   int64_t duration_ns; /* REPORT_UNMEASURED if its end was not seen */
   int64_t reset_ns;    /* when it was last reset, or REPORT_UNMEASURED */
   int64_t steps;
+  bool steps_are_requests;
   int64_t peak_rss_bytes; /* or REPORT_UNMEASURED */
   bool peak_rss_is_final; /* otherwise it is a lower bound */
   /* The first watched process above it names its run. Ranks also share a job, which may be "". */
@@ -114,6 +115,10 @@ struct report {
  * torn nothing down. */
 #define report_held_bytes(x) \
   ((x)->before_teardown_bytes < 0 ? (x)->live_bytes : (x)->before_teardown_bytes)
+
+static inline const char *report_step_word(const struct report_process *process) {
+  return process->steps_are_requests ? "request" : "step";
+}
 
 /* A copy of `space` as if its last reading had been taken when the work ended. */
 struct report_space report_before_teardown(struct arena *arena, const struct report_space *space);

@@ -103,6 +103,7 @@ static void read_identity(struct reader *reader) {
       .reset_ns =
           header->resets ? reader_since_start(reader, header->reset_clock_ns) : REPORT_UNMEASURED,
       .steps = (int64_t)header->steps,
+      .steps_are_requests = header->step_source == STEP_OF_REQUEST,
       .origin_pid = header->origin_pid,
       .origin_unix_ns = header->origin_unix_ns,
       .disabled = header->disabled,

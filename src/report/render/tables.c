@@ -10,8 +10,8 @@
 #define FIELD_SECTIONS(member) \
   { .kind = KIND_SECTIONS, .offset = offsetof(struct report_section, member) }
 
-static const char *const tag_kind_names[TAG_KINDS] = {"user", "layer", "operator", "helper",
-                                                      "autograd"};
+static const char *const tag_kind_names[TAG_KINDS] = {"user",     "layer", "operator", "helper",
+                                                      "autograd", "route", "compiler"};
 
 static bool has_kinds(const void *owner) { return ((const struct report_path *)owner)->depth; }
 
@@ -235,6 +235,7 @@ static const struct field process_fields[] = {
     FIELD(report_process, duration_ns, "How long it ran. Null if its end was not seen."),
     FIELD(report_process, reset_ns, "When its figures were last reset."),
     FIELD(report_process, steps, "The steps that it finished.", .zero_if_missing = true),
+    FIELD(report_process, steps_are_requests, "True if each step is a request that it served."),
     FIELD_TEXTS("attached", report_process, attached, attached_count,
                 "The optional hooks that were at work."),
     FIELD_WORD_SET(report_process, disabled, options_feature_names,

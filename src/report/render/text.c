@@ -32,7 +32,7 @@ void report_write_title(struct page *page, const struct report_process *process)
     buffer_printf(&title, " %s %s", process->state == STATE_RUNNING ? "for" : "after",
                   number_time(process->duration_ns).text);
   if (process->steps)
-    buffer_printf(&title, ", %s step%s", number_count(process->steps).text,
+    buffer_printf(&title, ", %s %s%s", number_count(process->steps).text, report_step_word(process),
                   process->steps == 1 ? "" : "s");
   page_heading(page, "memspy: %s", title.text);
 }

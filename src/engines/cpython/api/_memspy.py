@@ -19,6 +19,8 @@ around: "Callable[..., Any]" = globals()["around"]
 at_exit: "Callable[[], None]" = globals()["at_exit"]
 code_of: "Callable[[str], CodeType]" = globals()["code_of"]
 source_of: "Callable[[str], bytes | None]" = globals()["source_of"]
+stand_in: "Callable[..., Any]" = globals()["stand_in"]
+table_of: "Callable[[str], dict[str, Any]]" = globals()["table_of"]
 
 # Our package under a second name, for when `memspy` is the name of something of the program's.
 PACKAGE_ALIAS = "_memspy_package"
@@ -26,6 +28,13 @@ PACKAGE_ALIAS = "_memspy_package"
 _importlib: "Any" = sys.modules["_frozen_importlib"]
 # The attached scripts. The package calls their `label_now` and `tag_calls`, where they have one.
 engines: "list[ModuleType]" = []
+
+
+def functions_of(engine: str) -> "ModuleType":
+    """An engine's functions in C."""
+    module = type(sys)(engine)
+    vars(module).update(table_of(engine))
+    return module
 
 
 def _is_handler(frame: "FrameType", interrupted: "FrameType | None") -> bool:

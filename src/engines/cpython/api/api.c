@@ -20,6 +20,8 @@ void python_api_find(const struct link_map *object) {
   while (program->l_prev) program = program->l_prev;
   const struct link_map *home = symbols_in_object(program, "PyCode_Type") ? program : object;
   python_api.code_type = symbols_in_object(home, "PyCode_Type");
+  python_api.none = symbols_in_object(program, "_Py_NoneStruct");
+  if (!python_api.none) python_api.none = symbols_in_object(object, "_Py_NoneStruct");
   python_api.exception_type = symbols_in_object(object, "PyExc_Exception");
   python_api.recursion_error = symbols_in_object(object, "PyExc_RecursionError");
   python_api.thread_with_gil = symbols_in_object(object, "_PyThreadState_UncheckedGet");
@@ -27,7 +29,8 @@ void python_api_find(const struct link_map *object) {
   python_api.visit_objects = symbols_in_object(object, "PyUnstable_GC_VisitObjects");
   python_api.add_pending_call = symbols_in_object(object, "_PyEval_AddPendingCall");
   python_api.collects = symbols_in_object(object, "PyGC_IsEnabled");
-  is_whole = python_api.code_type && python_api.exception_type && python_api.recursion_error;
+  is_whole = python_api.code_type && python_api.none && python_api.exception_type &&
+             python_api.recursion_error;
 #define FIND(result, name, parameters)                \
   python_api.name = symbols_in_object(object, #name); \
   is_whole &= python_api.name != NULL;

@@ -18,6 +18,9 @@ struct python_function {
 };
 enum { PYTHON_VARARGS = 1, PYTHON_KEYWORDS = 2, PYTHON_NOARGS = 4, PYTHON_ONE_ARGUMENT = 8 };
 
+/* An object's head ends with its type, and is longer in a free-threaded build. */
+enum { PYTHON_MAX_HEAD_WORDS = 6 };
+
 struct python_allocator {
   void *context;
   void *(*malloc)(void *context, size_t bytes);
@@ -48,6 +51,12 @@ struct python_arena_allocator {
   X(void *, PyBytes_FromStringAndSize, (const char *, ssize_t))                      \
   X(python_call *, PyCFunction_GetFunction, (void *))                                \
   X(void *, PyCFunction_NewEx, (const struct python_function *, void *, void *))     \
+  X(int, PyContext_Enter, (void *))                                                  \
+  X(int, PyContext_Exit, (void *))                                                   \
+  X(void *, PyContext_New, (void))                                                   \
+  X(int, PyContextVar_Get, (void *, void *, void **))                                \
+  X(void *, PyContextVar_New, (const char *, void *))                                \
+  X(void *, PyContextVar_Set, (void *, void *))                                      \
   X(void, PyDict_Clear, (void *))                                                    \
   X(void *, PyDict_GetItemString, (void *, const char *))                            \
   X(void *, PyDict_New, (void))                                                      \
@@ -83,6 +92,7 @@ struct python_arena_allocator {
   X(void *, PyLong_FromVoidPtr, (void *))                                            \
   X(void, PyMem_GetAllocator, (enum python_domain, struct python_allocator *))       \
   X(void, PyMem_SetAllocator, (enum python_domain, struct python_allocator *))       \
+  X(void *, PyMethod_New, (void *, void *))                                          \
   X(void *, PyModule_GetDict, (void *))                                              \
   X(void *, PyObject_Call, (void *, void *, void *))                                 \
   X(void *, PyObject_CallFunction, (void *, const char *, ...))                      \
@@ -91,19 +101,26 @@ struct python_arena_allocator {
   X(int, PyObject_GC_IsTracked, (void *))                                            \
   X(void *, PyObject_GenericGetDict, (void *, void *))                               \
   X(void, PyObject_GetArenaAllocator, (struct python_arena_allocator *))             \
+  X(void *, PyObject_GetAttr, (void *, void *))                                      \
   X(void *, PyObject_GetAttrString, (void *, const char *))                          \
   X(void *, PyObject_GetItem, (void *, void *))                                      \
   X(int, PyObject_IsTrue, (void *))                                                  \
   X(void *, PyObject_Malloc, (size_t))                                               \
+  X(void *, PyObject_Repr, (void *))                                                 \
   X(void, PyObject_SetArenaAllocator, (struct python_arena_allocator *))             \
+  X(int, PyObject_SetAttr, (void *, void *, void *))                                 \
   X(void *, PyObject_Type, (void *))                                                 \
   X(void *, PyRun_StringFlags, (const char *, int, void *, void *, void *))          \
+  X(int, PySequence_Contains, (void *, void *))                                      \
   X(void *, PyThreadState_Get, (void))                                               \
   X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                               \
   X(ssize_t, PyTuple_Size, (void *))                                                 \
   X(void *, PyTuple_GetItem, (void *, ssize_t))                                      \
+  X(void *, PyType_FromSpec, (const void *))                                         \
+  X(void *, PyType_GenericAlloc, (void *, ssize_t))                                  \
   X(int, PyType_IsSubtype, (void *, void *))                                         \
-  X(const char *, PyUnicode_AsUTF8, (void *))
+  X(const char *, PyUnicode_AsUTF8, (void *))                                        \
+  X(void *, PyWeakref_NewRef, (void *, void *))
 
 #define PYTHON_API_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT */
 
@@ -116,6 +133,7 @@ extern INTERNAL struct python_api {
   int (*add_pending_call)(void *interpreter, int (*call)(void *), void *context, int only_main);
   int (*collects)(void); /* gc.isenabled, from 3.10 */
   char *code_type;
+  void *none;
   void **exception_type, **recursion_error;
 } python_api;
 

@@ -13,14 +13,31 @@ struct type_fields {
   ssize_t entry_offset;
 };
 
-/* An object's head ends with its type, and is longer in a free-threaded build. */
-static const struct type_fields *fields_of_type(void *object) {
-  enum { MAX_HEAD_WORDS = 6 };
+/* 0 if its type is not where it should be. */
+static size_t head_words(void *object) {
   void *type = python_api.PyObject_Type(object);
   python_api.Py_DecRef(type); /* the object keeps it alive */
-  for (size_t word = 0; word < MAX_HEAD_WORDS; word++)
-    if (((void **)object)[word] == type) return (struct type_fields *)((void **)type + word + 1);
-  return NULL;
+  for (size_t word = 0; word < PYTHON_MAX_HEAD_WORDS; word++)
+    if (((void **)object)[word] == type) return word + 1;
+  return 0;
+}
+
+static const struct type_fields *fields_of_type(void *object) {
+  size_t words = head_words(object);
+  return words ? (struct type_fields *)(((void ***)object)[words - 1] + words) : NULL;
+}
+
+bool python_wrap_fast_builtin(void *function, python_entry *entry, python_entry **original) {
+  enum { FASTCALL = 0x80 };
+  const struct type_fields *type = fields_of_type(function);
+  if (!type || strcmp(type->name, "builtin_function_or_method") != 0) return false;
+  struct python_function *definition = ((void **)function)[head_words(function)];
+  void **slot = (void **)&definition->call;
+  if (definition->flags != (FASTCALL | PYTHON_KEYWORDS)) return false;
+  if (*slot == entry) return true;
+  *original = *slot;
+  PUBLISH(*slot, entry);
+  return true;
 }
 
 bool python_divert(void *function, python_entry *entry, python_entry **original) {
@@ -84,19 +101,45 @@ bool python_settle(void) {
   return !python_api.PyErr_Occurred();
 }
 
+void *python_apply_unseen(void *function, void *arguments, void *keywords) {
+  bool hides = python_layout.is_checked;
+  if (hides) add_to_tracing(1);
+  void *result = python_api.PyObject_Call(function, arguments, keywords);
+  if (!result) python_settle();
+  if (hides) add_to_tracing(-1);
+  return result;
+}
+
+static void *call_with_values(void *function, const char *format, va_list values) {
+  void *arguments = python_api.Py_VaBuildValue(format, values);
+  void *result = arguments ? python_apply_unseen(function, arguments, NULL) : NULL;
+  python_api.Py_DecRef(arguments);
+  return result;
+}
+
 void *python_call_unseen(void *function, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  void *arguments = python_api.Py_VaBuildValue(format, values);
+  void *result = call_with_values(function, format, values);
   va_end(values);
-  if (!arguments) return NULL;
-  bool hides = python_layout.is_checked;
-  if (hides) add_to_tracing(1);
-  void *result = python_api.PyObject_Call(function, arguments, NULL);
-  if (!result) python_settle();
-  if (hides) add_to_tracing(-1);
-  python_api.Py_DecRef(arguments);
   return result;
+}
+
+void *python_call_after(void *result, void *function, const char *format, ...) {
+  void *error = result ? NULL : take_exception();
+  va_list values;
+  va_start(values, format);
+  python_api.Py_DecRef(call_with_values(function, format, values));
+  va_end(values);
+  if (!python_api.PyErr_Occurred()) {
+    if (error) raise_again(error);
+    return result;
+  }
+  void *interruption = take_exception();
+  if (error) python_api.PyException_SetContext(interruption, error);
+  python_api.Py_DecRef(result);
+  raise_again(interruption);
+  return NULL;
 }
 
 static void (*pause_job)(void);
@@ -110,27 +153,14 @@ void python_pause(void) {
 
 enum { BEFORE, CALL, AFTER };
 
-/* Returns false if an exception of the program's has interrupted it. */
-static bool run_part(void *parts, ssize_t part, const char *format, void *value) {
-  python_api.Py_DecRef(python_call_unseen(python_api.PyTuple_GetItem(parts, part), format, value));
-  return !python_api.PyErr_Occurred();
-}
-
 static void *call_between(void *parts, void *arguments, void *keywords) {
   python_pause();
-  if (!run_part(parts, BEFORE, "O", arguments)) return NULL;
+  python_api.Py_DecRef(
+      python_apply_unseen(python_api.PyTuple_GetItem(parts, BEFORE), arguments, NULL));
+  if (python_api.PyErr_Occurred()) return NULL;
   void *result =
       python_api.PyObject_Call(python_api.PyTuple_GetItem(parts, CALL), arguments, keywords);
-  void *error = result ? NULL : take_exception();
-  if (run_part(parts, AFTER, "(N)", python_api.Py_BuildValue("i", result != NULL))) {
-    if (error) raise_again(error);
-    return result;
-  }
-  void *interruption = take_exception();
-  if (error) python_api.PyException_SetContext(interruption, error);
-  python_api.Py_DecRef(result);
-  raise_again(interruption);
-  return NULL;
+  return python_call_after(result, python_api.PyTuple_GetItem(parts, AFTER), "(i)", result != NULL);
 }
 
 void *python_around(void *self, void *parts) {

@@ -16,9 +16,18 @@ static inline size_t python_argument_count(size_t count) { return count & SIZE_M
  */
 bool python_divert(void *function, python_entry *entry, python_entry **original);
 
+/* Like python_divert, for a built-in function or bound method that takes its arguments as an array.
+ * `entry` gets its `self` first, and serves all objects of its class. */
+bool python_wrap_fast_builtin(void *function, python_entry *entry, python_entry **original);
+
 /* Calls a function of memspy's own, out of sight of the program's profiler, tracer or debugger.
  * `format` is Py_BuildValue's, and must make a tuple. If it gives NULL, python_settle has run. */
 void *python_call_unseen(void *function, const char *format, ...);
+void *python_apply_unseen(void *function, void *arguments, void *keywords);
+
+/* python_call_unseen, after a call of the program's that gave `result`, or NULL with an exception.
+ * Gives the same, unless another exception of the program's comes in between. */
+void *python_call_after(void *result, void *function, const char *format, ...);
 
 /* After memspy's own code has run: drops the exception that is set, unless it is the program's,
  * such as one from a signal handler. Returns false if one is left. */

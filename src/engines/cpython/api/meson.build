@@ -1,2 +1,2 @@
-preload_sources += files('api.c', 'calls.c', 'instances.c', 'layouts.c', 'scripts.c')
+preload_sources += files('api.c', 'calls.c', 'instances.c', 'layouts.c', 'scripts.c', 'stand_ins.c')
 python_scripts += files('_memspy.py')

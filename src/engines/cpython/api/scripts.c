@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engines/cpython/api/calls.h"
+#include "engines/cpython/api/stand_ins.h"
 #include "engines/cpython/stacks/format.h"
 
 static const struct script {
@@ -41,6 +42,14 @@ static void *code_of(void *self, void *path) {
   return text ? compile(text) : NULL;
 }
 
+static void *table_of(void *self, void *name) {
+  (void)self;
+  const char *text = python_api.PyUnicode_AsUTF8(name);
+  for (const struct script_functions *const *at = script_functions; text && *at; at++)
+    if (strcmp((*at)->name, text) == 0) return python_run("", (*at)->functions);
+  return text ? python_api.PyDict_New() : NULL;
+}
+
 /* The X of each script _memspy_for_X.py, as one text with spaces between them. */
 static void list_awaited(char *names, size_t capacity) {
   for (size_t i = 0, used = 0; i < COUNT_OF(scripts) && used < capacity; i++) {
@@ -56,9 +65,12 @@ void *python_start_scripts(python_call *at_exit) {
                                                {"around", python_around, PYTHON_VARARGS},
                                                {"code_of", code_of, PYTHON_ONE_ARGUMENT},
                                                {"source_of", source_of, PYTHON_ONE_ARGUMENT},
+                                               {"stand_in", python_stand_in, PYTHON_VARARGS},
+                                               {"table_of", table_of, PYTHON_ONE_ARGUMENT},
                                                {0}};
   functions[0].call = at_exit;
   python_set_judge(NULL);
+  python_stand_ins_restart();
   void *module = python_api.PyImport_AddModule("_memspy");
   void *globals = module ? python_api.PyModule_GetDict(module) : NULL;
   void *code = globals && python_define(globals, functions) ? compile("_memspy.py") : NULL;

@@ -7,3 +7,18 @@
 /* Runs _memspy.py, which serves the rest and registers `at_exit`. Returns the standard library's
  * folder as a new bytes object, or NULL with an exception set. */
 void *python_start_scripts(python_call *at_exit);
+
+/* An engine's functions in C, which its scripts get from `functions_of(name)`. */
+struct script_functions {
+  const char *name;
+  const struct python_function *functions; /* ends with a NULL name */
+};
+
+/* engines/script_functions.c defines it. It ends with NULL. */
+extern const struct script_functions *const script_functions[];
+
+/* For such a function that takes its arguments as a tuple. */
+#define FOR_PYTHON(name) static void *name(__attribute__((unused)) void *self, void *arguments)
+#define TAKE(...) \
+  if (!python_api.PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
+#define NONE python_api.Py_BuildValue("")

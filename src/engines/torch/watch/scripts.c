@@ -1,4 +1,6 @@
 /* The functions in C that the Python scripts of this folder call. */
+#include "engines/cpython/api/scripts.h"
+
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "facts/facts.h"
@@ -7,12 +9,6 @@
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
 #include "record/threads/guard.h"
-
-/* A function for Python that takes its arguments as a tuple. */
-#define FOR_PYTHON(name) static void *name(__attribute__((unused)) void *self, void *arguments)
-#define TAKE(...) \
-  if (!python_api.PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
-#define NONE python_api.Py_BuildValue("")
 
 /* Whether layers are to be named. */
 FOR_PYTHON(may_attach) {

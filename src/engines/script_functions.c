@@ -1,0 +1,6 @@
+/* The engines whose Python scripts call functions in C. */
+#include "engines/cpython/api/scripts.h"
+
+extern const struct script_functions servers_functions;
+
+const struct script_functions *const script_functions[] = {&servers_functions, NULL};

@@ -1,0 +1,7 @@
+preload_sources += files('contexts.c', 'requests.c')
+python_scripts += files(
+  '_memspy_for_django.py',
+  '_memspy_for_flask.py',
+  '_memspy_for_starlette.py',
+  '_memspy_requests.py',
+)

@@ -1,0 +1,223 @@
+/* A request from its start to its end: the functions in C that this folder's scripts call. Its end
+ * is all in C, because it may come in a weak reference's callback, where Python would drop what a
+ * signal handler raises. */
+#include <string.h>
+
+#include "base/sys.h"
+#include "engines/cpython/api/scripts.h"
+#include "engines/servers/watch/contexts.h"
+#include "facts/facts.h"
+#include "record/ledger/notes.h"
+#include "record/ledger/state.h"
+#include "record/threads/guard.h"
+
+static struct request *request_in(void *holder) {
+  return holder ? (struct request *)python_api.PyBytes_AsString(holder) : NULL;
+}
+
+/* The current context keeps it alive. */
+static void *open_holder(void) {
+  void *holder = contexts_request();
+  python_api.Py_DecRef(holder);
+  return holder && LOAD(request_in(holder)->is_open) ? holder : NULL;
+}
+
+/* A client may send any word as the method. */
+static const char *known_method(const char *method) {
+  static const char *const methods[] = {"GET",     "POST",  "PUT",   "PATCH",   "DELETE",   "HEAD",
+                                        "OPTIONS", "QUERY", "TRACE", "CONNECT", "WEBSOCKET"};
+  for (size_t i = 0; i < COUNT_OF(methods); i++)
+    if (strcmp(method, methods[i]) == 0) return methods[i];
+  return "OTHER";
+}
+
+static void *open_request(const struct request *request) {
+  void *holder = python_api.PyBytes_FromStringAndSize((const char *)request, sizeof *request);
+  if (holder && contexts_set_request(holder)) {
+    contexts_follow();
+    return holder;
+  }
+  python_api.Py_DecRef(holder);
+  return NULL;
+}
+
+static void close_request(void *holder) {
+  struct request *request = request_in(holder);
+  if (!__atomic_exchange_n(&request->is_open, false, __ATOMIC_RELAXED)) return;
+  contexts_follow();
+  if (request->is_step) GUARDED(guard) {
+      facts_end_request(guard.thread, LOAD(request->route),
+                        sys_clock_ns(CLOCK_MONOTONIC) - request->start_ns);
+    }
+  python_api.Py_DecRef(request->body_watch); /* this may free the request */
+}
+
+/* begin(method, is_step, is_wsgi, may_be_mounted). Gives None inside an application that only
+ * passes its request on to this one. */
+FOR_PYTHON(begin) {
+  const char *method;
+  int is_step, is_wsgi, may_be_mounted;
+  TAKE("sppp", &method, &is_step, &is_wsgi, &may_be_mounted);
+  void *holder = open_holder();
+  const struct request *outer = request_in(holder);
+  if (outer && outer->is_wsgi && outer->body) {
+    close_request(holder); /* the server has not closed the last response */
+    outer = NULL;
+  }
+  if (outer && may_be_mounted && !LOAD(outer->is_routed)) return NONE;
+  if (is_step) GUARDED(guard) facts_begin_request();
+  return open_request(&(struct request){.route_before = outer ? LOAD(outer->route) : NULL,
+                                        .is_open = true,
+                                        .is_step = is_step,
+                                        .is_wsgi = is_wsgi,
+                                        .start_ns = sys_clock_ns(CLOCK_MONOTONIC),
+                                        .method = known_method(method)});
+}
+
+static void *on_body_freed(void *holder, void *watch) {
+  (void)watch;
+  close_request(holder);
+  return NONE;
+}
+
+/* end_with(request, body). It ends when `body` is freed or closed, or now if that cannot be seen.
+ * The body is never wrapped: servers look at its type. */
+FOR_PYTHON(end_with) {
+  static const struct python_function freed = {"end", on_body_freed, PYTHON_ONE_ARGUMENT};
+  void *holder, *body;
+  TAKE("SO", &holder, &body);
+  struct request *request = request_in(holder);
+  if (body != python_api.none && !request->body && LOAD(request->is_open)) {
+    void *callback = python_api.PyCFunction_NewEx(&freed, holder, NULL);
+    request->body = body;
+    request->body_watch = callback ? python_api.PyWeakref_NewRef(body, callback) : NULL;
+    python_api.Py_DecRef(callback);
+    if (request->body_watch) return NONE;
+    python_api.PyErr_Clear(); /* no code of the program's has run */
+  }
+  close_request(holder);
+  return NONE;
+}
+
+/* closing(body). Gives the request that ends with it, or None. */
+FOR_PYTHON(closing) {
+  void *body, *holder = open_holder();
+  TAKE("O", &body);
+  return holder && request_in(holder)->body == body ? python_api.Py_BuildValue("O", holder) : NONE;
+}
+
+static void append(char *text, size_t capacity, const char *more) {
+  size_t used = strlen(text), length = strnlen(more, capacity - 1 - used);
+  memcpy(text + used, more, length);
+  text[used + length] = 0;
+}
+
+/* The request that has yet to find its route. */
+static struct request *unrouted(void) {
+  struct request *request = request_in(open_holder());
+  return request && !LOAD(request->is_routed) ? request : NULL;
+}
+
+/* route(pattern, is_final). The pattern is None if no route matched. */
+FOR_PYTHON(route) {
+  const char *pattern;
+  int is_final;
+  TAKE("zp", &pattern, &is_final);
+  struct request *request = unrouted();
+  if (!request) return NONE;
+  char name[2 * CAPTURE_MAX_NAME] = "";
+  append(name, sizeof name, request->method);
+  append(name, sizeof name, " ");
+  if (pattern) append(name, sizeof name, request->prefix);
+  append(name, sizeof name, pattern ? pattern : "(no route)");
+  GUARDED(guard) STORE(request->route, facts_route(guard.thread, name));
+  STORE(request->is_routed, is_final);
+  contexts_follow();
+  return NONE;
+}
+
+FOR_PYTHON(mount) {
+  const char *pattern;
+  TAKE("s", &pattern);
+  struct request *request = unrouted();
+  if (request) append(request->prefix, sizeof request->prefix, pattern);
+  return NONE;
+}
+
+/* This thread's route as a number for `borrow`, or 0. */
+FOR_PYTHON(lend) {
+  TAKE("");
+  return python_api.Py_BuildValue("I", contexts_shown() ? contexts_shown()->id : 0);
+}
+
+/* Begins work for a route that is no request of its own. `end_with` ends it. */
+FOR_PYTHON(borrow) {
+  unsigned id;
+  TAKE("I", &id);
+  struct request request = {.is_open = true, .is_routed = true};
+  GUARDED(guard) request.route = ops_by_id(id);
+  return open_request(&request);
+}
+
+static void *on_switch(void *next, void *arguments) {
+  contexts_follow();
+  return next == python_api.none ? NONE : python_api.PyObject_Call(next, arguments, NULL);
+}
+
+/* follower(next). Gives a function that follows the current context, and then calls `next`. */
+FOR_PYTHON(follower) {
+  static const struct python_function follow = {"follow", on_switch, PYTHON_VARARGS};
+  void *next;
+  TAKE("O", &next);
+  return python_api.PyCFunction_NewEx(&follow, next, NULL);
+}
+
+FOR_PYTHON(is_wanted) {
+  bool wanted = false;
+  TAKE("");
+  GUARDED(guard) wanted = recorder_has(FEATURE_ROUTES);
+  return python_api.Py_BuildValue("i", wanted);
+}
+
+FOR_PYTHON(watch_contexts) {
+  TAKE("");
+  bool is_watched = contexts_watch();
+  return python_api.PyErr_Occurred() ? NULL : python_api.Py_BuildValue("i", is_watched);
+}
+
+/* watch_module(a type that an extension module defines) */
+FOR_PYTHON(watch_module) {
+  void *type;
+  TAKE("O", &type);
+  return python_api.Py_BuildValue("i", contexts_watch_module(type));
+}
+
+FOR_PYTHON(attached) {
+  const char *name;
+  TAKE("s", &name);
+  GUARDED(guard) notes_attached("%s routes", name);
+  return NONE;
+}
+
+FOR_PYTHON(warn) {
+  const char *reason;
+  TAKE("s", &reason);
+  GUARDED(guard) notes_warn("routes_unnamed", "Some or all routes are not named: %s.", reason);
+  return NONE;
+}
+
+const struct script_functions servers_functions = {
+    "servers", (const struct python_function[]){{"attached", attached, PYTHON_VARARGS},
+                                                {"begin", begin, PYTHON_VARARGS},
+                                                {"borrow", borrow, PYTHON_VARARGS},
+                                                {"closing", closing, PYTHON_VARARGS},
+                                                {"end_with", end_with, PYTHON_VARARGS},
+                                                {"follower", follower, PYTHON_VARARGS},
+                                                {"is_wanted", is_wanted, PYTHON_VARARGS},
+                                                {"lend", lend, PYTHON_VARARGS},
+                                                {"mount", mount, PYTHON_VARARGS},
+                                                {"route", route, PYTHON_VARARGS},
+                                                {"warn", warn, PYTHON_VARARGS},
+                                                {"watch_contexts", watch_contexts, PYTHON_VARARGS},
+                                                {"watch_module", watch_module, PYTHON_VARARGS},
+                                                {0}}};
