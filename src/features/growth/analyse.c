@@ -190,6 +190,8 @@ static struct samples find_samples(const struct search *search) {
  * tell, and the bytes that those samples stand for: the variance of the sum goes by them. */
 struct others {
   int64_t gain, sampled_bytes;
+  bool
+      has_old_line; /* one of those left out gained less than it had, as the tail of a cache does */
 };
 
 /* The first look of a rise by which half of its work was done. */
@@ -220,6 +222,7 @@ static struct others find_others(const struct search *search, const struct rise 
     bool may_leak =
         doubts && is_open && first < in.bytes[middle] && late > 0 &&
         2 * late + 3 * report_sampling_error(search->space->sites, last - first) > last - first;
+    others.has_old_line |= may_leak && samples >= TELLING_SAMPLES && first > last - first;
     if (first == last ||
         (!((*line->parts)->site & SITE_IMPORT) && (samples < TELLING_SAMPLES || may_leak)))
       continue;
@@ -333,6 +336,27 @@ static bool judge_rests(const struct search *search, struct group *rests) {
   return true;
 }
 
+/* What other lines loaded first, imports above all, may dwarf a leak that has too few samples for a
+ * verdict. So the rests are judged once more, from the look at which those lines came to rest. */
+static bool judge_rests_after_loading(const struct search *search, const struct group *rests) {
+  const struct run_phase *phase = &search->judging->phase;
+  struct group later = *rests;
+  struct rise rise = {.start = phase->looks[0], .last = phase->looks[0]};
+  for (size_t at = rise.start; at <= phase->looks[phase->count - 1]; at++)
+    if (rests->bytes[at] > rests->bytes[rise.last]) rise.last = at;
+  for (; rise.start + MIN_FAINT_STAIRS < rise.last; rise.start++) {
+    int64_t gain = rests->bytes[rise.last] - rests->bytes[rise.start];
+    if (!floor_is_notable(gain, 0)) break;
+    struct others others = find_others(search, &rise, rise.start, true);
+    if (others.has_old_line) continue;
+    if (others.gain + report_sampling_error(search->space->sites, others.sampled_bytes) > gain / 16)
+      continue;
+    for (size_t at = 0; at < rise.start; at++) later.bytes[at] = rests->bytes[rise.start];
+    return rise.start > phase->looks[0] && judge_rests(search, &later);
+  }
+  return false;
+}
+
 static void judge_exact(struct judging *judging, struct group *group) {
   if (group->rise.finding == FINDING_UNSURE)
     growth_add_doubt(judging, (*group->parts)->space->name, &group->rise);
@@ -395,7 +419,8 @@ static void judge_space(struct judging *judging, const struct report_space *spac
     if (part->space != space || part->site || (part->op && part->op->startup)) continue;
     struct group rest = {0};
     growth_add_to_group(arena, &rest, part);
-    if ((search.only = part->op) && judge_rests(&search, &rest)) {
+    if ((search.only = part->op) &&
+        (judge_rests(&search, &rest) || judge_rests_after_loading(&search, &rest))) {
       search.is_taken[part->op - space->ops] = true;
     } else {
       growth_add_to_group(arena, &left, part);

@@ -358,11 +358,25 @@ static enum leak_finding judge_by_work(const struct flight *flight, struct stret
   return then_waited && was_flat_out ? FINDING_UNSURE : FINDING_LEAK;
 }
 
+/* Without rounds, a line's leak pauses while other lines load. Its earlier stairs belong to it if
+ * they are like the later ones. */
+static size_t resume_from(const struct flight *flight, struct stretch stretch) {
+  size_t base = stretch.base, steepest = stretch.top, highest = stretch.top;
+  for (size_t i = base + 2; i < stretch.top; i++) {
+    if (is_steeper(flight, i, steepest, 1)) steepest = i;
+    if (height(flight, i) > height(flight, highest)) highest = i;
+  }
+  while (base && height(flight, base) <= 4 * height(flight, highest) &&
+         !is_steeper(flight, base, steepest, 2))
+    base--;
+  return base;
+}
+
 /* A warm-up at the foot of the stairs is far steeper than any of their later half. Without rounds
  * that shows only in the time, since loading does not pause. Idling may come before the last
  * stairs. */
 static size_t skip_warm_up(struct flight flight, struct stretch stretch) {
-  if (flight.phase->kind == BY_WORK && !flight.rise->is_mixed) return stretch.base;
+  if (flight.phase->kind == BY_WORK && !flight.rise->is_mixed) return resume_from(&flight, stretch);
   if (flight.phase->kind == BY_WORK) flight.clock = WORK_WALL_NS;
   int64_t middle =
       (position(&flight, stretch.base + 1) + position(&flight, stretch.top - FEW_STAIRS / 2)) / 2;

@@ -48,9 +48,9 @@ static struct seen { int64_t bytes, high, next_high; } seen[SPACE_MAX_SPACES];
 /* Under the lock. */
 static struct state {
   struct work last;
-  int64_t climb_at_rest; /* when a look last found none */
-  int64_t renewed_ns;
-  bool is_from_nothing; /* the process has not been forked or reset */
+  int64_t climb_at_rest;        /* when a look last found none */
+  int64_t awake_ns, renewed_ns; /* by the wall clock, less the long pauses between looks */
+  bool is_from_nothing;         /* the process has not been forked or reset */
   int64_t told_bytes, told_at_ns, rise_began_ns;
 } state;
 
@@ -104,8 +104,9 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   int64_t steps = now->on[WORK_STEPS], climb = now->on[WORK_CLIMB];
   int64_t batches = LOAD(counts.batches), ticks = LOAD(counts.ticks);
   if (climb == state.last.on[WORK_CLIMB]) state.climb_at_rest = climb;
-  if (now->on[WORK_WALL_NS] - state.renewed_ns > now->on[WORK_WALL_NS] / RECENT_SHARE) {
-    state.renewed_ns = now->on[WORK_WALL_NS];
+  state.awake_ns += LESSER(now->on[WORK_WALL_NS] - state.last.on[WORK_WALL_NS], MAX_WALL_NS);
+  if (state.awake_ns - state.renewed_ns > state.awake_ns / RECENT_SHARE) {
+    state.renewed_ns = state.awake_ns;
     for (uint32_t id = 0; space_by_id(id); id++) {
       STORE(seen[id].high, LOAD(seen[id].next_high));
       STORE(seen[id].next_high, LOAD(seen[id].bytes));
@@ -115,8 +116,7 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   STORE(counts.next_batch, batches + looks_stride(batches, 1));
   STORE(counts.next_tick, ticks + looks_stride(ticks, LOAD(counts.usual_ticks) / 4 + MIN_TICKS));
   STORE(counts.next_climb, climb + looks_stride(climb - state.climb_at_rest, MIN_CLIMB_BYTES));
-  STORE(counts.next_ns,
-        now_ns + LESSER(looks_stride(now->on[WORK_WALL_NS], MIN_WALL_NS), MAX_WALL_NS));
+  STORE(counts.next_ns, now_ns + LESSER(looks_stride(state.awake_ns, MIN_WALL_NS), MAX_WALL_NS));
 }
 
 /* Under the lock. */

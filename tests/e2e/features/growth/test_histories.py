@@ -1,6 +1,6 @@
 """Seeded programs that mix a leak, or none, with loading, caches, sawteeth, noise and idling.
 
-HISTORIES=2000 scripts/test --no-unit -s tests/e2e/features/growth/test_histories.py gives the rates.
+HISTORIES=600 scripts/test --no-unit -s tests/e2e/features/growth/test_histories.py gives the rates.
 """
 
 import collections
@@ -59,7 +59,9 @@ def outcomes(seed):
     if leaks:
         actors.insert(slot, leak(rng, rounds))
     words = [rounds, has_steps, rng.randint(0, 1), *(",".join(map(str, each)) for each in actors)]
-    run_watched([build(SOURCE), *words], MEMSPY_CAPTURE=str(seed), MEMSPY_REPORT="off")
+    # No block is written, and by the program's own clock each walk over the pages would be free.
+    quick = {"MEMSPY_REPORT": "off", "MEMSPY_DISABLE": "resident"}
+    run_watched([build(SOURCE), *words], MEMSPY_CAPTURE=str(seed), **quick)
     (process,) = captured(str(seed))
     found = {each["line"]: each["grown_bytes"] for each in process["leaks"]}
     wrong = []

@@ -114,6 +114,14 @@ def test_a_block_that_is_kept_after_the_last_step_counts():
     assert process["leaks"][0]["grown_bytes"] == pytest.approx(48 * MIB, rel=0.01)
 
 
+def test_a_small_leak_is_found_after_larger_imports():
+    Path("tables.py").write_text("rows = [bytes(2000) for _ in range(20_000)]\n")
+    loop = "for _ in range(150):\n    kept.append(bytes(20_000))\n    time.sleep(0.01)\n"
+    (process,) = record_python(f"import tables, time\nkept = []\n{loop}")
+    (leak,) = process["leaks"]
+    assert leak["grown_bytes"] == pytest.approx(150 * 20_000, rel=0.15)
+
+
 def test_memory_from_raw_system_calls_is_judged_by_rss():
     (leak,) = record("own_system_calls")["leaks"]
     assert pick(leak, "space", "line") == ("rss", None)
