@@ -118,6 +118,14 @@ static void cut_out_jump(const struct flight *flight) {
   for (size_t i = jump; i < rise->stair_count; i++) rise->stairs[i].bytes -= excess;
 }
 
+/* Whether the wait for a stair took longer than all the stairs between `base` and it. */
+static bool outlasts_the_rest(const struct flight *flight, size_t base, size_t stair,
+                              enum work_clock clock) {
+  const struct stair *stairs = flight->rise->stairs;
+  return spent(flight, stairs[stair - 1].look, stairs[stair].look, clock) >
+         spent(flight, stairs[base + 1].look, stairs[stair - 1].look, clock);
+}
+
 static struct stretch stretch_from(const struct flight *flight, size_t base) {
   const struct stair *stairs = flight->rise->stairs;
   struct stretch stretch = {base, base + 1, .shortest_wait = INT64_MAX / 4};
@@ -128,9 +136,11 @@ static struct stretch stretch_from(const struct flight *flight, size_t base) {
   int64_t wait = 0, noise = noise_since(flight, stretch.from); /* the floor of noise creeps up */
   for (size_t i = base + 1, below = base; i < flight->rise->stair_count; i++) {
     /* Without rounds, the last trifle may be seen only at the end, long after it was gained. */
+    bool is_late = width(flight, i) > 4 * stretch.longest_wait ||
+                   outlasts_the_rest(flight, base, i, WORK_ALLOCATED) ||
+                   outlasts_the_rest(flight, base, i, WORK_CPU_NS);
     if (flight->phase->kind == BY_WORK && i + 1 == flight->rise->stair_count &&
-        stretch.longest_wait && width(flight, i) > 4 * stretch.longest_wait &&
-        height(flight, i) < stretch.gain / 8)
+        stretch.longest_wait && is_late && height(flight, i) < stretch.gain / 8)
       break;
     stretch.top = i;
     if ((stairs[i].bytes - stairs[below].bytes) * DUST >= stretch.gain) {
@@ -348,6 +358,10 @@ static enum leak_finding judge_by_work(const struct flight *flight, struct stret
       went_on(flight, stretch, WORK_CPU_NS, 3, CHORES_CPU_NS / (is_brief ? 25 : 1)) ||
       went_on(flight, stretch, WORK_ALLOCATED, 3, 0))
     return FINDING_FLAT;
+  /* Light work counts too, if it lasts longer than the rise did. */
+  int64_t longest_ns = 0,
+          awake_ns = worked(flight, top, flight->rise->last, WORK_WALL_NS, &longest_ns);
+  if (awake_ns - longest_ns > GREATER(wall_ns, MIN_RISE_NS)) return FINDING_FLAT;
   bool then_waited =
       spent(flight, top, final_look(flight), WORK_WALL_NS) > GREATER(wall_ns, MIN_RISE_NS);
   if (is_brief) return is_large && is_many && !then_waited ? FINDING_UNSURE : FINDING_FLAT;

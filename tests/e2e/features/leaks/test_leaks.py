@@ -115,9 +115,9 @@ def test_a_block_that_is_kept_after_the_last_step_counts():
 
 
 def test_a_small_leak_is_found_after_larger_imports():
-    Path("tables.py").write_text("rows = [bytes(2000) for _ in range(20_000)]\n")
+    imports = "import asyncio, http.server, logging.handlers, pydoc, time, unittest.mock"
     loop = "for _ in range(150):\n    kept.append(bytes(20_000))\n    time.sleep(0.01)\n"
-    (process,) = record_python(f"import tables, time\nkept = []\n{loop}")
+    (process,) = record_python(f"{imports}\nkept = []\n{loop}")
     (leak,) = process["leaks"]
     assert leak["grown_bytes"] == pytest.approx(150 * 20_000, rel=0.15)
 
