@@ -56,8 +56,8 @@ static bool is_allocator(const void *caller) {
 /* Behind another malloc, the recorder must not be set up before the probe in startup.c. */
 static bool enter(struct guard *guard, const void *caller) {
   examine_allocator();
-  if (local.own_calls || local.pins_memory || !(LOAD(malloc_is_ours) || LOAD(constructed)) || is_allocator(caller) ||
-      !guard_enter(guard))
+  if (local.own_calls || local.pins_memory || !(LOAD(malloc_is_ours) || LOAD(constructed)) ||
+      is_allocator(caller) || !guard_enter(guard))
     return false;
   if (recorder_has(FEATURE_MMAP)) return true;
   guard_leave(guard);

@@ -20,7 +20,7 @@ from . import kit
 from .figures import Json
 
 Command = Sequence[str | Path]
-COMMAND_SECONDS = 90  # so that one that hangs leaves time for the others
+COMMAND_SECONDS = 90  # or a sixth of all the time, so that one that hangs leaves some for others
 # The machine's own choice of allocators would change what the checks expect.
 SETTINGS = ("MEMSPY_", "NVTX_INJECTION", "PYTORCH_", "XLA_PYTHON_CLIENT_")
 
@@ -47,6 +47,7 @@ class Runner:
         self.output = output
         self.memspy = scratch / "memspy"
         self.deadline = time.monotonic() + seconds
+        self.command_seconds = max(COMMAND_SECONDS, seconds / 6)
         self.is_double = False
         self.env = {
             name: text for name, text in os.environ.items() if not name.startswith(SETTINGS)
@@ -64,7 +65,7 @@ class Runner:
 
     def execute(self, kind: str, command: Command, **env: str) -> Path:
         """Returns the command's folder, which holds its stdout.txt and stderr.txt."""
-        seconds = min(self.deadline - time.monotonic(), COMMAND_SECONDS)
+        seconds = min(self.deadline - time.monotonic(), self.command_seconds)
         if seconds <= 0:
             raise OutOfTimeError("not run: the time for all checks was used up")
         self.commands += 1
@@ -86,9 +87,9 @@ class Runner:
         try:
             status = process.wait(seconds)
         except subprocess.TimeoutExpired:
-            if seconds < COMMAND_SECONDS:
+            if seconds < self.command_seconds:
                 raise OutOfTimeError("stopped: the time for all checks was used up") from None
-            raise RunError(f"it was stopped after {COMMAND_SECONDS} s") from None
+            raise RunError(f"it was stopped after {seconds:.0f} s") from None
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -9,9 +9,9 @@
 #include "loader/objects.h"
 
 /* How the file names of those libraries start. Without a driver, none of them can work. */
-static const char *const replaced[] = {"libcudart", "libcublas",   "libcudnn",    "libnccl",
-                                       "libcufft",  "libcusolver", "libcusparse", "libcurand",
- "libcupti"};
+static const char *const replaced[] = {"libcudart",   "libcublas", "libcudnn",
+                                       "libnccl",     "libcufft",  "libcusolver",
+                                       "libcusparse", "libcurand", "libcupti"};
 /* Parts of the names of their functions that need no device, and whose answers should be true. */
 static const char *const left_alone[] = {"Version", "GetProperty", "ErrorString", "ErrorName",
                                          "GetStatus"};

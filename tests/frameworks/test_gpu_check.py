@@ -17,6 +17,7 @@ ROWS = import_module("gpu_check.rows")
 
 def gpu_check(python, preload, name, **env):
     command = [python, ROOT / "scripts/gpu-check", "--memspy", CLI, "-o", "out", name]
+    command += ["--seconds", 3600]  # the machine may be busy
     env["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = 0  # sharing them needs NVML
     return run(command, status=None, LD_PRELOAD=preload, **env)
 

@@ -2,7 +2,7 @@
 
 To add one, write a generator of lines and name it in its file's CHECKS. Its workload is a function
 in workloads/, or a branch of workloads/program.cu. tests/frameworks/test_gpu_check.py runs every
-check whose name begins with "torch" on the doubles.
+check whose name begins with "torch", and "dry-run", on an emulated GPU.
 """
 
 from collections.abc import Callable

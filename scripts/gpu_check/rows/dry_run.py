@@ -29,7 +29,9 @@ def training(runner: Runner) -> Lines:
         ("the cache at its peak", space(process), "max_memory_reserved"),
     ):
         # A real cuDNN takes its workspaces from the cache, where the dry run only allows for them.
-        yield near(name, real[key], seen["peak_bytes"], real[key] // 100 + 2 * verdict["cudnn_bytes"])
+        yield near(
+            name, real[key], seen["peak_bytes"], real[key] // 100 + 2 * verdict["cudnn_bytes"]
+        )
     # The driver's figure is for the whole device, so this holds only where nothing else runs.
     needed = real["max_memory_reserved"] + real["outside_bytes"]
     yield figure("outside the cache, on the real GPU", real["outside_bytes"])

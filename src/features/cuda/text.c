@@ -138,7 +138,8 @@ void cuda_sum_up_space(struct page *page, const struct report_process *process,
                        const struct report_space *space, bool leads) {
   if (space->kind == SPACE_DEVICE_POOL && space->inside)
     space = report_find_space(process, space->inside);
-  if (!leads || !space || !space->device) return;
+  /* An emulated device's readings only repeat the verdict, up to its capacity. */
+  if (!leads || !space || !space->device || process->dry_run) return;
   const struct report_reading *failed = space->device->readings[READING_AT_FAILURE];
   const struct report_reading *reading = failed ? failed : space->device->readings[READING_FULLEST];
   if (reading)

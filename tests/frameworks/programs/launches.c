@@ -1,5 +1,5 @@
-/* Preloaded ahead of the small GPU, this passes the runtime's launches on to the driver, as the real
- * runtime does, so that memspy's hooks see them. */
+/* Preloaded ahead of the small GPU, this passes the runtime's launches on to the driver, as the
+ * real runtime does, so that memspy's hooks see them. */
 #include "../../e2e/features/cuda/programs/double.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

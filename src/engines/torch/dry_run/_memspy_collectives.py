@@ -86,7 +86,7 @@ def _is_in_a_batch() -> bool:
 
 
 class Collective:
-    """One call of an operator of c10d. Its first argument receives, and its second or first sends."""
+    """A call of c10d. Its first argument receives, and its second or first sends."""
 
     def __init__(self, operator: Operator, arguments: Arguments, options: Options) -> None:
         self._name = operator.name
@@ -146,7 +146,7 @@ class Collective:
             travels = is_of_one_size and sample.numel() <= MAX_FLOATS
         if name in ("send", "recv_") and (_stands_for_all or _is_in_a_batch()):
             travels = False
-        parcels = [None] * len(senders)
+        parcels: list[Parcel] = [None] * len(senders)
         if travels:
             members = distributed.get_process_group_ranks(group)
             ours = self._pack(inputs, group.size()) if is_sender or _stands_for_all else None
