@@ -162,8 +162,8 @@ def test_a_node_that_fails_leaves_nothing_open(case, python, models, model, flag
 def test_nodes_of_a_branch_and_names_of_any_length(case):
     _, process, _ = case(model="branches")
     pool = space(process, POOL)
-    assert op(pool, "choose", "branch", "Gather")["peak_bytes"] == HIDDEN
-    assert op(pool, "choose", "é" * 127, "ü" * 127)["peak_bytes"] == 2 * HIDDEN
+    assert op(pool, "choose", "If", "branch", "Gather")["peak_bytes"] == HIDDEN
+    assert op(pool, "choose", "If", "é" * 127, "ü" * 127)["peak_bytes"] == 2 * HIDDEN
 
 
 def test_external_weights_are_mapped(case):
@@ -177,7 +177,7 @@ def test_external_weights_are_mapped(case):
 def test_kept_outputs_are_a_leak_of_their_node(case):
     _, process, _ = case("runs=200", "leak")
     leak = process["leaks"][0]
-    assert (leak["space"], leak["path"]) == (POOL, ["Tanh"])
+    assert (leak["space"], leak["path"]) == (POOL, ["graph", "Tanh"])
     assert "memory_pattern" not in advice(process)
 
 

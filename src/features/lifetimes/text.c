@@ -17,7 +17,7 @@ static const char *name_of(struct arena *arena, const struct report_blocks *bloc
   const char *name = blocks->name;
   size_t depth = blocks->path.depth;
   if (name && blocks->role && strcmp(blocks->role, report_role_names[ROLE_ACTIVATIONS]) == 0 &&
-      depth > 1 && strcmp(blocks->path.names[depth - 1], name) != 0)
+      depth > 1 && !strstr(name, blocks->path.names[depth - 1]))
     return arena_printf(arena, "%s" REPORT_PATH_JOINER "%s", name, blocks->path.names[depth - 1]);
   return name;
 }

@@ -11,7 +11,9 @@
 struct ggml_queries ggml;
 static bool has_hooks;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define EACH_HOOK(hook) for (struct llama_hook *hook = llama_hooks; (hook)->name; (hook)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_loaded(const struct llama_hook *hook) {
   const struct link_map *object = hook->real ? symbols_object_at(hook->real) : NULL;

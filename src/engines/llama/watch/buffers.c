@@ -22,9 +22,9 @@ static struct {
   } slots[MAX_BUFFERS];
 } known;
 
-#define EACH_SLOT(at)                                                   \
-  for (struct slot *at = known.slots; (at) < known.slots + known.count; \
-       (at)++) /* NOLINT(bugprone-macro-parentheses) */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
+#define EACH_SLOT(at) for (struct slot *at = known.slots; at < known.slots + known.count; at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Takes the lock. */
 static struct slot *lock_and_find(const void *handle) {

@@ -23,9 +23,11 @@ void ggml_describe(const void *tensor, const void *buffer, struct capture_ggml_t
   strncpy(described->type, ggml.ggml_type_name(start->type), sizeof described->type - 1);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define EACH_KEPT(at, buffer)                               \
   for (struct capture_ggml_tensors *at = (buffer)->tensors; \
        (at) < (buffer)->tensors + GGML_KEPT_TENSORS; (at)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static size_t number_length(const char *text) { return strspn(text, "0123456789*"); }
 

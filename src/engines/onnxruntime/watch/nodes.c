@@ -1,5 +1,6 @@
 /* Makes each node a tag while its kernel computes. A node's name is a path, as exporters write it:
- * "/encoder/layer.0/attention/Add" is the operator Add of the layer encoder.layer.0.attention. */
+ * "/encoder/layer.0/attention/Add" is the operator Add of the layer encoder.layer.0.attention. A
+ * node with a plain name, such as "conv1", is a layer by itself. */
 #include <string.h>
 
 #include "base/utf8.h"
@@ -43,19 +44,19 @@ static struct text read_string(const char *const *string) {
 
 /* A kernel holds its OpKernelInfo, or a pointer to it. That begins with a pointer into itself, and
  * then has its Node, which begins with an index, a name and the type of its operator. */
-static struct text name_of(const void *const *kernel) {
+static bool read_node(const void *const *kernel, struct text *name, struct text *type) {
   enum { NODE_BYTES = 128 };
   const void *const *info = kernel + 1;
   if ((uintptr_t)*info - (uintptr_t)kernel >= block_bytes(kernel)) {
     info = *info;
     size_t bytes = block_bytes(info);
-    if (bytes < 2 * sizeof *info || (uintptr_t)*info - (uintptr_t)info >= bytes)
-      return (struct text){0};
+    if (bytes < 2 * sizeof *info || (uintptr_t)*info - (uintptr_t)info >= bytes) return false;
   }
   const char *const *node = info[1];
-  if (block_bytes(node) < NODE_BYTES) return (struct text){0};
-  struct text name = read_string(node + 1);
-  return name.start && !name.length ? read_string(node + 1 + name.words) : name;
+  if (block_bytes(node) < NODE_BYTES) return false;
+  *name = read_string(node + 1);
+  *type = read_string(node + 1 + name->words);
+  return name->start && type->length;
 }
 
 /* Joins the folders of `path` with dots, as PyTorch names its layers. Its exporter repeats the name
@@ -78,30 +79,34 @@ static void join_layer(const char *path, const char *end, char layer[CAPTURE_MAX
   layer[length] = 0;
 }
 
-/* Returns whether there is a layer, whose key is the next number. */
-static bool begin_tags(struct thread *thread, struct text name, uintptr_t key) {
+/* The layer's key is the number after `key`. Nodes that lie in no layer share one called "graph".
+ */
+static void begin_tags(struct thread *thread, struct text name, struct text type, uintptr_t key) {
   char part[CAPTURE_MAX_NAME + 1];
   const char *end = name.start + name.length;
-  while (end > name.start + 1 && end[-1] == '/') end--; /* some fused nodes end with one */
+  while (end > name.start && end[-1] == '/') end--; /* some fused nodes end with one */
   const char *last = end;
   while (last > name.start && last[-1] != '/') last--;
   join_layer(name.start, last, part);
-  bool has_layer = *part;
-  if (has_layer) facts_begin_tag(thread, TAG_LAYER, 0, part, key + 1);
+  const char *layer = part;
+  if (last == name.start) {
+    if (strcmp(name.start, type.start) != 0) layer = name.start;
+    last = type.start;
+    end = last + type.length;
+  }
+  facts_begin_tag(thread, TAG_LAYER, 0, *layer ? layer : "graph", key + 1);
   size_t length = utf8_cut(last, LESSER((size_t)(end - last), CAPTURE_MAX_NAME));
   memcpy(part, last, length);
   part[length] = 0;
-  facts_begin_tag(thread, TAG_OPERATOR, TAG_SUGGESTS | ROLE_ACTIVATIONS, part, key);
-  return has_layer;
+  facts_begin_tag(thread, TAG_OPERATOR, 0, part, key);
 }
 
-/* The lowest bit of an open node says that it has a layer too. */
 void ort_close_nodes(struct thread *thread, uintptr_t frame) {
-  while (ort_local.node_count && ort_local.nodes[ort_local.node_count - 1] / 2 <= frame / 2) {
-    uintptr_t node = ort_local.nodes[--ort_local.node_count];
+  while (ort_local.node_count && ort_local.nodes[ort_local.node_count - 1] <= frame) {
+    uintptr_t key = ort_local.nodes[--ort_local.node_count];
     ort_settle_request(thread);
-    facts_end_tag(thread, node / 2 * 2);
-    if (node % 2) facts_end_tag(thread, node);
+    facts_end_tag(thread, key);
+    facts_end_tag(thread, key + 1);
     ort_local.node_name = NULL;
   }
 }
@@ -110,16 +115,17 @@ static void begin_node(struct thread *thread, const void *kernel, uintptr_t fram
   ort_close_nodes(thread, frame);
   ort_local.awaits_first_node = false;
   if (ort_local.node_count == ORT_MAX_OPEN_NODES) return;
-  struct text name = name_of(kernel);
-  if (UNLIKELY(!name.length)) {
+  struct text name, type;
+  if (UNLIKELY(!read_node(kernel, &name, &type))) {
     static bool has_warned;
     if (!__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
       notes_warn("operators_unnamed",
                  "Some of ONNX Runtime's nodes are not named: memspy could not read their names.");
-    name = (struct text){"node", strlen("node")};
+    name = type = (struct text){"node", strlen("node")};
   }
-  ort_local.nodes[ort_local.node_count++] = frame + begin_tags(thread, name, frame);
-  ort_local.node_name = name.start;
+  begin_tags(thread, name, type, frame);
+  ort_local.nodes[ort_local.node_count++] = frame;
+  ort_local.node_name = name.length ? name.start : type.start;
 }
 
 /* Kernels also run while a session is made, to fold constants. Their results are weights. */
