@@ -106,10 +106,14 @@ static void say(struct arena *arena, const char *sentence) {
   say_plainly(arena_printf(arena, "memspy: %s\n", utf8_printable(arena, sentence)));
 }
 
+/* Gives ENOENT for a process that writes no report. The first one of each rank always does. */
+static int check_notable(struct arena *arena, struct report_process *process, void *unused) {
+  (void)arena, (void)unused;
+  return process->pid != recorder.origin.leader_pid && report_is_minor(process) ? ENOENT : 0;
+}
+
 static int deliver(struct arena *arena, struct report_process *process, void *unused) {
-  (void)unused;
-  /* The first process of each rank always reports. */
-  if (process->pid != recorder.origin.leader_pid && report_is_minor(process)) return 0;
+  if (check_notable(arena, process, unused)) return 0;
   if (*recorder.options.report) {
     const char *path = self_report_expand(arena, recorder.options.report, true);
     if (*path != '/' && *recorder.origin.folder)
@@ -137,7 +141,10 @@ static void finish(void) {
   if (!recorder_is_ours()) return;
   recorder_mark(CAPTURE_EXITED);
   fetch_lines();
-  if (is_wanted() && !sys_is_restricted() && self_report_named_with(deliver, NULL) == ENOMEM)
+  if (!is_wanted() || sys_is_restricted()) return;
+  /* Most small children write no report, and it takes no names to tell which. */
+  if (!is_worth_lines() && self_report_with(check_notable, NULL) == ENOENT) return;
+  if (self_report_named_with(deliver, NULL) == ENOMEM)
     say_plainly("memspy: no memory is left for the report; use MEMSPY_CAPTURE.\n");
 }
 

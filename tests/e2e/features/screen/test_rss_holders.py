@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from scripted import flowed, record, table
 
-from harness import MIB, ROOT, build, captured, memspy, pick
+from harness import MIB, ROOT, build, captured, memspy, pick, watch
 
 SOURCE = Path(__file__).parent / "programs/holds.c"
 KINDS = ["heap", "small", "mapping", "file", "shared", "stack", "untouched", "reserved", "freed"]
@@ -100,6 +100,7 @@ def test_no_part_exceeds_its_whole(seed):
     assert process["rss_holders"]
     check_parts(process)
     assert len(text.splitlines()) <= 40
+    check_parts(watch([build(SOURCE), "heap=4", *words]))
 
 
 def test_nor_does_it_in_the_captures_of_earlier_releases():
