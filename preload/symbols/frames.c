@@ -58,9 +58,13 @@ static const struct report_frame *find_frames(struct binary *binary, uint64_t of
   if (answered) return answered;
   if (!binary->is_read) read_names(binary);
   *count = 1;
-  /* Every stack of the library's own capture is a site's, so the offset is there. */
-  return bsearch(&(struct report_frame){.offset = offset}, binary->frames, binary->frame_count,
-                 sizeof *binary->frames, by_offset);
+  struct report_frame *unnamed = ARENA_NEW(binary->arena, struct report_frame, 1);
+  *unnamed = (struct report_frame){.offset = offset, .line = REPORT_UNMEASURED};
+  const struct report_frame *named =
+      binary->frames
+          ? bsearch(unnamed, binary->frames, binary->frame_count, sizeof *named, by_offset)
+          : NULL;
+  return named ? named : unnamed;
 }
 
 static const struct frame_source source = {open_module, find_frames};

@@ -84,10 +84,9 @@ void screen_write_beneath(struct page *page, const struct report_process *proces
   if (line->place.file && strlen(where) > MAX_PLACE_BYTES)
     where = arena_printf(arena, "line %lld", (long long)line->place.line);
   /* The table of RSS may be of another moment, and have another figure for the line. */
-  PAGE_ROW(&table,
-           arena_printf(arena, "Beneath %s, at the peak of %s", where,
-                        space->source == SOURCE_MALLOC ? "the heap" : space->name),
-           number_bytes(whole).text, "share", "from");
+  const char *heading = arena_printf(arena, "Beneath %s (%s peak)", where, space->name);
+  page_add_row(&table, &(struct page_row){{heading, number_bytes(whole).text, "share", "from"},
+                                          .keeps_start = true});
   for (size_t i = 0; i < LESSER(rows.count, most_rows); i++) {
     const struct screen_holder *row = &rows.items[i];
     const struct report_place *place = row->place;
