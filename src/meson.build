@@ -53,6 +53,7 @@ record_sources = files(
   'guest/proc/origin.c',
   'guest/proc/own_memory.c',
   'guest/proc/quick_smaps.c',
+  'guest/proc/quick_unwind.c',
   'guest/proc/resident_pages.c',
   'guest/proc/smaps.c',
   'guest/proc/unwind.c',

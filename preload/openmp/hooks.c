@@ -8,6 +8,7 @@
 #include "record/ledger/notes.h"
 #include "record/recorder.h"
 #include "record/sites/sites.h"
+#include "record/threads/callers.h"
 #include "record/threads/guard.h"
 
 struct handover {
@@ -22,7 +23,7 @@ static bool offer_tag(struct handover *handover) {
   *handover = (struct handover){NULL, &local};
   GUARDED(guard) {
     if (recorder_has(FEATURE_OPENMP)) {
-      handover->op = guard.thread->tags.current;
+      handover->op = callers_op(guard.thread);
       handover->python_stack = sites_script_stack();
     }
     if (handover->op && !LOAD(noted)) {

@@ -12,6 +12,7 @@ extern const struct report_section job_section, stacks_section, lines_section, c
 // clang-format off
 const struct report_section *const feature_sections[] = {
     &job_section,
+    &budget_section,
     &stacks_section,
     &untouched_section,
     &lines_section,
@@ -29,7 +30,6 @@ const struct report_section *const feature_sections[] = {
     &growth_section,
     &fit_section,
     &dry_run_section,
-    &budget_section,
 };
 // clang-format on
 const size_t feature_section_count = COUNT_OF(feature_sections);

@@ -7,17 +7,24 @@ enum { NS_PER_URGENCY = 1000000 };
 
 static struct capture_budget before_start;
 static struct capture_budget *shown = &before_start;
-static int64_t share_ppm, paid_until_ns;
+static int64_t share_ppm, paid_until_ns, paid_until_cpu_ns;
+static int64_t (*read_cpu_ns)(void) = budget_process_cpu_ns;
 static struct account {
   int64_t debt_ns;
   int64_t rest_until_ns; /* of its routine work */
   bool is_routine;       /* the next piece to be charged */
 } accounts[CHORE_COUNT];
 
-void budget_start(struct capture_budget *record, int64_t now_ns) {
+/* The clocks of CPU time take a system call. */
+int64_t budget_process_cpu_ns(void) {
+  return sys_is_restricted() ? -1 : sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void budget_start(struct capture_budget *record, int64_t now_ns, int64_t (*cpu_clock)(void)) {
   for (size_t i = 0; i < CHORE_COUNT; i++) accounts[i] = (struct account){0};
   share_ppm = record->share_ppm;
   paid_until_ns = now_ns;
+  paid_until_cpu_ns = (read_cpu_ns = cpu_clock)();
   shown = record;
 }
 
@@ -41,8 +48,11 @@ static void pay_debts(int64_t now_ns) {
       !__atomic_compare_exchange_n(&paid_until_ns, &before_ns, now_ns, false, __ATOMIC_RELAXED,
                                    __ATOMIC_RELAXED))
     return;
-  int64_t earned_ns = (now_ns - before_ns) / OPTIONS_WHOLE_PPM * share_ppm +
-                      (now_ns - before_ns) % OPTIONS_WHOLE_PPM * share_ppm / OPTIONS_WHOLE_PPM;
+  int64_t run_ns = now_ns - before_ns, cpu_ns = read_cpu_ns();
+  int64_t cpu_before_ns = __atomic_exchange_n(&paid_until_cpu_ns, cpu_ns, __ATOMIC_RELAXED);
+  if (cpu_ns >= 0) run_ns = LESSER(run_ns, not_below_zero(cpu_ns - cpu_before_ns));
+  int64_t earned_ns = run_ns / OPTIONS_WHOLE_PPM * share_ppm +
+                      run_ns % OPTIONS_WHOLE_PPM * share_ppm / OPTIONS_WHOLE_PPM;
   for (size_t round = 0; earned_ns && round < CHORE_COUNT; round++)
     earned_ns = pay_equally(earned_ns);
 }
@@ -87,7 +97,6 @@ void budget_charge(enum chore chore, int64_t cost_ns) {
   budget_charge_at(chore, not_below_zero(cost_ns), sys_clock_ns(CLOCK_MONOTONIC_COARSE));
 }
 
-/* This clock takes a system call. */
 static int64_t cpu_now_ns(void) {
   return sys_is_restricted() ? 0 : sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }

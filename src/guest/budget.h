@@ -3,7 +3,8 @@
  *
  * Each kind of work, a chore, runs up a debt of CPU time. As the run goes on, MEMSPY_BUDGET's share
  * of its time pays the debts off, in equal parts. So a chore that is alone gets the whole share,
- * and none can starve another. Time that nobody used is not saved up.
+ * and none can starve another. Time that nobody used is not saved up, and time in which the program
+ * did not run earns nothing: work is no slower for coming after a pause, or on a busy machine.
  *
  * Call these inside a guard, so that a forked child does not write to its parent's record. Asking
  * for routine work needs none. Nothing here takes a lock. Threads that ask at the same moment may
@@ -15,8 +16,8 @@
 /* How much a piece of work matters: the debt, in milliseconds, up to which its chore may do it.
  * That head start is why a short run lacks nothing. Values in between are valid too. */
 enum urgency {
-  /* It only keeps a figure fresh, and could go on for ever. It gets no more than an equal part of
-   * the default share, however little the other chores take. */
+  /* It only keeps a figure fresh, and could go on for ever. It goes by the wall clock, and gets an
+   * equal part of the default share, however much or little the other chores take. */
   URGENCY_ROUTINE = 0,
   URGENCY_SPARE = 2,    /* it makes a figure a little better */
   URGENCY_USEFUL = 25,  /* without it, a figure is coarse */
@@ -24,8 +25,10 @@ enum urgency {
   URGENCY_VITAL = 500,  /* a verdict rests on it */
 };
 
+/* The process's CPU time, or -1 if it cannot be read. */
+int64_t budget_process_cpu_ns(void);
 /* Forgets the past. `record` has the share, and stays valid until the next call. */
-void budget_start(struct capture_budget *record, int64_t now_ns);
+void budget_start(struct capture_budget *record, int64_t now_ns, int64_t (*cpu_clock)(void));
 
 /* Ask only when the work is due: the report lists a refusal as work that was left out. */
 bool budget_allows(enum chore chore, enum urgency urgency);

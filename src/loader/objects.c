@@ -20,14 +20,24 @@ static bool defines(const struct dynamic_tables *tables, uint32_t index, const c
          strcmp(tables->strings + symbol->st_name, name) == 0;
 }
 
+struct gnu_hash {
+  uint32_t bucket_count, first_hashed;
+  const uint32_t *buckets, *chain;
+};
+
+static struct gnu_hash gnu_hash_of(const struct dynamic_tables *tables) {
+  const uint32_t *words = tables->gnu_hash;
+  const uint32_t *buckets = words + 4 + words[2] * sizeof(ElfW(Addr)) / sizeof(uint32_t);
+  return (struct gnu_hash){words[0], words[1], buckets, buckets + words[0]};
+}
+
 static uint32_t find_by_gnu_hash(const struct dynamic_tables *tables, const char *name) {
   uint32_t hash = 5381;
   for (const char *at = name; *at; at++) hash = hash * 33 + (unsigned char)*at;
-  uint32_t bucket_count = tables->gnu_hash[0], first_hashed = tables->gnu_hash[1];
-  size_t bloom_words = tables->gnu_hash[2] * sizeof(ElfW(Addr)) / sizeof(uint32_t);
-  const uint32_t *buckets = tables->gnu_hash + 4 + bloom_words, *chain = buckets + bucket_count;
-  for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
-    uint32_t link = chain[index - first_hashed];
+  struct gnu_hash table = gnu_hash_of(tables);
+  for (uint32_t index = table.bucket_count ? table.buckets[hash % table.bucket_count] : 0; index;
+       index++) {
+    uint32_t link = table.chain[index - table.first_hashed];
     if ((link | 1) == (hash | 1) && defines(tables, index, name)) return index;
     if (link & 1) break;
   }
@@ -51,4 +61,19 @@ void *symbols_in_tables(const struct link_map *object, const struct dynamic_tabl
 void *symbols_in_object(const struct link_map *object, const char *name) {
   struct dynamic_tables tables = dynamic_tables(object);
   return symbols_in_tables(object, &tables, name);
+}
+
+void symbols_each_function(const struct link_map *object,
+                           void (*visit)(const char *name, uintptr_t address, void *context),
+                           void *context) {
+  struct dynamic_tables tables = dynamic_tables(object);
+  if (!tables.strings || !tables.symbols || !tables.gnu_hash) return;
+  struct gnu_hash table = gnu_hash_of(&tables);
+  for (uint32_t bucket = 0; bucket < table.bucket_count; bucket++)
+    for (uint32_t index = table.buckets[bucket]; index; index++) {
+      const ElfW(Sym) *symbol = &tables.symbols[index];
+      if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        visit(tables.strings + symbol->st_name, object->l_addr + symbol->st_value, context);
+      if (table.chain[index - table.first_hashed] & 1) break;
+    }
 }

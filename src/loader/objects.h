@@ -14,3 +14,8 @@ void *symbols_in_object(const struct link_map *object, const char *name);
 /* The same, with the object's tables at hand. */
 void *symbols_in_tables(const struct link_map *object, const struct dynamic_tables *tables,
                         const char *name);
+
+/* Visits the functions that `object` exports, if it has a GNU hash table. Takes no lock. */
+void symbols_each_function(const struct link_map *object,
+                           void (*visit)(const char *name, uintptr_t address, void *context),
+                           void *context);

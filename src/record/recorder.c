@@ -72,7 +72,7 @@ static bool open_budget(void) {
   if (!record) return false;
   record->share_ppm = recorder.options.budget_ppm;
   capture_commit();
-  budget_start(record, identity.start_clock_ns);
+  budget_start(record, identity.start_clock_ns, budget_process_cpu_ns);
   return true;
 }
 

@@ -50,7 +50,7 @@ def test_the_abi_matches_the_headers(each_python, needed_by):
     version, folder = run([each_python, "-c", script]).stdout.splitlines()
     assert version.split(".")[1] in re.findall(r"EST_MINOR = (\d+)", ABI)
     ours = re.findall(r'#define TORCH_(?!BUILD_OPTIONS|LIST_CLASS)\w+[\s\\]+"(\w+)"', ABI)
-    assert len(ours) == 9
+    assert len(ours) == 10
     assert set(ours) <= needed_by(CASES.with_name("torch_abi.cpp.in"), folder)
 
 

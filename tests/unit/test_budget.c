@@ -7,11 +7,14 @@
 static const int64_t US = 1000, MS = 1000000, SECOND = 1000000000, ORIGIN = 5000000000;
 
 static struct capture_budget record;
-static int64_t now_ns;
+static int64_t now_ns, cpu_percent;
+
+static int64_t cpu_clock(void) { return cpu_percent < 0 ? -1 : now_ns / 100 * cpu_percent; }
 
 static void start(uint32_t percent) {
   record = (struct capture_budget){.share_ppm = percent * OPTIONS_WHOLE_PPM / 100};
-  budget_start(&record, now_ns = ORIGIN);
+  cpu_percent = -1;
+  budget_start(&record, now_ns = ORIGIN, cpu_clock);
 }
 
 /* How many pieces of work are allowed without the clock moving, up to 1,000. */
@@ -33,6 +36,18 @@ static void a_chore_that_is_alone_gets_the_whole_share(void **state) {
   start(2);
   be_greedy(1, URGENCY_USEFUL);
   assert_in_range(record.spent_ns[0], 2024 * MS, 2026 * MS);
+}
+
+static void only_time_in_which_the_program_runs_earns_and_only_once(void **state) {
+  (void)state;
+  for (int64_t percent = 25; percent <= 400; percent *= 16) {
+    start(2);
+    cpu_percent = percent;
+    budget_start(&record, now_ns, cpu_clock);
+    be_greedy(1, URGENCY_SPARE);
+    int64_t earned_ns = 20 * MS * LESSER(percent, 100);
+    assert_in_range(record.spent_ns[0], earned_ns + MS, earned_ns + 3 * MS);
+  }
 }
 
 static void chores_together_stay_within_the_share_in_equal_parts(void **state) {
@@ -124,6 +139,7 @@ static void every_thread_is_charged(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_chore_that_is_alone_gets_the_whole_share),
+      cmocka_unit_test(only_time_in_which_the_program_runs_earns_and_only_once),
       cmocka_unit_test(chores_together_stay_within_the_share_in_equal_parts),
       cmocka_unit_test(what_a_small_debt_does_not_need_pays_a_large_one),
       cmocka_unit_test(a_quiet_time_earns_no_more_than_the_head_start),

@@ -11,6 +11,7 @@
 #include "cli/load/load.h"
 #include "cli/show/ranks.h"
 #include "cli/show/rows.h"
+#include "features/budget/model.h"
 
 enum { BLAMED_OPS = 5 };
 
@@ -260,6 +261,35 @@ static bool ran_empty(struct arena *arena, const struct report_process *process,
   return false;
 }
 
+/* Whether `op` takes in `path` only through an operator in it, and not through its layer. */
+static bool needs_operator(struct arena *arena, const char *op, struct report_path path) {
+  struct report_path layer = report_without_operators(path);
+  return layer.depth < path.depth && measure_matches(arena, op, path, NULL) &&
+         !(layer.depth && measure_matches(arena, op, layer, NULL));
+}
+
+/* An operator that was not followed in some passes may have used any amount more. */
+static void doubt_unnamed(const struct checker *checker, struct arena *arena,
+                          const struct report_process *process, const char *side) {
+  const struct budgets *budgets = checker->budgets;
+  if (!budgets->op || !report_unnamed_passes(process)) return;
+  bool is_partial = false;
+  for (const struct report_space *space = process->spaces;
+       space < process->spaces + process->space_count; space++) {
+    if (!report_has_small_blocks(space) || !covers(budgets, space->name, false)) continue;
+    for (size_t i = 0; i < space->op_count && !is_partial; i++)
+      is_partial = needs_operator(arena, budgets->op, space->ops[i].path);
+    for (size_t i = 0; i < process->timing_count && !is_partial; i++)
+      is_partial = needs_operator(arena, budgets->op, process->timings[i].path);
+  }
+  if (is_partial)
+    verdict_doubt(checker->verdict, arena_printf(checker->verdict->arena, "%sunnamed", side),
+                  "%s%s did not follow operators in %s calls of its model, so %s may have used "
+                  "more. Run it with MEMSPY_BUDGET=unlimited, or name a layer.",
+                  side, process_name(arena, process),
+                  number_count(report_unnamed_passes(process)).text, budgets->op);
+}
+
 static unsigned needs_of(const struct budgets *budgets) {
   bool is_rss_alone = budgets->peak_bytes < 0 && budgets->at_peak_bytes < 0 &&
                       budgets->live_bytes < 0 && budgets->held_bytes < 0 &&
@@ -277,6 +307,7 @@ static void check_process(struct checker *checker) {
   const struct budgets *budgets = checker->budgets;
   const struct report_process *process = checker->process;
   verdict_doubt_losses(checker->verdict, process, "", needs_of(budgets));
+  doubt_unnamed(checker, checker->scratch, process, "");
   if (budgets->rss_bytes >= 0)
     check_peak_rss(checker->verdict, checker->scratch, process, budgets->rss_bytes);
   bool op_ran = ran_empty(checker->scratch, process, budgets->op);
@@ -313,6 +344,7 @@ static void read_baseline(struct checker *checker) {
     struct report_process *kept = &budgets->baseline->processes[i];
     const struct report_process *process = load_whole(&scratch, kept);
     verdict_doubt_losses(verdict, process, "the baseline's ", needs_of(budgets));
+    doubt_unnamed(checker, &scratch, process, "the baseline's ");
     bool op_ran = ran_empty(&scratch, process, budgets->op);
     for (size_t j = 0; j < process->space_count; j++) {
       const struct report_space *space = &process->spaces[j];

@@ -2,6 +2,7 @@ subdir('keepers')
 subdir('cache')
 subdir('dry_run')
 subdir('knobs')
+subdir('naming')
 subdir('watch')
 report_sources += files(
   'analyse.c',

@@ -1,4 +1,5 @@
 report_sources += files(
+  'analyse.c',
   'read.c',
   'section.c',
   'text.c',

@@ -17,3 +17,12 @@ struct report_budget {
   size_t chore_count;
   int64_t passes, unnamed_passes;
 };
+
+static inline int64_t report_unnamed_passes(const struct report_process *process) {
+  return process->budget ? process->budget->unnamed_passes : 0;
+}
+
+/* In any other space, every block finds its operator even in such a pass. */
+static inline bool report_has_small_blocks(const struct report_space *space) {
+  return space->source == SOURCE_MALLOC || space->kind == SPACE_SAMPLED;
+}

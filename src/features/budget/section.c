@@ -32,5 +32,7 @@ static const struct field fields[] = {
 };
 static const struct field_table table = FIELD_TABLE(report_process, NULL, NULL, fields);
 
-const struct report_section budget_section = {
-    .read = budget_read, .process_fields = &table, .process_text = budget_write_text};
+const struct report_section budget_section = {.read = budget_read,
+                                              .analyse = budget_analyse,
+                                              .process_fields = &table,
+                                              .process_text = budget_write_text};

@@ -1,6 +1,9 @@
 /* Adds parts up for the verdict, and turns a rise back into what each of them gained. */
+#include <string.h>
+
 #include "base/buffer.h"
 #include "base/number.h"
+#include "features/budget/model.h"
 #include "features/growth/analyse.h"
 #include "features/lines/analyse_frames.h"
 
@@ -27,8 +30,38 @@ static int by_line_and_stack(const void *a, const void *b) {
   return order ? order : COMPARE(first->site, second->site);
 }
 
+static const struct report_op *layer_row(const struct report_part *part) {
+  struct report_path path = report_without_operators(part->op->path);
+  const struct report_space *space = part->space;
+  for (const struct report_op *op = space->ops; op < space->ops + space->op_count; op++) {
+    size_t same = 0;
+    while (op->path.depth == path.depth && same < path.depth &&
+           strcmp(op->path.names[same], path.names[same]) == 0)
+      same++;
+    if (same && same == path.depth && !op->startup) return op;
+  }
+  return part->op;
+}
+
+/* Where operators were followed in only some passes, one stream of small blocks went now to an
+ * operator's row and now to its layer's. Only their sum shows how it grew. */
+static void join_sampled_rows(struct report_history *history) {
+  struct report_part *first = history->parts, *end = first;
+  for (struct report_part *part = first; part < first + history->part_count; part++) {
+    if (part->op && part->op->sampled && (!part->site || site_is_sampled(part->site)))
+      part->op = layer_row(part);
+    struct report_part *rest = part->kind == HELD_BY_ROW ? first : end;
+    while (rest < end && (rest->kind != HELD_BY_ROW || rest->op != part->op)) rest++;
+    for (size_t i = 0; rest < end && i < MAX_LOOKS; i++)
+      rest->bytes[i] = LESSER(rest->bytes[i] + part->bytes[i], MAX_LEVEL_BYTES);
+    if (rest == end) *end++ = *part;
+  }
+  history->part_count = (size_t)(end - first);
+}
+
 /* A pool's regions grow with its blocks, which are judged in their own space. */
 struct groups growth_find_lines(const struct analysis *analysis, struct report_history *history) {
+  if (report_unnamed_passes(analysis->process)) join_sampled_rows(history);
   struct report_part *first = history->parts, *end = first + history->part_count;
   for (struct report_part *part = first; part < end; part++) {
     const struct report_place *place = part->space

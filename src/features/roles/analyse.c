@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "features/budget/model.h"
 #include "features/roles/analyse_time.h"
 #include "features/roles/model.h"
 #include "features/roles/paths.h"
@@ -82,11 +83,13 @@ static bool claim_sites(const struct claims *claims) {
   return recognised;
 }
 
-/* What is left in an operator's row is small tensors, and the graph that ties tensors together. */
+/* What is left in an operator's row is small tensors, and the graph that ties tensors together.
+ * Where operators were not followed, their layer's row has those. */
 static enum role role_of_rest(const struct claims *claims, struct report_path path) {
-  if (!claims->space->followed || !path.depth || !path.roles ||
-      !tag_is_operator(report_kind_at(path, path.depth - 1)))
-    return ROLE_OTHER;
+  if (!claims->space->followed || !path.depth || !path.roles) return ROLE_OTHER;
+  enum tag_kind kind = report_kind_at(path, path.depth - 1);
+  bool stands_for_operators = kind == TAG_LAYER && report_unnamed_passes(claims->analysis->process);
+  if (!tag_is_operator(kind) && !stands_for_operators) return ROLE_OTHER;
   struct role_verdict verdict = {0};
   for (size_t at = path.depth; at-- > 0;)
     roles_see_tag(&verdict, report_kind_at(path, at), path.roles[at]);

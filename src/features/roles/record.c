@@ -62,7 +62,7 @@ void roles_between(const struct space *space, const struct role_mark *first,
   lock_release(&roles->lock);
 }
 
-enum { ROW_JUDGED = 8, ROW_KNOWN = 16, ROW_BACKWARD = 32, ROW_OF_OPERATOR = 64 };
+enum { ROW_JUDGED = 8, ROW_KNOWN = 16, ROW_BACKWARD = 32, ROW_OF_MODEL = 64 };
 _Static_assert((int)ROLE_COUNT <= (int)ROW_JUDGED, "the role lies below the flags");
 
 /* A role with the flags above. */
@@ -73,9 +73,10 @@ static uint8_t judge(const struct row *row) {
   struct role_verdict verdict = {0};
   for (const struct op *op = row->op; op; op = op->parent)
     roles_see_tag(&verdict, ops_kind(op), op->role);
+  enum tag_kind kind = ops_kind(row->op);
   result = verdict.role | ROW_JUDGED | (verdict.is_known ? ROW_KNOWN : 0) |
            (verdict.is_backward ? ROW_BACKWARD : 0) |
-           (tag_is_operator(ops_kind(row->op)) ? ROW_OF_OPERATOR : 0);
+           (tag_is_operator(kind) || kind == TAG_LAYER ? ROW_OF_MODEL : 0);
   STORE(judged[row->id], result);
   return result;
 }
@@ -127,12 +128,12 @@ enum role roles_role_at_birth(const struct observed_block *block) {
                                                        : ROLE_OTHER;
 }
 
-/* The report gives what is left of an operator's row the role of its path. So a large block there
- * that is no tensor, such as a library's lasting buffer, must be followed too. */
+/* The report gives what is left of an operator's or a layer's row the role of its path. So a large
+ * block there that is no tensor, such as a library's lasting buffer, must be followed too. */
 static void large_alloc(const struct observed_block *block) {
   if (LIKELY(!roles_are_followed())) return;
   bool is_tensor = holds_a_tensor(block);
-  if ((!is_tensor && !(judge(block->row) & ROW_OF_OPERATOR)) || !block_map_watch(block->address))
+  if ((!is_tensor && !(judge(block->row) & ROW_OF_MODEL)) || !block_map_watch(block->address))
     return;
   struct role_key key = is_tensor ? key_of_tensor(block->row) : (struct role_key){block->row->id};
   add(block->row, key_in(recorder.heap, block->address), block->bytes, key, block->peak_before);

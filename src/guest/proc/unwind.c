@@ -105,3 +105,21 @@ void unwind_trace(struct trace *trace) {
   trace->truncated = false;
   if (_dl_find_object((void *)&no_table, &walk.own) == 0) _Unwind_Backtrace(visit, &walk);
 }
+
+struct visitor {
+  bool (*visit)(const struct unwound_frame *frame, void *context);
+  void *context;
+};
+
+static _Unwind_Reason_Code pass_on(struct _Unwind_Context *context, void *argument) {
+  const struct visitor *visitor = argument;
+  struct unwound_frame frame = {_Unwind_GetIP(context), _Unwind_GetCFA(context),
+                                _Unwind_GetRegionStart(context)};
+  bool goes_on = frame.address && frame.function && visitor->visit(&frame, visitor->context);
+  return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+void unwind_each(bool (*visit_frame)(const struct unwound_frame *frame, void *context),
+                 void *context) {
+  _Unwind_Backtrace(pass_on, &(struct visitor){visit_frame, context});
+}

@@ -11,6 +11,15 @@ struct trace {
   uint64_t frames[UNWIND_MAX_FRAMES]; /* innermost first */
 };
 
+struct unwound_frame {
+  uintptr_t address; /* that its callee returns to */
+  uintptr_t stack_pointer, function;
+};
+
+/* Visits the frames, innermost first and with memspy's own, until a visit returns false. */
+void unwind_each(bool (*visit_frame)(const struct unwound_frame *frame, void *context),
+                 void *context);
+
 /* Gives an address inside each call, leaving out memspy's own. The walk ends at code that has no
  * unwind table. */
 void unwind_trace(struct trace *trace);

@@ -73,12 +73,16 @@ static bool enter_block(struct thread *thread, const void *address, struct heap_
 }
 
 /* Finds the row to charge, and leaves it where the fast path looks. */
-static struct row *find_row(struct thread *thread, const void *caller) {
+static struct row *find_row(struct thread *thread, size_t bytes, const void *caller) {
+  if (UNLIKELY(LOAD(callers_finder)) && bytes >= heap_fast_limit) {
+    struct row *found = callers_row(recorder.heap, thread, caller);
+    return ledger_cell(&thread->heap, found) ? found : NULL;
+  }
   struct capture_cell *cell;
   uint32_t id;
   if (LIKELY(thread_try_shortcut(thread, caller, &cell, &id))) return space_row_by_id(id);
   uint32_t epoch = ACQUIRE(thread_shortcut_epoch);
-  struct row *row = callers_row(recorder.heap, thread, caller);
+  struct row *row = callers_plain_row(recorder.heap, thread, caller);
   cell = ledger_cell(&thread->heap, row);
   if (cell && !callers_are_unloading()) thread_set_shortcut(thread, caller, cell, epoch);
   return cell ? row : NULL;
@@ -106,7 +110,7 @@ static void count_alloc(struct thread *thread, const void *block, size_t bytes,
     failures_add(callers_row(recorder.heap, thread, caller), bytes);
     return;
   }
-  struct row *row = find_row(thread, caller);
+  struct row *row = find_row(thread, bytes, caller);
   if (UNLIKELY(!row)) {
     capture_lose(LOSS_NO_MEMORY);
     return;
@@ -133,8 +137,10 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
     sampler_step_back(&local.sampler, bytes);
   if (!counts) return block;
   if (recorder.heap) count_alloc(guard.thread, block, bytes, caller);
-  local.last_block = outcome;
   guard_leave(&guard);
+  const struct op_finder *finder = ACQUIRE(callers_finder);
+  if (UNLIKELY(finder) && bytes >= heap_fast_limit && !local.own_calls) finder->after_block();
+  local.last_block = outcome;
   return block;
 }
 

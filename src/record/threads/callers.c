@@ -7,6 +7,8 @@
 #include "base/utf8.h"
 #include "record/ledger/state.h"
 
+const struct op_finder *callers_finder;
+
 static struct page_cache *caches;
 static struct page_cache libraries;
 static int unloading;

@@ -1,15 +1,39 @@
 /* Decides whom a call is charged to. Call these inside a guard. */
 #pragma once
 
+#include "guest/local.h"
 #include "record/ledger/space.h"
 #include "record/threads/thread.h"
 
 /* The op of the library that holds the code at `address`. */
 struct op *callers_library(const void *address);
 
+/* An engine sets this for as long as it does not tag its operators. */
+struct op_finder {
+  /* The thread's tag, with the operators that it is in. Too slow for each small block. */
+  struct op *(*find)(struct thread *thread);
+  /* Outside the guard, once a block of the heap that `find` was asked about has been counted. */
+  void (*after_block)(void);
+};
+extern INTERNAL const struct op_finder *callers_finder;
+
+/* The calling thread's tag, or NULL. */
+static inline struct op *callers_op(const struct thread *thread) {
+  const struct op_finder *finder = ACQUIRE(callers_finder);
+  return UNLIKELY(finder) && thread == local.thread ? finder->find(local.thread)
+                                                    : thread->tags.current;
+}
+
 /* The row of the thread's tag or, if it has none, of the library that `caller` lies in. */
 static inline struct row *callers_row(struct space *space, const struct thread *thread,
                                       const void *caller) {
+  struct op *op = callers_op(thread);
+  return space_row(space, op ? op : callers_library(caller));
+}
+
+/* The same for a small block, which must agree with the fast path. */
+static inline struct row *callers_plain_row(struct space *space, const struct thread *thread,
+                                            const void *caller) {
   return space_row(space, thread->tags.current ? thread->tags.current : callers_library(caller));
 }
 

@@ -19,7 +19,8 @@ struct report_op {
   const char *library; /* of an untagged row; otherwise NULL */
   bool startup;
   bool after_first_step;
-  int64_t row; /* its id in the capture; REPORT_UNMEASURED in an older JSON report */
+  bool sampled; /* it lacks the small blocks of some passes, so its figures are lower bounds */
+  int64_t row;  /* its id in the capture; REPORT_UNMEASURED in an older JSON report */
   int64_t allocs, frees, failures, total_bytes;
   int64_t live_bytes, live_blocks, peak_bytes, at_peak_bytes;
   int64_t before_teardown_bytes; /* REPORT_UNMEASURED if the end of the work was not seen */
@@ -63,6 +64,7 @@ struct report_space {
 struct report_timing {
   struct report_path path;
   int64_t calls, total_ns, min_ns, max_ns;
+  bool sampled; /* it lacks the calls of some passes */
 };
 
 struct report_advice {

@@ -10,6 +10,13 @@ static size_t find_kind(struct report_path path, size_t from, enum tag_kind kind
   return from;
 }
 
+struct report_path report_without_operators(struct report_path path) {
+  size_t depth = 0;
+  while (depth < path.depth && !tag_is_operator(report_kind_at(path, depth))) depth++;
+  path.depth = depth;
+  return path;
+}
+
 struct report_path report_without_helpers(struct report_path path) {
   path.depth = find_kind(path, 0, TAG_HELPER);
   return path;

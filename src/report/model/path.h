@@ -18,6 +18,9 @@ static inline enum tag_kind report_kind_at(struct report_path path, size_t at) {
 /* Ends a path at its operator, leaving out the helpers that this calls. */
 struct report_path report_without_helpers(struct report_path path);
 
+/* Ends a path before its first operator. */
+struct report_path report_without_operators(struct report_path path);
+
 /* How many names lead up to and include the layer; 0 if there is none. It is the innermost layer,
  * "autograd" in the backward pass, or else the last name before any operator. */
 size_t report_layer_depth(struct report_path path);

@@ -13,6 +13,7 @@ struct report_sum {
   size_t op_count;
   int64_t figures[FIGURE_COUNT];
   int64_t sum_of_peaks;
+  bool sampled; /* one of its rows is */
   int64_t
       untouched_bytes; /* the part of figures[FIGURE_AT_PEAK] that is known not to be resident */
 };

@@ -112,7 +112,7 @@ static const char *own_peak(struct arena *arena, const struct report_sum *sum) {
   struct number least = number_bytes(sum->figures[FIGURE_OWN_PEAK]);
   bool is_known = sum->sum_of_peaks <= sum->figures[FIGURE_OWN_PEAK] ||
                   strcmp(least.text, number_bytes(sum->sum_of_peaks).text) == 0;
-  return arena_printf(arena, "%s%s", is_known ? "" : ">=", least.text);
+  return page_at_least(arena, !is_known || sum->sampled, least.text);
 }
 
 static void write_table(struct page *page, const struct report_space *space, const char *title,
@@ -131,8 +131,9 @@ static void write_table(struct page *page, const struct report_space *space, con
     PAGE_ROW(&table, at->repeats ? report_repeated(arena, label, at->repeats) : label,
              number_bytes(figures[FIGURE_AT_PEAK]).text,
              number_percent(report_ratio(figures[FIGURE_AT_PEAK], space->at_peak_bytes)).text,
-             own_peak(arena, &at->sum), number_bytes(figures[FIGURE_ALLOCATED]).text,
-             number_count(figures[FIGURE_ALLOCS]).text,
+             own_peak(arena, &at->sum),
+             page_at_least(arena, at->sum.sampled, number_bytes(figures[FIGURE_ALLOCATED]).text),
+             page_at_least(arena, at->sum.sampled, number_count(figures[FIGURE_ALLOCS]).text),
              is_sparse ? number_bytes(report_sum_resident(&at->sum)).text : NULL);
     rest_bytes -= figures[FIGURE_AT_PEAK];
   }

@@ -86,6 +86,10 @@ void page_add_row(struct page_table *table, const struct page_row *row) {
     copy->cells[i] = utf8_printable(arena, arena_printf(arena, "%s", row->cells[i]));
 }
 
+const char *page_at_least(struct arena *arena, bool is_bound, const char *figure) {
+  return arena_printf(arena, "%s%s", is_bound ? ">=" : "", figure);
+}
+
 const char *page_more(const struct page *page, size_t count) {
   return arena_printf(page->out->arena, "%s more", number_count((int64_t)count).text);
 }

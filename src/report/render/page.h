@@ -42,6 +42,8 @@ struct page_table {
 void page_add_row(struct page_table *table, const struct page_row *row);
 /* "1,200 more": the label of the rows that a table leaves out. */
 const char *page_more(const struct page *page, size_t count);
+/* ">=12" for a figure that is only a lower bound. */
+const char *page_at_least(struct arena *arena, bool is_bound, const char *figure);
 /* Like utf8_fit, but a library's name first loses its ABI suffix. */
 const char *page_fit_label(struct arena *arena, const char *label, size_t columns);
 /* Writes a blank line and the table, unless it has only its header. */

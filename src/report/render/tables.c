@@ -41,6 +41,10 @@ const struct field_table report_op_name_table = FIELD_TABLE(report_op, NULL, NUL
 static const struct field op_fields[] = {
     FIELD_INLINE_GROUP(report_op_name_table),
     FIELD(report_op, startup, "Whether these are the path's allocations during start-up."),
+    FIELD(
+        report_op, sampled,
+        "Whether it lacks the small blocks of `budget.unnamed_passes`, which its layer's row has. "
+        "Its figures are then lower bounds."),
     FIELD(report_op, at_peak_bytes, "What it held when its space peaked.", .label = "at peak",
           .required = true),
     FIELD(report_op, peak_bytes, "Its own highest level. Own peaks cannot be summed.",
@@ -186,6 +190,7 @@ static const struct field timing_fields[] = {
     FIELD_DERIVED("mean_ns", KIND_COUNT, "The mean call.", .count_of = mean_ns, .label = "mean",
                   .required = true),
     FIELD(report_timing, max_ns, "The longest call.", .label = "max", .required = true),
+    FIELD(report_timing, sampled, "Whether it lacks the calls of `budget.unnamed_passes`."),
 };
 static const struct field_table timing_table =
     FIELD_TABLE(report_timing, "timing",

@@ -129,9 +129,11 @@ static void write_timings(struct page *page, const struct report_process *proces
   PAGE_ROW(&table, "Timings (host time, with nested ops)", "calls", "total", "mean", "min", "max");
   size_t shown = LESSER(process->timing_count, page->top_rows);
   for (const struct report_timing *at = process->timings; at < process->timings + shown; at++)
-    PAGE_ROW(&table, report_path_label(arena, at->path), number_count(at->calls).text,
-             number_time(at->total_ns).text, number_time(report_mean(at->total_ns, at->calls)).text,
-             number_time(at->min_ns).text, number_time(at->max_ns).text);
+    PAGE_ROW(&table, report_path_label(arena, at->path),
+             page_at_least(arena, at->sampled, number_count(at->calls).text),
+             page_at_least(arena, at->sampled, number_time(at->total_ns).text),
+             number_time(report_mean(at->total_ns, at->calls)).text, number_time(at->min_ns).text,
+             number_time(at->max_ns).text);
   if (shown < process->timing_count)
     PAGE_ROW(&table, page_more(page, process->timing_count - shown));
   page_write_table(&table);

@@ -12,6 +12,23 @@ def files():
     return sorted(path.name for path in Path().iterdir())
 
 
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [("", 0.02), ("5%", 0.05), ("0.25 %", 0.0025), (".5%", 0.005), ("0", 0), ("Unlimited", 1)],
+)
+def test_the_budget_is_a_share(figures, text, share):
+    process = watch([figures, "peak"], MEMSPY_BUDGET=text)
+    budget = process["budget"]
+    assert (budget["share"], process["warnings"]) == (share, [])
+    assert 0 < budget["spent_ns"] == sum(chore["spent_ns"] for chore in budget["chores"])
+
+
+@pytest.mark.parametrize("text", ["5", "0.05", "101%", "-1%", "%", "1,5%", "9" * 30 + "%", "off"])
+def test_a_budget_that_is_no_percentage_is_refused(figures, text):
+    process = watch([figures, "peak"], MEMSPY_BUDGET=text)
+    assert (process["budget"]["share"], process["warning_ids"]) == (0.02, ["bad_variable"])
+
+
 def test_report_off(figures):
     assert run_watched([figures, "peak"], MEMSPY_REPORT="off").stderr == ""
     assert files() == []

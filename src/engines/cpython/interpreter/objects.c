@@ -63,7 +63,7 @@ __attribute__((noinline)) static void forget(const void *object) {
 /* `weight` is 0 for an object that is counted exactly. */
 static void count(const void *object, size_t bytes, int64_t weight) {
   GUARDED(guard) {
-    struct row *row = callers_row(space, guard.thread, python_api.Py_IsInitialized);
+    struct row *row = callers_plain_row(space, guard.thread, python_api.Py_IsInitialized);
     change_mark(object, 1);
     if (weight) {
       sites_note_window(WINDOW_BYTES);

@@ -139,6 +139,10 @@ class _Fetch:
         return around(lambda *_: in_c.begin_batch(name, key), fetch, lambda _: in_c.end_batch(key))
 
 
+def _list_operators(torch: ModuleType) -> bytes:
+    return "\n".join([*torch._C._dispatch_get_all_op_names(), ""]).encode(errors="replace")
+
+
 def _code_within(code: CodeType) -> list[CodeType]:
     inner = [each for each in code.co_consts if isinstance(each, CodeType)]
     return [code, *(found for each in inner for found in _code_within(each))]
@@ -184,6 +188,7 @@ def _watch(torch: ModuleType) -> None:
     in_c.watch_optimizers(inspect.unwrap(torch.optim.Optimizer.add_param_group))
     if _memspy_roles.attach(torch):
         _memspy_lifetimes.attach(torch)
+    in_c.watch_naming(torch.is_grad_enabled, functools.partial(_list_operators, torch))
     fetchers = sys.modules.get("torch.utils.data._utils.fetch")
     for name in ("_MapDatasetFetcher", "_IterableDatasetFetcher"):
         if fetcher := getattr(fetchers, name, None):

@@ -29,6 +29,11 @@ struct torch_callback {
 /* void at::disableCallback(uint64_t), and void at::reenableCallback(uint64_t) */
 #define TORCH_DISABLE_CALLBACK "_ZN2at15disableCallbackEm"
 #define TORCH_ENABLE_CALLBACK "_ZN2at16reenableCallbackEm"
+/* at::StepCallbacks at::getStepCallbacks(at::RecordScope), and room for what it returns. */
+#define TORCH_STEP_CALLBACKS "_ZN2at16getStepCallbacksENS_11RecordScopeE"
+struct torch_step_callbacks {
+  void *words[32];
+};
 /* const char *at::RecordFunction::name() const */
 #define TORCH_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
 /* bool at::RecordFunction::isAsync() const */

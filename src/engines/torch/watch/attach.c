@@ -36,6 +36,7 @@ static void attach(const struct link_map *library) {
   bool attached = allowed && operators && torch_watch_operators(library);
   if (attached) torch_watch_backward(library);
   if (attached && checked) torch_watch_reads(library);
+  if (attached && checked) torch_note_operators_library(library);
   guard_end_own_calls(before);
   STORE(accepted, allowed);
 

@@ -43,7 +43,8 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   bool outermost = false, is_tagged = *tag, is_model = has(layer, LAYER_ENDS_STEP);
   /* A module that no model owns would hide the layer that has called it. */
   bool is_guest = open_layers && has(layer, LAYER_IS_LOOSE);
-  if (!open_layers && !torch_prepare_pass(arguments, count_all(count, keywords), is_model)) {
+  bool begins_pass = !open_layers;
+  if (begins_pass && !torch_prepare_pass(arguments, count_all(count, keywords), is_model)) {
     python_api.Py_DecRef(layer);
     return NULL;
   }
@@ -58,9 +59,13 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   bool ends_step = outermost && is_model;
   python_api.Py_DecRef(layer);
 
+  /* The log of lifetimes has seen the inputs by now, and may want this pass. */
+  bool may_call = !begins_pass || torch_choose_naming(__builtin_frame_address(0));
+  if (UNLIKELY(torch_pass.is_unnamed && lifetimes_are_watched())) torch_resume_naming();
   open_layers++;
-  void *result = real_call(function, arguments, count, keywords);
+  void *result = may_call ? real_call(function, arguments, count, keywords) : NULL;
   open_layers--;
+  if (begins_pass && may_call) torch_end_naming();
   if (outermost) result = torch_label_result(result);
   GUARDED(guard) {
     if (is_guest) facts_end_tag(guard.thread, key);

@@ -12,6 +12,9 @@
 static const char *(*name_of)(const void *function);
 static bool (*is_async)(const void *function);
 static size_t sequence_offset;
+static void (*disable)(uint64_t handle), (*enable)(uint64_t handle);
+static struct torch_step_callbacks (*step_callbacks)(uint8_t scope);
+static uint64_t operators_handle;
 /* The outermost optimizer step that is open on this thread; one optimizer may wrap another. */
 static THREAD_LOCAL const void *open_step;
 
@@ -80,6 +83,9 @@ void torch_begin_operator(const void *function) {
   /* The rest of the engine's name repeats that of the node, which comes next in the path. */
   bool is_engine = name[0] == 'a' && name[1] == 'u' &&
                    STARTS_WITH(name, "autograd::engine::evaluate_function: ");
+  /* A stack shows only PyTorch's own operators, and not a region or an extension's. */
+  if (torch_pass.is_optional && !STARTS_WITH(name, "aten::")) torch_name_all();
+  torch_pass.events++;
   GUARDED(guard) {
     if (is_engine) torch_begin_node(guard.thread, function);
     if (!is_engine) see_number(guard.thread, function, name);
@@ -122,6 +128,21 @@ const char *torch_name_of(const void *function) { return name_of(function); }
 
 size_t torch_sequence_offset(void) { return sequence_offset; }
 
+/* After a switch a thread copies the callbacks as it next looks at them, which allocates. So it is
+ * made to look now. The answer is not destroyed: it owns no memory with up to four callbacks. */
+static void refresh_callbacks(void) {
+  if (step_callbacks) step_callbacks(TORCH_USER_SCOPE);
+}
+
+bool torch_can_switch_operators(void) { return disable && enable; }
+
+void torch_switch_operators(bool follows) {
+  bool before = guard_begin_own_calls();
+  (follows ? enable : disable)(operators_handle);
+  refresh_callbacks();
+  guard_end_own_calls(before);
+}
+
 bool torch_watch_operators(const struct link_map *library) {
   uint64_t (*add_callback)(struct torch_callback) = symbols_in_object(library, TORCH_ADD_CALLBACK);
   name_of = symbols_in_object(library, TORCH_FUNCTION_NAME);
@@ -129,12 +150,18 @@ bool torch_watch_operators(const struct link_map *library) {
   if (!add_callback || !name_of || !is_async) return false;
   sequence_offset = symbols_in_object(library, TORCH_BUILD_OPTIONS) ? TORCH_SEQUENCE_OFFSET
                                                                     : TORCH_SEQUENCE_OFFSET_OLD_ABI;
-  /* Each event has one scope, so PyTorch calls just one of the two. */
+  disable = symbols_in_object(library, TORCH_DISABLE_CALLBACK);
+  enable = symbols_in_object(library, TORCH_ENABLE_CALLBACK);
+  step_callbacks = symbols_in_object(library, TORCH_STEP_CALLBACKS);
+  /* Each event has one scope, so PyTorch calls just one of the three. */
   struct torch_callback user = {(void (*)(void))start_user_range, end_function, 1.0};
   struct torch_callback others = {(void (*)(void))start_operator, end_function, 1.0};
+  struct torch_callback operators = others;
   for (int scope = 0; scope < TORCH_SCOPE_COUNT; scope++)
-    (scope == TORCH_USER_SCOPE ? user.scopes : others.scopes)[scope] = true;
+    others.scopes[scope] = scope != TORCH_USER_SCOPE && scope != TORCH_FUNCTION_SCOPE;
+  user.scopes[TORCH_USER_SCOPE] = operators.scopes[TORCH_FUNCTION_SCOPE] = true;
   add_callback(user);
   add_callback(others);
+  operators_handle = add_callback(operators);
   return true;
 }

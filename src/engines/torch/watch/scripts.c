@@ -70,6 +70,7 @@ FOR_PYTHON(end_batch) {
 FOR_PYTHON(begin_backward) {
   (void)arguments; /* those of the pass */
   torch_forget_sequence();
+  torch_need_names(true);
   GUARDED(guard) facts_begin_phase(PHASE_BACKWARD);
   return NONE;
 }
@@ -77,6 +78,7 @@ FOR_PYTHON(begin_backward) {
 FOR_PYTHON(end_backward) {
   TAKE("");
   GUARDED(guard) torch_backward_ended();
+  torch_need_names(false);
   return NONE;
 }
 
@@ -223,6 +225,7 @@ void *torch_python_functions(void) {
       {"warn_of_layers", warn_of_layers, PYTHON_VARARGS},
       {"warn_of_roles", warn_of_roles, PYTHON_VARARGS},
       {"watch_layers", torch_watch_layers, PYTHON_VARARGS},
+      {"watch_naming", torch_watch_naming, PYTHON_VARARGS},
       {"watch_optimizers", torch_watch_optimizers, PYTHON_ONE_ARGUMENT},
       {"watch_passes", torch_watch_passes, PYTHON_VARARGS},
       {"watch_roles", torch_watch_roles, PYTHON_VARARGS},

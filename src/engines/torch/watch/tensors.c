@@ -23,6 +23,7 @@ void torch_see_tensor(const void *block, int64_t change, size_t allocated, size_
                                 reserved,
                                 caller};
   GUARDED(guard) change > 0 ? tensors_allocate(guard.thread, &event) : tensors_free(&event);
+  if (UNLIKELY(torch_pass.is_unnamed) && change > 0) torch_switch_reads();
 }
 
 void torch_see_failure(int64_t bytes, size_t allocated, size_t reserved, struct torch_device device,

@@ -25,6 +25,32 @@ const char *torch_version(const struct link_map *library);
 bool torch_watch_operators(const struct link_map *library);
 const char *torch_name_of(const void *function);
 size_t torch_sequence_offset(void);
+bool torch_can_switch_operators(void);
+void torch_switch_operators(bool follows);
+
+/* naming/choice.c. The outermost call of a module on this thread; zeroed while there is none. */
+extern INTERNAL THREAD_LOCAL struct torch_pass {
+  const void *stack_end; /* in the frame of that call */
+  uint64_t events;
+  bool is_optional; /* it could do without its operators' events, */
+  bool is_unnamed;  /* and began without them */
+  bool has_resumed;
+} torch_pass;
+/* Outside a guard, and the first two with the GIL. Where the second gives false, an exception is
+ * set that the program must see. */
+void *torch_watch_naming(void *self, void *arguments);
+bool torch_choose_naming(const void *stack_end);
+void torch_resume_naming(void);
+void torch_end_naming(void);
+/* Around a backward pass. */
+void torch_need_names(bool needs);
+/* No later pass goes without its events. */
+void torch_name_all(void);
+
+/* naming/stack.c. `list` has the dispatcher's names, each with a newline. */
+void torch_note_operators_library(const struct link_map *found);
+bool torch_learn_operators(const char *list);
+void torch_find_unnamed(bool finds);
 
 /* reads.c. The first is only for a version that was checked. The second, outside a guard, starts or
  * stops the reads as the log of lifetimes wants. */

@@ -1,0 +1,1 @@
+preload_sources += files('choice.c', 'stack.c')
