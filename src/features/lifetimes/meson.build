@@ -4,6 +4,7 @@ record_sources += files(
   'record_looks.c',
   'record_reads.c',
   'record_steps.c',
+  'record_waiting.c',
 )
 report_sources += files(
   'analyse.c',

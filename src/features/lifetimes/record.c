@@ -6,6 +6,7 @@
 #include "features/lifetimes/record_looks.h"
 #include "features/lifetimes/record_reads.h"
 #include "features/lifetimes/record_steps.h"
+#include "features/lifetimes/record_waiting.h"
 #include "features/roles/record.h"
 #include "record/blocks/block_map.h"
 #include "record/ledger/observer.h"
@@ -126,22 +127,55 @@ static struct capture_lifetime new_life(const struct observed_block *block, uint
                                    .flags = life_is_untrained ? LIFE_UNTRAINED : 0};
 }
 
+static void enter(struct life_log *log, const struct life_change *change) {
+  const struct capture_lifetime *life = &change->life;
+  life_log_see_peak(log, change->peak_before);
+  retire(log, change->address); /* before a birth, a free may have been missed */
+  if (!life->bytes) return;
+  follow_round(log, life->level_bytes);
+  see_level(log, life->level_bytes);
+  struct capture_lifetime *slot = life_log_add(log, *life);
+  if (!slot) return;
+  life_reads_give_sources(log, slot);
+  struct table_entry entry = {change->address, (uint64_t)life->bytes, (uintptr_t)slot};
+  if (!table_add(&log->alive, entry)) slot->freed = slot->born;
+}
+
+static void enter_waiting(struct life_log *log) {
+  for (struct life_change change; log->space == recorder.heap && life_waiting_take(&change);)
+    enter(log, &change);
+}
+
+static void catch_up(void) {
+  struct life_log *log = UNLIKELY(life_waiting_exists()) ? life_log_of(recorder.heap, false) : NULL;
+  if (!log || !lock_try(&log->lock)) return;
+  enter_waiting(log);
+  lock_release(&log->lock);
+}
+
+/* A model's changes are entered at once, since its reads and labels follow them. */
+static void submit(const struct space *space, const struct life_change *change) {
+  struct life_log *log = life_log_of(space, change->life.bytes);
+  if (!log) return;
+  bool may_wait = space == recorder.heap && !LOAD(work.has_rounds);
+  if (!may_wait || life_waiting_exists() || !lock_try(&log->lock)) {
+    if (may_wait && life_waiting_add(change)) {
+      catch_up();
+      return;
+    }
+    lock_take(&log->lock);
+  }
+  enter_waiting(log);
+  enter(log, change);
+  enter_waiting(log);
+  lock_release(&log->lock);
+}
+
 static void add(const struct observed_block *block, uint64_t site) {
   follow_phase();
-  struct capture_lifetime life = new_life(block, site);
-  struct life_log *log = life_log_lock(block->row->space, true);
-  if (!log) return;
-  life_log_see_peak(log, block->peak_before);
-  retire(log, block->address); /* its free may have been missed */
-  follow_round(log, life.level_bytes);
-  see_level(log, life.level_bytes);
-  struct capture_lifetime *slot = life_log_add(log, life);
-  if (slot) life_reads_give_sources(log, slot);
-  if (slot &&
-      !table_add(&log->alive, (struct table_entry){block->address, block->bytes, (uintptr_t)slot}))
-    slot->freed = slot->born;
-  lock_release(&log->lock);
-  life_looks_see_birth(&life, lifetimes_are_watched());
+  struct life_change birth = {block->address, block->peak_before, new_life(block, site)};
+  submit(block->row->space, &birth);
+  life_looks_see_birth(&birth.life, lifetimes_are_watched());
 }
 
 static void on_large_alloc(const struct observed_block *block) {
@@ -154,12 +188,8 @@ static void on_added(const struct observed_block *block, uint64_t site) {
 }
 
 static void on_free(const struct observed_block *block) {
-  struct life_log *log =
-      block->bytes >= LIFE_MIN_BYTES ? life_log_lock(block->row->space, false) : NULL;
-  if (!log) return;
-  life_log_see_peak(log, block->peak_before);
-  retire(log, block->address);
-  lock_release(&log->lock);
+  if (block->bytes >= LIFE_MIN_BYTES)
+    submit(block->row->space, &(struct life_change){block->address, block->peak_before});
 }
 
 static void on_failure(struct row *row, size_t bytes) {
@@ -180,6 +210,7 @@ static void on_failure(struct row *row, size_t bytes) {
 /* Small blocks raise a step's level too. */
 static void on_tick(struct space *space) {
   life_looks_see_tick();
+  catch_up();
   if (!counts_for_step() || !is_on() || space->kind == SPACE_SAMPLED) return;
   int64_t level_bytes = thread_rough_level(space);
   if (LIKELY(level_bytes <= life_log_step_high(space))) return;
@@ -285,6 +316,7 @@ static void on_reset(void) {
 static void on_restart(void) {
   life_logs_forget();
   life_looks_restart();
+  life_waiting_restart();
   work = (struct work){0};
   life_reads_restart();
   watch(true);
@@ -297,4 +329,5 @@ const struct observer lifetimes_observer = {.restart = on_restart,
                                             .tick = on_tick,
                                             .failure = on_failure,
                                             .step = on_step,
-                                            .reset = on_reset};
+                                            .reset = on_reset,
+                                            .work_ended = catch_up};

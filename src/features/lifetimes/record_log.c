@@ -26,10 +26,14 @@ static struct life_log *add_log(const struct space *space) {
   return ACQUIRE(logs[space->id]);
 }
 
-struct life_log *life_log_lock(const struct space *space, bool makes) {
+struct life_log *life_log_of(const struct space *space, bool makes) {
   struct life_log *log = ACQUIRE(logs[space->id]);
-  if (UNLIKELY(!log) && !(makes && (log = add_log(space)))) return NULL;
-  lock_take(&log->lock);
+  return UNLIKELY(!log) && makes ? add_log(space) : log;
+}
+
+struct life_log *life_log_lock(const struct space *space, bool makes) {
+  struct life_log *log = life_log_of(space, makes);
+  if (log) lock_take(&log->lock);
   return log;
 }
 

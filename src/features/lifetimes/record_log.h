@@ -19,6 +19,8 @@ struct life_log {
   uint16_t last_dtype_number;
 };
 
+/* NULL if the space has no log and none is to be made. */
+struct life_log *life_log_of(const struct space *space, bool makes);
 /* NULL, with no lock taken, if the space has no log and none is to be made. */
 struct life_log *life_log_lock(const struct space *space, bool makes);
 /* Locks the log after `previous`, which it unlocks. */
