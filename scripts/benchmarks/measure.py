@@ -22,11 +22,15 @@ class Sample:
         return replace(self, time_ns=self.wall_ns)
 
 
+def clean_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("MEMSPY_")}
+
+
 def execute(launcher: list[str], run: Run, folder: str) -> subprocess.CompletedProcess[bytes]:
     # The variables are arguments, so that the launcher itself is not preloaded.
     command = [*launcher, *(f"{k}={v}" for k, v in run.env.items()), *run.command]
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("MEMSPY_")}
-    return subprocess.run(command, cwd=folder, env=clean, capture_output=True, check=True)
+    env = clean_environment()
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
 
 
 def sample(run: Run) -> Sample:

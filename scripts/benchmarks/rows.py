@@ -18,6 +18,7 @@ class Row:
     peers: bool = True  # false where the row measures something that only memspy has
     pairs_factor: int = 1
     has_loop: bool = False  # each run gives two lines: NAME-loop by its own figure, and NAME
+    takes_turns: bool = False  # it is tests/workloads/turns.py
     takes_profile: bool = False  # with --profile it runs under torch.profiler
 
 
@@ -36,7 +37,7 @@ def llama(llama_bench: str, python: str) -> list[str]:
     return [llama_bench, "-m", str(model), "-p", "128", "-n", "16", "-r", "5", "-t", "2"]
 
 
-def all_rows(python: str | None, llama_bench: str | None) -> list[Row]:
+def all_rows(python: str | None, llama_bench: str | None, minilm: str | None) -> list[Row]:
     interpreter = python or sys.executable
     rows = [
         Row("churn-1", native("churn.c", 1, 20_000_000, 1000)),
@@ -73,6 +74,19 @@ def all_rows(python: str | None, llama_bench: str | None) -> list[Row]:
                 takes_profile=True,
             )
         )
+        kinds = {"decode": [], "train": [], **({"minilm": ["--model", minilm]} if minilm else {})}
+        rows += [
+            Row(
+                f"{kind}-turns",
+                script(python, "turns.py", kind, *arguments),
+                {"OMP_NUM_THREADS": "1"},
+                is_python=True,
+                under_cli=True,
+                takes_turns=True,
+                takes_profile=kind != "minilm",
+            )
+            for kind, arguments in kinds.items()
+        ]
     if llama_bench:
-        rows.append(Row("llama", lambda: llama(llama_bench, interpreter)))
+        rows.append(Row("llama", lambda: llama(llama_bench, interpreter), under_cli=True))
     return rows

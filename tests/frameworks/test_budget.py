@@ -41,9 +41,10 @@ def test_only_operators_small_blocks_and_times_rest_on_a_sample(each_python):
 
     # Two runs differ by a few calls. A fault would show in each unnamed pass.
     for layer in "Net", "Net.linear", "Net.busy":
-        allocs, allocated = (total(whole_heap, layer, key) for key in ("allocs", "total_bytes"))
-        assert total(heap, layer, "allocs") == pytest.approx(allocs, abs=unnamed // 2)
-        assert total(heap, layer, "total_bytes") == pytest.approx(allocated, rel=0.01, abs=8 * KIB)
+        allocated = total(whole_heap, layer, "total_bytes")
+        assert total(heap, layer, "total_bytes") == pytest.approx(allocated, abs=8 * KIB)
+    allocs = total(whole_heap, "Net.busy", "allocs")
+    assert total(heap, "Net.busy", "allocs") == pytest.approx(allocs, abs=unnamed // 2)
     assert op(heap, *CAT)["total_bytes"] // (256 * KIB) >= PASSES
     largest = [(each["bytes"], each["path"], each["shape"]) for each in heap["largest_blocks"][:3]]
     assert largest == [

@@ -178,8 +178,16 @@ static void add(const struct observed_block *block, uint64_t site) {
   life_looks_see_birth(&birth.life, lifetimes_are_watched());
 }
 
+/* Most calls of a thread that only allocates and frees one block are never told
+ * (record/blocks/repeats.h). The few others would have all such threads meet at the log's lock. */
+static bool is_repeat(const struct observed_block *block) {
+  return local.thread && (uintptr_t)local.thread->repeated_block == block->address &&
+         block->peak_before == LOAD(block->row->space->record->peak_bytes);
+}
+
 static void on_large_alloc(const struct observed_block *block) {
-  if (block->bytes >= LIFE_MIN_BYTES && is_on() && block_map_watch(block->address))
+  if (block->bytes >= LIFE_MIN_BYTES && is_on() && !is_repeat(block) &&
+      block_map_watch(block->address))
     add(block, block_map_get(block->address).site);
 }
 

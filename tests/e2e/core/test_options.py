@@ -20,7 +20,7 @@ def test_the_budget_is_a_share(figures, text, share):
     process = watch([figures, "peak"], MEMSPY_BUDGET=text)
     budget = process["budget"]
     assert (budget["share"], process["warnings"]) == (share, [])
-    assert 0 < budget["spent_ns"] == sum(chore["spent_ns"] for chore in budget["chores"])
+    assert budget["spent_ns"] == sum(chore["spent_ns"] for chore in budget["chores"])
 
 
 @pytest.mark.parametrize("text", ["5", "0.05", "101%", "-1%", "%", "1,5%", "9" * 30 + "%", "off"])

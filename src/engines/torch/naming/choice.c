@@ -56,10 +56,10 @@ static void count_passes(int unnamed, int needing) {
 
 void torch_need_names(bool needs) { count_passes(0, needs ? 1 : -1); }
 
-/* The log of lifetimes, the log for `fit`, a measured block and a dry run rest on each operator. */
+/* The log of lifetimes, a measured block and a dry run rest on each operator. */
 static bool are_names_needed(void) {
-  return lifetimes_are_watched() || LOAD(tags_tell_calls) || LOAD(recorder.tells_counts) ||
-         roles_backward_is_open() || dry_run_settings();
+  return lifetimes_are_watched() || LOAD(recorder.tells_counts) || roles_backward_is_open() ||
+         dry_run_settings();
 }
 
 static bool learn_operators(void) {

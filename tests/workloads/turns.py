@@ -1,0 +1,79 @@
+"""turns.py KIND: does a turn of work for each line of input, and prints the time that it took.
+
+Whole runs differ by more than a profiler costs, so scripts/bench keeps one of these alive for each
+tool, and has them take turns.
+
+  decode   a tiny Llama generates 30 tokens. The time goes to Python and to PyTorch's dispatch, as
+           it does when a GPU generates tokens.
+  train    one step of a small GPT-2, where the kernels take the time
+  minilm   ONNX Runtime embeds 8 sentences with the model that --model names
+"""
+
+import argparse
+import contextlib
+import sys
+import time
+
+
+def decode():
+    import torch
+    import transformers
+
+    shape = transformers.LlamaConfig(
+        num_hidden_layers=8,
+        num_attention_heads=4,
+        hidden_size=64,
+        intermediate_size=256,
+        vocab_size=1000,
+    )
+    model, prompt = transformers.LlamaForCausalLM(shape).eval(), torch.ones(1, 16, dtype=torch.long)
+    return lambda: model.generate(prompt, min_new_tokens=30, max_new_tokens=30, pad_token_id=0)
+
+
+def train():
+    import torch
+    import transformers
+
+    shape = transformers.GPT2Config(n_layer=4, n_head=4, n_embd=256, vocab_size=8000)
+    model = transformers.GPT2LMHeadModel(shape).train()
+    optimizer, tokens = torch.optim.AdamW(model.parameters()), torch.randint(8000, (4, 128))
+
+    def step():
+        model(tokens, labels=tokens).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+def minilm():
+    import numpy as np
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(args.model, options, providers=["CPUExecutionProvider"])
+    inputs = {each.name: np.ones((1, 64), np.int64) for each in session.get_inputs()}
+    return lambda: [session.run(None, inputs) for _ in range(8)]
+
+
+def profiler():
+    import torch
+
+    return torch.profiler.profile(profile_memory=True)
+
+
+KINDS = {"decode": decode, "train": train, "minilm": minilm}
+parser = argparse.ArgumentParser()
+parser.add_argument("kind", choices=KINDS)
+parser.add_argument("--model")
+parser.add_argument("--profile", action="store_true", help="run each turn under torch.profiler")
+args = parser.parse_args()
+
+work = KINDS[args.kind]()
+for _ in sys.stdin:
+    with profiler() if args.profile else contextlib.nullcontext():
+        wall_ns, cpu_ns = time.perf_counter_ns(), time.thread_time_ns()
+        work()
+        wall_ns, cpu_ns = time.perf_counter_ns() - wall_ns, time.thread_time_ns() - cpu_ns
+    print("turn", wall_ns, cpu_ns, flush=True)
