@@ -14,7 +14,7 @@ class Busy(torch.nn.Module):
     def forward(self, x):
         for _ in range(200):
             x = x.t()  # three events each
-        return x
+        return x + torch.tensor(0.0)  # which has an event that is no operator
 
 
 class Odd(torch.nn.Module):

@@ -72,6 +72,15 @@ static void see_number(const struct thread *thread, const void *function, const 
   }
 }
 
+/* A native stack shows only PyTorch's own operators. Any other event, such as a region or an
+ * extension's operator, would be lost unless it is a part of one of those. */
+static bool is_unseen_on_stack(const struct thread *thread, const char *name) {
+  if (LIKELY(STARTS_WITH(name, "aten::"))) return false;
+  const struct op *op = thread->tags.current;
+  while (op && ops_kind(op) == TAG_USER) op = op->parent;
+  return !tag_is_operator(ops_kind(op));
+}
+
 INTERNAL void torch_begin_operator(const void *function);
 INTERNAL void torch_begin_user_range(const void *function);
 
@@ -83,10 +92,9 @@ void torch_begin_operator(const void *function) {
   /* The rest of the engine's name repeats that of the node, which comes next in the path. */
   bool is_engine = name[0] == 'a' && name[1] == 'u' &&
                    STARTS_WITH(name, "autograd::engine::evaluate_function: ");
-  /* A stack shows only PyTorch's own operators, and not a region or an extension's. */
-  if (torch_pass.is_optional && !STARTS_WITH(name, "aten::")) torch_name_all();
   torch_pass.events++;
   GUARDED(guard) {
+    if (torch_pass.is_optional && is_unseen_on_stack(guard.thread, name)) torch_name_all();
     if (is_engine) torch_begin_node(guard.thread, function);
     if (!is_engine) see_number(guard.thread, function, name);
     enum tag_kind kind = is_engine ? TAG_AUTOGRAD : kind_of(guard.thread, name);
