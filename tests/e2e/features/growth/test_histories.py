@@ -33,7 +33,7 @@ def leak(rng, rounds):
 
 
 def healthy(rng, rounds):
-    """Whatever still grows at the end cannot be told from a leak, so these have shown their bound."""
+    """What still grows at the end cannot be told from a leak, so these have shown their bound."""
     kind, start = rng.choice("ocrsni"), rng.randrange(rounds * 3 // 4)
     left = rounds - start
     if kind == "o":  # loading, all in one round

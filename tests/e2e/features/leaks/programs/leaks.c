@@ -188,9 +188,7 @@ SCENARIO(beside_a_saw) {
   }
 }
 
-__attribute__((noinline)) static void get(void **block, size_t bytes) {
-  *block = malloc(bytes);
-}
+__attribute__((noinline)) static void get(void **block, size_t bytes) { *block = malloc(bytes); }
 
 SCENARIO(through_a_helper) {
   void *batch = NULL;
