@@ -857,6 +857,7 @@ AT(capture_life_log, peak_bytes, 24);
 AT(capture_life_log, peak_moment, 32);
 AT(capture_life_log, dropped_bytes, 40);
 AT(capture_life_log, rounds, 48);
+AT(capture_life_log, step_ends, 248);
 SIZE(capture_round, 40);
 AT(capture_round, first, 0);
 AT(capture_round, last, 8);
