@@ -44,8 +44,8 @@ def fit(runner: Runner) -> Lines:
     facts, _ = runner.watch([*command, "24"])
     answer = runner.ask("fit", "--json", "--at=24", "--try=2,4", "--", *command, "{}")
     yield equal("the space", TENSORS, answer["space"])
-    real, foretold = facts["max_memory_allocated"], answer["predictions"][0]["peak_bytes"]
-    yield near("the peak at batch 24, from 2 and 4", real, foretold, real // 50)
+    real, predicted = facts["max_memory_allocated"], answer["predictions"][0]["peak_bytes"]
+    yield near("the peak at batch 24, from 2 and 4", real, predicted, real // 50)
 
 
 CHECKS: dict[str, Callable[[Runner], Lines]] = {

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "cli/fit/answer.h"
+#include "features/roles/model.h"
 
 /* The share of a peak that is worth a word. */
 static const double notable_share = 0.02;
@@ -84,8 +85,9 @@ static void assume_of_steps(struct arena *arena, struct answer *answer) {
         "No steps were seen, so whole runs were compared. This assumes that the real run does the "
         "same work.");
   }
-  if (was_cut && large->was_ended && !sample_trains(large) && sample_has_operators(large) &&
-      large->process->python)
+  const struct report_followed *followed = large->space->followed;
+  if (was_cut && !sample_trains(large) && followed &&
+      (followed->record.peak_had_graph || followed->now.has_optimizer))
     add(arena, answer, ASSUMPTION("no_training"),
         "No backward pass was seen. This assumes that the program does not train later.");
   if (large->process->dry_run)

@@ -15,12 +15,15 @@ static void write_unconfirmed(struct page *page, const struct answer *answer) {
   struct buffer text = {.arena = page->out->arena};
   buffer_printf(&text, "Size %s is safe in %s.", number_count(answer->largest.size).text,
                 number_bytes(answer->limit_bytes).text);
-  if (answer->up_to > answer->largest.size && !confirmation->next)
+  if (answer->up_to > answer->largest.size &&
+      (!confirmation->next || confirmation->next->outcome == OUTCOME_NO_ROOM))
     buffer_printf(&text, " It may go up to %s, if %s keeps no freed memory.",
                   number_count(answer->up_to).text, allocator_of(answer));
   page_heading(page, "%s", text.text);
   if (confirmation->obstacle && !confirmation->count)
     page_line(page, "It was not run to confirm that, since %s.", confirmation->obstacle);
+  if (confirmation->next && confirmation->next->outcome == OUTCOME_NO_ROOM)
+    page_line(page, "Its run was stopped, since this machine ran short of memory.");
 }
 
 static void write_headline(struct page *page, const struct answer *answer) {
@@ -49,7 +52,7 @@ static void write_edge(struct page *page, const struct answer *answer) {
   const struct confirmation *confirmation = &answer->confirmation;
   const struct check *next = confirmation->next;
   struct number up_to = number_count(answer->up_to);
-  bool may_go_on = answer->up_to > answer->largest.size;
+  bool may_go_on = confirmation->largest && answer->up_to > answer->largest.size;
   if (!confirmation->count) return;
   if (next && next->outcome == OUTCOME_FAILED) {
     page_line(page, "Size %s %s, though memory was not seen to run out.",

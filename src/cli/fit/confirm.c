@@ -83,6 +83,10 @@ static void measure(const struct search *search, const struct sample *run,
   /* Only malloc's holes are a matter of chance. */
   check->margin_bytes = margin_of_run(outside.whole, check->total_bytes,
                                       space->source == SOURCE_MALLOC ? kept_bytes : 0);
+  /* Steps that were not run may fill what this size has reserved, as a long context does. */
+  if (check->was_ended && is_on_host(&outside))
+    check->margin_bytes += not_below_zero(space->untouched_bytes -
+                                          not_below_zero(search->large->space->untouched_bytes));
   int64_t spare_bytes = search->request->limit_bytes - check->total_bytes;
   check->outcome = spare_bytes >= check->margin_bytes ? OUTCOME_FITS
                    : spare_bytes >= 0                 ? OUTCOME_TIGHT
@@ -187,7 +191,8 @@ static int64_t next_size(const struct search *search) {
     int64_t size = LESSER(aim(search, base, fits), 4 * low);
     return size > close ? size : 0;
   }
-  if (next->size <= close + 1) return 0;
+  /* Something else may be taking the memory, so the machine is not pressed again. */
+  if (next->outcome == OUTCOME_NO_ROOM || next->size <= close + 1) return 0;
   /* A size that failed tells only that the edge is below it, and perhaps far below. */
   int64_t size = next->size > 4 * low && low && search->found.count > 1
                      ? llround(sqrt((double)low * (double)next->size))

@@ -18,7 +18,7 @@ int64_t room_left(struct room *room) {
   sys_read_file("/proc/meminfo", text, sizeof text);
   int64_t total = proc_number(text, "MemTotal:") * KIB;
   int64_t available = proc_number(text, "MemAvailable:") * KIB;
-  if (total < 0 || available < 0) return -1;
+  if (total < 0 || available < 0) return REPORT_UNMEASURED;
   int64_t left = available - reserve_of(total);
   const struct cgroup *cgroup = &room->cgroup;
   int64_t limit = cgroup->limit_bytes;
@@ -27,5 +27,5 @@ int64_t room_left(struct room *room) {
   if (!cgroup->version || limit < 0) return left;
   cgroup_read_charge(&room->cgroup, &room->charge);
   int64_t held = report_held_by_cgroup(&room->charge);
-  return held < 0 ? -1 : LESSER(left, limit - reserve_of(limit) - held);
+  return held < 0 ? REPORT_UNMEASURED : LESSER(left, limit - reserve_of(limit) - held);
 }

@@ -11,5 +11,9 @@ struct room {
 
 void room_open(struct room *room);
 
-/* Negative once the reserve is in use, and also if the machine does not tell. */
+/* Negative once the reserve is in use. It is REPORT_UNMEASURED if the machine does not tell. */
 int64_t room_left(struct room *room);
+
+static inline bool room_is_used_up(struct room *room) {
+  return room_left(room) < REPORT_UNMEASURED;
+}

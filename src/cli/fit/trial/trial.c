@@ -87,7 +87,7 @@ static bool must_stop(const struct trial *trial, struct progress *progress, stru
   pid_t finisher = looks ? progress->finisher : 0;
   if (looks) progress_look(progress);
   bool is_over = trial->rss_cap_bytes && progress->peak_rss_bytes > trial->rss_cap_bytes;
-  if (is_over || (room && room_left(room) < 0)) {
+  if (is_over || (trial->is_guarded && room_is_used_up(room))) {
     result->end = is_over ? TRIAL_OVER_CAP : TRIAL_OUT_OF_ROOM;
     result->pid = progress->largest;
     result->peak_rss_bytes = progress->peak_rss_bytes;
@@ -106,17 +106,13 @@ static void keep(struct arena *arena, char **arguments, const struct trial *tria
   prctl_if_spared(PR_SET_PDEATHSIG, SIGTERM);
   static struct room room;
   room_open(&room);
-  /* Where there is no room to begin with, the trial is not what took it. */
-  bool guards = trial->is_guarded && room_left(&room) >= 0;
   result->start_unix_ns = sys_clock_ns(CLOCK_REALTIME);
   struct progress progress = {arena, result->captures, result->start_unix_ns,
                               trial->dry_options ? INT64_MAX : trial->steps, trial->waits_for_rss};
   pid_t runner = start(arguments, trial, mask);
   for (unsigned count = 1; runner > 0 && sigtimedwait(stops, NULL, &poll_interval) < 0; count++) {
     if (waitpid(runner, &result->wait_status, WNOHANG) == runner) runner = 0;
-    if (runner &&
-        must_stop(trial, &progress, guards ? &room : NULL, count % INTERVALS_IN_LOOK == 0, result))
-      break;
+    if (runner && must_stop(trial, &progress, &room, count % INTERVALS_IN_LOOK == 0, result)) break;
   }
   /* A dry run has a scratch copy to remove, and whatever its job saves goes there. */
   if (runner > 0) kill(runner, trial->dry_options ? SIGTERM : SIGKILL);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scripted import flowed
 
-from harness import KIB, MIB, build, memspy, run
+from harness import CLI, KIB, MIB, build, memspy, run
 
 LIMIT = 100 * MIB
 
@@ -66,6 +66,19 @@ def test_nothing_is_run_that_the_machine_has_no_room_for(touched):
     text = flowed(tried(touched, "picky", limit="1000T"))
     assert "It was not run to confirm that, since this machine has" in text
     assert text.count(" run ") == 3  # that sentence, and a row for each size that was named
+
+
+def test_a_run_is_stopped_when_the_machine_runs_short(touched):
+    """A file of the test's own stands in for /proc/meminfo."""
+    Path("meminfo").write_text("MemAvailable: 9000000 kB\nMemTotal: 9900000 kB\n")
+    mount = 'mount --bind meminfo /proc/meminfo && exec "$@"'
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if run([*private, "true"], status=None).status != 0:
+        pytest.skip("cannot mount a file in private")
+    words = ["fit", "--json", f"--limit={LIMIT}", "--try=2,4", "--", touched, "{}", "short"]
+    answer = json.loads(run([*private, CLI, *words]).stdout)
+    assert outcomes(answer) == {answer["largest"]: "no_room"}
+    assert not answer["confirmed"]
 
 
 def test_the_highest_step_decides_and_is_named_first(touched):

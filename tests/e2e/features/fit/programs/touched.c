@@ -5,7 +5,8 @@
 //   nodes  no steps, and only blocks of a few bytes
 //   cliff  steps of 1 MiB for each unit, but beyond size 50 it takes 200 MiB and never ends
 //   picky  the same, but beyond size 50 it exits with 3
-//   spike  the same, but the sixth step needs four times as much
+//   short  the same, but beyond size 50 it writes into ./meminfo that little is left, and never
+//   ends spike  the same, but the sixth step needs four times as much
 #include <memspy.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,11 +42,18 @@ static void run_steps(size_t size, const char *kind) {
   }
 }
 
+static void use_up_the_machine(void) {
+  FILE *meminfo = fopen("meminfo", "r+");
+  CHECK(meminfo && fputs("MemAvailable: 0000001 kB", meminfo) >= 0 && fclose(meminfo) == 0);
+  pause();
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 3);
   size_t size = strtoul(argv[1], NULL, 10);
   if (size > 50 && strcmp(argv[2], "picky") == 0) return 3;
   if (size > 50 && strcmp(argv[2], "cliff") == 0 && fill(200 << 20)) pause();
+  if (size > 50 && strcmp(argv[2], "short") == 0) use_up_the_machine();
   if (strcmp(argv[2], "nodes") == 0) {
     for (size_t i = 0; i < size; i++) fill(8);
   } else {
