@@ -9,7 +9,7 @@
 static const double notable_share = 0.02;
 /* A line that misses a run by this share of its peak is no accident. */
 static const double bent_share = 0.002;
-enum { FURTHER_APART = 8 };
+enum { FURTHER_APART = 8, SCAN_PART = 100 };
 
 static bool is_flat(const struct forecast *forecast) {
   const struct samples *samples = forecast->samples;
@@ -36,6 +36,18 @@ static bool is_safe(int64_t size, const void *context) {
   struct prediction prediction = forecast_at(&answer->estimate.forecast, size);
   return answer_total(answer, &prediction) + margin_bytes(&answer->estimate, &prediction) <=
          answer->limit_bytes;
+}
+
+/* A size can need more than a larger one, whose blocks malloc no longer keeps. So the sizes below
+ * are looked at too, one part in SCAN_PART apart. */
+static int64_t largest_safe(const struct answer *answer) {
+  int64_t size = forecast_search(is_safe, answer), safe = size;
+  while (size > answer_largest_run(answer)->size) {
+    size -= 1 + size / SCAN_PART;
+    if (!is_safe(size, answer)) safe = -1;
+    if (safe < 0 && is_safe(size, answer)) safe = size;
+  }
+  return not_below_zero(safe);
 }
 
 static bool may_fit(int64_t size, const void *context) {
@@ -72,7 +84,7 @@ static void predict(struct arena *arena, const struct question *question, struct
   forecast_draw(arena, &answer->estimate.forecast, power);
   bool has_limit = answer->limit_bytes >= 0;
   answer->up_to = has_limit ? forecast_search(may_fit, answer) : 0;
-  set_largest(answer, question, has_limit ? forecast_search(is_safe, answer) : 0);
+  set_largest(answer, question, has_limit ? largest_safe(answer) : 0);
 }
 
 struct prediction answer_farthest(const struct answer *answer) {

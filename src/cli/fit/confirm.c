@@ -194,7 +194,7 @@ static int64_t next_size(const struct search *search) {
   /* Something else may be taking the memory, so the machine is not pressed again. */
   if (next->outcome == OUTCOME_NO_ROOM || next->size <= close + 1) return 0;
   /* A size that failed tells only that the edge is below it, and perhaps far below. */
-  int64_t size = next->size > 4 * low && low && search->found.count > 1
+  int64_t size = next->size > 16 * low && low && search->found.count > 1
                      ? llround(sqrt((double)low * (double)next->size))
                      : (low + next->size) / 2;
   if (next->total_bytes < 0) return GREATER(size, low + 1);

@@ -5,9 +5,12 @@
 
 #include "engines/torch/model.h"
 
-/* What each allocator may keep, as a share of the growth that it serves. Each lies above the worst
- * that was measured; docs/internals/methods.md has the figures. */
-static const double malloc_share = 0.75, device_cache_share = 0.4, arena_share = 1.25;
+/* What each allocator may keep, as a share of the growth that it serves. No bound can be computed,
+ * so these are allowances; docs/internals/methods.md has what was measured. */
+static const double malloc_share = 0.5, device_cache_share = 0.4, arena_share = 1.25;
+/* Among other blocks, malloc's largest also leave holes of their own size: up to this many, and up
+ * to the second share of those others. */
+static const double large_holes = 8, large_holes_share = 1.5;
 /* A cache that maps and unmaps pages loses only the ends of its blocks. */
 static const double mapping_cache_share = 0.1;
 /* By how much a curve itself may be off, as a share of its growth. */
@@ -33,6 +36,7 @@ int64_t estimate_total(const struct estimate *estimate, const struct prediction 
 /* The highest level of the blocks that malloc maps, and that of all the others. */
 struct highs {
   double mapped, pooled;
+  double block; /* the largest of those others that is freed again */
 };
 
 static struct highs highs_at(const struct estimate *estimate, int64_t size, double peak) {
@@ -40,17 +44,19 @@ static struct highs highs_at(const struct estimate *estimate, int64_t size, doub
   const struct sample *large = samples_largest(forecast->samples);
   const struct course *course = &large->course;
   double *mapped = estimate->scratch, ratio = (double)size / (double)large->size;
+  struct highs highs = {0};
   memset(mapped, 0, (course->point_count + 1) * sizeof *mapped);
   for (size_t i = 0; i < course->span_count; i++) {
     const struct span *span = &course->spans[i];
     double power = fmin(forecast->moments.powers[i], forecast->power);
     double bytes = (double)span->life->bytes * pow(ratio, power);
+    if (bytes < mapped_bytes && power > 0 && span->life->freed != LIFE_NEVER)
+      highs.block = fmax(highs.block, bytes);
     if (bytes < mapped_bytes) continue;
     mapped[span->first] += bytes;
     mapped[span->end] -= bytes;
   }
   for (size_t i = 0; i < course->point_count; i++) mapped[i + 1] += mapped[i];
-  struct highs highs = {0};
   for (size_t i = 0; i < forecast->moments.count; i++) {
     double level = curve_at(&forecast->curves[i], (double)size);
     double of_mapped = fmin(mapped[forecast->moments.items[i].at], level);
@@ -79,7 +85,9 @@ static double kept_by_malloc(const struct estimate *estimate, const struct predi
   struct highs seen = highs_at(estimate, large->size, seen_peak);
   double overlap = highs.mapped + highs.pooled - peak - (seen.mapped + seen.pooled - seen_peak);
   double share = malloc_share + rounding_share(estimate->forecast.samples);
-  return fmax(overlap, 0) + share * fmax(highs.pooled - seen.pooled, 0);
+  double growth = fmax(highs.pooled - seen.pooled, 0), block = fmax(highs.block - seen.block, 0);
+  return fmax(overlap, 0) + share * growth +
+         fmin(large_holes * block, large_holes_share * fmax(growth - block, 0));
 }
 
 static double kept_by_allocator(const struct estimate *estimate,
