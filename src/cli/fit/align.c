@@ -43,8 +43,10 @@ static int32_t likeness(const struct point *small, const struct point *large, do
   int32_t score = 4 + (small->role_bytes[ROLE_GRADIENTS] == large->role_bytes[ROLE_GRADIENTS]);
   if (!small->life || !large->life) return score;
   double growth = align_growth(small->life, large->life), expected = 1;
-  for (int power = 0; power <= CURVE_MAX_POWER; power++, expected *= ratio)
+  for (int power = 0; power <= CURVE_MAX_POWER; power++) {
     if (fabs(growth - expected) <= expected / 64) return score + (power < 2 ? 6 : 4);
+    expected *= ratio;
+  }
   return growth > least_growth ? score : 0;
 }
 

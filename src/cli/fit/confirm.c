@@ -182,6 +182,7 @@ static int64_t find_up_to(const struct search *search) {
 static int64_t next_size(const struct search *search) {
   const struct check *fits = search->found.largest, *next = search->found.next;
   const struct check *base = &search->base;
+  if (!fits && !next) return 0;
   int64_t low = fits                                                       ? fits->size
                 : next->size > base->size && base->outcome == OUTCOME_FITS ? base->size
                                                                            : 0;

@@ -7,7 +7,9 @@
 
 /* What each allocator may keep, as a share of the growth that it serves. No bound can be computed,
  * so these are allowances; docs/internals/methods.md has what was measured. */
-static const double malloc_share = 0.5, device_cache_share = 0.4, arena_share = 1.25;
+static const double malloc_share = 0.5, device_cache_share = 0.4;
+/* An arena doubles its regions, and may then plan all of a run again in one block beside them. */
+static const double arena_share = 2;
 /* Among other blocks, malloc's largest also leave holes of their own size: up to this many, and up
  * to the second share of those others. */
 static const double large_holes = 8, large_holes_share = 1.5;
