@@ -4,6 +4,7 @@
 #include "capture/chores.h"
 #include "capture/site.h"
 #include "engines/cpython/stacks/format.h"
+#include "engines/jax/watch/format.h"
 #include "engines/llama/watch/format.h"
 #include "engines/onnxruntime/watch/format.h"
 #include "engines/torch/cache/format.h"
@@ -68,6 +69,7 @@ static const uint16_t first_bytes[] = {
     [RECORD_LOOKS] = 4936,
     [RECORD_PART] = 640,
     [RECORD_ROUTE_REQUESTS] = 632,
+    [RECORD_DONATION] = 384,
     [RECORD_KEEPER] = 24,
     [RECORD_GARBAGE] = 40,
     [RECORD_PHASES] = 32,
@@ -549,6 +551,11 @@ AT(capture_part_levels, bytes, 24);
 TYPE(RECORD_ROUTE_REQUESTS, 127);
 AT(capture_route_requests, op, 8);
 AT(capture_route_requests, requests, 16);
+TYPE(RECORD_DONATION, 216);
+AT(capture_donation, bytes, 8);
+AT(capture_donation, function, 16);
+AT(capture_donation, arguments, 128);
+AT(capture_donation, option, 256);
 
 TYPE(RECORD_BUDGET, 248);
 AT(capture_budget, share_ppm, 8);

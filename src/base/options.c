@@ -9,8 +9,8 @@
 #define SEPARATORS ",;" BLANKS
 
 const char *const options_feature_names[FEATURE_COUNT] = {
-    "cuda",     "kernels", "nvtx",  "torch", "layers",  "openmp",      "mmap",
-    "resident", "python",  "arrow", "roles", "keepers", "onnxruntime", "ggml", "routes", "jax"};
+    "cuda",   "kernels", "nvtx",  "torch",   "layers",      "openmp", "mmap",   "resident",
+    "python", "arrow",   "roles", "keepers", "onnxruntime", "ggml",   "routes", "jax"};
 
 /* `word` is in lower case. strncasecmp would follow the program's locale. */
 static bool is_word(const char *text, size_t length, const char *word) {

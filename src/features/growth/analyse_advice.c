@@ -158,6 +158,11 @@ void growth_find_backlog(const struct judging *judging, struct group *line) {
   if (top < foot + MIN_LOOKS || risen > bytes + bytes / 2 ||
       (!drains && line->rise.finding != FINDING_LEAK))
     return;
+  int64_t compiled = 0; /* a compiler's threads free each other's blocks too, but queue none */
+  for (size_t i = 0; i < line->count; i++)
+    if (growth_innermost_tag(line->parts[i], TAG_COMPILER))
+      compiled += line->parts[i]->bytes[top] - line->parts[i]->bytes[foot];
+  if (compiled > bytes / 2) return;
   struct report_site all = growth_add_up_sites(line);
   int64_t blocks = bytes / GREATER(report_mean(all.own_bytes, all.counted_blocks), 1);
   int signs = drains + (all.made_bytes > bytes + bytes / 8) + all.is_freed_elsewhere;

@@ -56,6 +56,16 @@ bool python_divert(void *function, python_entry *entry, python_entry **original)
   return true;
 }
 
+bool python_divert_alike(void *function, python_entry *entry, python_entry **original) {
+  const struct type_fields *type = fields_of_type(function);
+  if (!type || type->entry_offset <= 0 || type->entry_offset >= type->basic_bytes) return false;
+  python_entry **slot = (python_entry **)((char *)function + type->entry_offset);
+  if (!*slot || (*original && *slot != *original)) return *slot == entry;
+  *original = *slot;
+  *slot = entry;
+  return true;
+}
+
 /* Python reports no event while it is inside a trace function, which this counter says. */
 static void add_to_tracing(int change) {
   *(int *)((char *)python_api.PyThreadState_Get() + python_layout.thread_tracing) += change;

@@ -16,6 +16,10 @@ static inline size_t python_argument_count(size_t count) { return count & SIZE_M
  */
 bool python_divert(void *function, python_entry *entry, python_entry **original);
 
+/* Like python_divert, for the objects of an extension's type that each hold their entry. All of
+ * them must have had the same `*original`. */
+bool python_divert_alike(void *function, python_entry *entry, python_entry **original);
+
 /* Like python_divert, for a built-in function or bound method that takes its arguments as an array.
  * `entry` gets its `self` first, and serves all objects of its class. */
 bool python_wrap_fast_builtin(void *function, python_entry *entry, python_entry **original);

@@ -1,0 +1,2 @@
+subdir('watch')
+report_sources += files('analyse.c', 'read.c')
