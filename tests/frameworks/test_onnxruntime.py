@@ -128,6 +128,13 @@ def test_a_pattern_that_fits_in_a_region_gets_no_advice(case):
     assert "memory_pattern" not in advice(process)
 
 
+def test_the_setting_in_the_note_gives_the_regions_back(case):
+    kept, process, _ = case("rss", model="pair")
+    shrunk, _, _ = case("rss", "shrink", model="pair")
+    assert any("enable_memory_arena_shrinkage" in note["text"] for note in process["notes"])
+    assert (kept["rss_pages"] - shrunk["rss_pages"]) * os.sysconf("SC_PAGESIZE") > 2 * SCORES
+
+
 def test_without_an_arena_the_nodes_are_in_the_heap(case):
     _, process, _ = case("runs=2", "no_arena")
     heap = space(process)
@@ -193,7 +200,8 @@ def library():
 
 
 def build_user(library, *flags):
-    return build(PROGRAMS / "ort_user.c", f"-isystem{library.parents[1]}/include/onnxruntime/core/session", *flags)
+    headers = library.parents[1] / "include/onnxruntime/core/session"
+    return build(PROGRAMS / "ort_user.c", f"-isystem{headers}", *flags)
 
 
 def test_a_program_in_c(library, models):

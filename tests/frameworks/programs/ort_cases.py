@@ -5,6 +5,7 @@ import json
 import resource
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnxruntime as ort
@@ -18,12 +19,15 @@ options.enable_cpu_mem_arena = "no_arena" not in flags
 options.enable_profiling = "profile" in flags
 if "log" in flags:
     ort.set_default_logger_severity(1)
+run_options = ort.RunOptions()
+if "shrink" in flags:
+    run_options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
 session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 ids = np.arange(8 * (896 if "long" in flags else 768)).reshape(8, -1)
 
 
 def run(_=None):
-    (y,) = session.run(None, {"ids": ids})
+    (y,) = session.run(None, {"ids": ids}, run_options)
     return hashlib.sha256(y.tobytes()).hexdigest()
 
 
@@ -38,8 +42,8 @@ def fail(bad):
 facts = {}
 if "too_large" in flags:
     # The arena takes the largest region that it can get before it gives up.
-    with open("/proc/self/statm") as file:
-        limit = int(file.read().split()[0]) * resource.getpagesize() + (512 << 20)
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    limit = pages * resource.getpagesize() + (512 << 20)
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     facts["error"] = fail([[1 << 15, 1 << 15]])
     ids = np.array([[1024, 1024]])
@@ -52,9 +56,10 @@ elif "leak" in flags:
     kept = [session.run(None, {"ids": ids[:4, :64].copy()})[0] for _ in range(runs)]
 else:
     facts["results"] = [run() for _ in range(runs)]
+facts["rss_pages"] = int(Path("/proc/self/statm").read_text().split()[1]) if "rss" in flags else 0
 after = bytearray(9 << 20)
 if "profile" in flags:
-    with open(session.end_profiling()) as file:
-        events = [event.get("args", {}) for event in json.load(file)]
+    profile = json.loads(Path(session.end_profiling()).read_text())
+    events = [event.get("args", {}) for event in profile]
     facts["most_bytes"] = max(int(each.get("mem_bytes_requested_in_use", 0)) for each in events)
 print(json.dumps({"version": ort.__version__, **facts}))
