@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "engines/torch/section.h"
 #include "features/growth/analyse.h"
+#include "features/lifetimes/model.h"
 #include "features/lines/model.h"
 
 enum {
@@ -139,6 +140,27 @@ static bool is_kv_cache(const struct report_process *process, const struct repor
   return is_kept && appended > leak->grown_bytes / 4 * 3;
 }
 
+/* Whether an earlier evaluation gathered about as much of the op, and let go of it. */
+static bool was_gathered_before(const struct report_leak *leak) {
+  const struct report_part *part = leak->shares->part;
+  const struct report_life_log *log = part->space ? part->space->life_log : NULL;
+  for (size_t i = 0; log && i + 1 < log->round_count; i++) {
+    const struct capture_round *round = &log->rounds[i];
+    uint64_t last_born = 0;
+    int64_t bytes = 0;
+    LIVES_EACH(log, life) {
+      if (life->op == part->op && life_round_at(log, life->born) == round) last_born = life->born;
+    }
+    LIVES_EACH(log, life) {
+      if (life->op == part->op && life_is_alive(life, last_born) &&
+          life->freed < log->rounds[log->round_count - 1].first)
+        bytes += life->bytes;
+    }
+    if (round->is_evaluation && bytes >= leak->grown_bytes / 2) return true;
+  }
+  return false;
+}
+
 static bool has_many_layers(const struct report_leak *leak) {
   const char *first = NULL;
   for (const struct leak_share *at = leak->shares; at < leak->shares + leak->share_count; at++) {
@@ -181,6 +203,9 @@ void torch_explain_leaks(const struct analysis *analysis) {
       leak->kind = "evaluation_outputs";
       leak->bound =
           "the Trainer gathers the outputs of its evaluation, up to the end of the data set";
+    } else if (leak->after_last_step && was_gathered_before(leak)) {
+      leak->kind = "evaluation_outputs";
+      leak->bound = "evaluation gathers its outputs, and an earlier one let go of as much";
     } else if (has_many_layers(leak)) {
       gather_graph(analysis, leak);
       if (!leak->keeper)

@@ -28,8 +28,8 @@ void life_looks_see_tick(void) {
 void life_looks_see_birth(const struct capture_lifetime *life, bool is_watched) {
   if (!site_python(life->site) || life->site & SITE_IMPORT) return;
   int64_t before = LOAD(looks.level_bytes);
-  /* What a pass makes is in no variable of the user's until it returns. */
-  bool is_in_pass = life->role != ROLE_OTHER;
+  /* What a pass makes is in no variable of the user's until it returns. An evaluation has many. */
+  bool is_in_pass = life->role != ROLE_OTHER && life->phase != PHASE_EVALUATION;
   bool has_risen = !is_in_pass && life->bytes >= MIN_BLOCK_BYTES &&
                    life->level_bytes - before > GREATER(before / MIN_RISE_PART, MIN_RISE_BYTES);
   bool begins_phase = is_watched && LOAD(looks.phase) != life->phase;

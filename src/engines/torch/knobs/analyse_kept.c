@@ -148,7 +148,9 @@ static const struct report_life *shrink_gathered(const struct scene *scene, stru
     }
     /* A program may keep whole tensors, though its last read of each took only a slice. */
     if (alive < MIN_GATHERED || (keeps_view && whole >= MIN_GATHERED)) continue;
-    if (bytes > most) example = members[first].life;
+    for (size_t i = first; bytes > most && i < end; i++)
+      if (i == first || (members[i].life->variable && !(members[i].life->flags & LIFE_IS_VARIABLE)))
+        example = members[i].life;
     most = GREATER(most, bytes);
     for (size_t i = first; i < end; i++) {
       const struct report_life *life = members[i].life;
