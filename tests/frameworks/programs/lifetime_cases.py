@@ -212,9 +212,11 @@ def device(options):
 def deep(options):
     model = Deep("recompute" in options).to(device(options))
     if "compiled" in options:
+        for block in range(8):
+            model.blocks[block] = nn.Sequential(nn.Linear(16, 128), nn.GELU(), nn.Linear(128, 16))
         model = torch.compile(model, backend="aot_eager")
     parts = 8 if "eighths" in options else 2 if "accumulate" in options else 1
-    x = torch.ones(131072 if "compiled" in options else 32768, 16, device=device(options))
+    x = torch.ones(32768, 16, device=device(options))
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     for _ in range(3):
         for part in x.chunk(parts):

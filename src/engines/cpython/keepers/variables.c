@@ -49,7 +49,7 @@ static void describe_array(uintptr_t object) {
 static bool put_variable(char *text, const struct node *holder) {
   const struct node *way[MAX_STEPS + 1];
   size_t count = 0;
-  for (const struct node *at = holder; at->parent && count < COUNT_OF(way);
+  for (const struct node *at = holder; at->parent && count <= MAX_STEPS;
        at = &graph.nodes[at->parent])
     if (at->label > LABEL_VARIABLES) way[count++] = at;
   for (size_t shown = 0; count && shown < MAX_SHOWN_STEPS; shown++, count--) {

@@ -213,7 +213,8 @@ static void recompute_blocks(const struct scene *scene, struct life_knob *knob, 
                                block_count, example, scene_held_by(scene, knob));
 }
 
-/* The shortest stretch whose sizes differ, and which most of the sequence repeats. 0 for none. */
+/* The shortest stretch of sizes that most of the sequence repeats, or 0. Equal sizes give 0 too:
+ * they are what blocks keep that are checkpointed already. */
 static size_t period_of(const struct call *all) {
   for (size_t period = 1; period <= LESSER(all->count / MIN_PERIODS, MAX_PERIOD); period++) {
     size_t same = 0;
@@ -242,7 +243,6 @@ static void keep_one_block(const struct scene *scene, struct life_knob *knob,
 /* Compiled code calls no layers, so its blocks are known only by the rhythm of what it saves. The
  * smallest tensor of each is taken for its output. */
 static void recompute_compiled(const struct scene *scene, struct life_knob *knob) {
-  size_t block_count = 0;
   for (size_t i = 0; i < scene->log->round_count; i++) {
     struct call all = {0};
     LIVES_EACH(scene->log, life) {
@@ -254,13 +254,12 @@ static void recompute_compiled(const struct scene *scene, struct life_knob *knob
     for (size_t first = 0; period && first + period <= all.count; first += period) {
       keep_one_block(scene, knob, all.members + first, period, first + 2 * period > all.count,
                      all.members->life->freed);
-      block_count += count_at_peak(scene, &(struct call){all.members + first});
     }
   }
   knob->is_estimate = true;
-  knob->finding = arena_printf(
-      scene->arena, "Compiled code keeps %s for the backward pass, in about %zu like blocks.",
-      scene_held_by(scene, knob), block_count);
+  knob->finding = arena_printf(scene->arena,
+                               "Compiled code keeps %s for the backward pass, in repeated blocks.",
+                               scene_held_by(scene, knob));
 }
 
 static const char *checkpointing_remedy(const struct scene *scene) {
