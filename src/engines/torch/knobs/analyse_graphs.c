@@ -226,17 +226,21 @@ static size_t period_of(const struct call *all) {
 }
 
 /* Its reads and frees do not show when a block's backward pass begins, since it reuses its buffers.
- * So the last block stands for whichever is being made again, until `done`. */
+ * So the last block stands for whichever is being made again, until the first is done. */
 static void keep_one_block(const struct scene *scene, struct life_knob *knob,
-                           const struct member *first, size_t count, bool is_last, uint64_t done) {
-  const struct member *output = first;
-  for (const struct member *at = first; at < first + count; at++)
-    if (at->life->bytes < output->life->bytes) output = at;
-  for (const struct member *at = first; at < first + count; at++) {
-    if (at == output) continue;
-    uint64_t made = first[count - 1].life->born;
-    life_knob_edit(scene->arena, knob, at->life)->freed =
-        is_last ? GREATER(done, at->life->freed) : LESSER(made, at->life->freed);
+                           const struct call *all, size_t period) {
+  const struct member *usual = all->members + period; /* the first may begin with other work */
+  size_t output = 0, last = (all->count / period - 1) * period;
+  for (size_t i = 0; i < period; i++)
+    if (usual[i].life->bytes < usual[output].life->bytes) output = i;
+  uint64_t done = all->members->life->freed;
+  for (size_t i = 0; i < all->count; i++) {
+    const struct report_life *life = all->members[i].life;
+    if (i % period == output || life->bytes != usual[i % period].life->bytes) continue;
+    size_t first = i - i % period;
+    uint64_t made = all->members[LESSER(first + period, all->count) - 1].life->born;
+    life_knob_edit(scene->arena, knob, life)->freed =
+        first == last ? GREATER(done, life->freed) : LESSER(made, life->freed);
   }
 }
 
@@ -251,10 +255,7 @@ static void recompute_compiled(const struct scene *scene, struct life_knob *knob
         ARENA_APPEND(scene->arena, all.members, all.count)->life = life;
     }
     size_t period = period_of(&all);
-    for (size_t first = 0; period && first + period <= all.count; first += period) {
-      keep_one_block(scene, knob, all.members + first, period, first + 2 * period > all.count,
-                     all.members->life->freed);
-    }
+    if (period) keep_one_block(scene, knob, &all, period);
   }
   knob->is_estimate = true;
   knob->finding = arena_printf(scene->arena,

@@ -65,7 +65,8 @@ def _describe_models(models: list[Module], optimizers: list[Optimizer]) -> None:
         in_c.note_trained(_native(weight))
     states: dict[int, Any] = {}
     for each in optimizers:
-        if issubclass(type(state := members_of(each).get("state")), dict):
+        state: Any = members_of(each).get("state")
+        if issubclass(type(state), dict):
             states.update((id(weight), parts) for weight, parts in dict.items(state))
 
     queue = [(type(model).__name__, model) for model in models]
