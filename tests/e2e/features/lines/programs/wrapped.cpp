@@ -41,14 +41,14 @@ FRAME static void test_malloc() {
 }
 
 int main() {
-  kept = grab(2 * MIB);         // holds 2
-  kept = floats(3 * MIB / 4);   // holds 3
-  kept = floats(4 * MIB / 4);   // holds 4
-  kept = Grid(5 * MIB).cells;   // holds 5
-  kept = Grid(6 * MIB).cells;   // holds 6
-  engine_open(7 * MIB);  // holds 7
-  engine_open(8 * MIB);  // holds 8
-  kept = new Session;           // holds 9
+  kept = grab(2 * MIB);        // holds 2
+  kept = floats(3 * MIB / 4);  // holds 3
+  kept = floats(4 * MIB / 4);  // holds 4
+  kept = Grid(5 * MIB).cells;  // holds 5
+  kept = Grid(6 * MIB).cells;  // holds 6
+  engine_open(7 * MIB);        // holds 7
+  engine_open(8 * MIB);        // holds 8
+  kept = new Session;          // holds 9
   attend(1);
   attend(4);
   test_malloc();
