@@ -48,10 +48,9 @@ struct screen {
 /* What ended the program comes first, and then what holds most of it or will. Memory that piles up
  * also makes the last step stand out, so that comes after its cause. */
 static size_t urgency(const struct report_advice *advice) {
-  static const char *const prefixes[] = {"oom_killed",    "allocation_failed", "failed_",
-                                         "cycle_garbage", "copy_on_write",     "retained_memory",
-                                         "growth",        "unjoined_threads",  "backlog",
-                                         "outlier_step"};
+  static const char *const prefixes[] = {
+      "oom_killed",      "allocation_failed", "failed_", "cycle_garbage",    "copy_on_write",
+      "retained_memory", "backlog",           "growth",  "unjoined_threads", "outlier_step"};
   size_t at = 0;
   while (at < COUNT_OF(prefixes) && strncmp(advice->id, prefixes[at], strlen(prefixes[at])) != 0)
     at++;

@@ -75,6 +75,7 @@ struct report_advice {
 enum report_state { STATE_RUNNING, STATE_EXITED, STATE_REPLACED, STATE_DIED, STATE_COUNT };
 extern const char *const report_state_names[STATE_COUNT];
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each feature's members stay together */
 struct report_process {
   int64_t pid, parent_pid;
   int64_t rank; /* REPORT_UNMEASURED for none */

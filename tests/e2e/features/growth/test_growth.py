@@ -1,5 +1,6 @@
 """Growth and the timeline."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,7 @@ def test_a_leak_is_named_with_its_rate(shape, steps, rate):
     found = pick(process["growth"][0], "bytes_per_step", "grown_bytes")
     assert found == (rate, rate * leaking_steps)
     (said,) = (a["text"] for a in process["advice"] + process["notes"] if a["id"] == "growth")
-    assert said.startswith("keeper leaks")
+    assert re.match(r"growth\.c:\d+ leaks .* under keeper\.", said)
 
 
 @pytest.mark.parametrize("shape", ["none", "cache", "fading"])
