@@ -40,11 +40,14 @@ def test_only_operators_small_blocks_and_times_rest_on_a_sample(each_python):
     assert f"followed in {PASSES - unnamed} of {PASSES} calls" in " ".join(result.stderr.split())
 
     # Two runs differ by a few calls. A fault would show in each unnamed pass.
-    for layer in "Net", "Net.linear", "Net.busy":
+    for layer in "Net", "Net.linear":
         allocated = total(whole_heap, layer, "total_bytes")
         assert total(heap, layer, "total_bytes") == pytest.approx(allocated, abs=8 * KIB)
-    allocs = total(whole_heap, "Net.busy", "allocs")
-    assert total(heap, "Net.busy", "allocs") == pytest.approx(allocs, abs=unnamed // 2)
+    allocs = total(whole_heap, "Net.linear", "allocs")
+    assert total(heap, "Net.linear", "allocs") == pytest.approx(allocs, abs=unnamed // 2)
+    # An event inside torch.tensor allocates a few bytes, but only while a callback listens.
+    allocated = total(whole_heap, "Net.busy", "total_bytes")
+    assert total(heap, "Net.busy", "total_bytes") == pytest.approx(allocated, rel=0.001)
     assert op(heap, *CAT)["total_bytes"] // (256 * KIB) >= PASSES
     largest = [(each["bytes"], each["path"], each["shape"]) for each in heap["largest_blocks"][:3]]
     assert largest == [

@@ -12,7 +12,7 @@ static const char *limit_text(struct arena *arena, double share) {
   if (share >= 1) return "no limit";
   char *digits = arena_printf(arena, "%s", number_fixed(share * 100, 4).text), *end = digits;
   for (char *at = digits; *at; at++)
-    if (*at == '.' || *at != '0') end = at + (*at != '.');
+    if (*at != '0') end = at + (*at != '.');
   return arena_printf(arena, "a budget of %.*s%% of the run", (int)(end - digits), digits);
 }
 

@@ -18,7 +18,7 @@
 #define TORCH_OPS_CALL "4callE"
 #define TORCH_OPS_REDISPATCH "10redispatchE"
 
-enum { MAX_NESTING = 16, MAX_NAME = 120 };
+enum { MAX_POINTS = 32, MAX_NAME = 120 };
 /* The unwinder proper is too slow for each block, so all is named if the quick one keeps missing.
  */
 enum { FIRST_SLOW_WALKS = 2048, SLOW_WALKS_PER_PASS = 4 };
@@ -100,10 +100,10 @@ static struct op *find(struct thread *thread) {
   if (tag_is_operator(ops_kind(op)) || ops_kind(op) == TAG_AUTOGRAD ||
       (torch_pass.stack_end && !torch_pass.is_unnamed))
     return op;
-  const struct entry_point *points[2 * MAX_NESTING];
+  const struct entry_point *points[MAX_POINTS];
   bool was_slow;
-  size_t count = quick_unwind(unwinder, torch_pass.stack_end, (const void **)points,
-                              COUNT_OF(points), &was_slow);
+  size_t count =
+      quick_unwind(unwinder, torch_pass.stack_end, (const void **)points, MAX_POINTS, &was_slow);
   if (was_slow && SHARED_ADD(slow_walks_left, -1) <= 0) torch_name_all();
   for (size_t at = count; at-- > 0 && (!op || op->depth < CAPTURE_MAX_DEPTH);) {
     if (!points[at]->is_call && at + 1 < count) continue;
