@@ -155,7 +155,7 @@ __attribute__((no_sanitize("address"))) static void **find_methods(
   void **at = (void **)ROUND_UP(image->sealed_start, sizeof(void *)) + 2;
   for (; (uintptr_t)(at + POOL_METHODS + 1) <= image->sealed_end; at++) {
     const struct type *type = at[-1];
-    if (at[-2] || !patch_is_sealed(image, (uintptr_t)type) || (uintptr_t)type % sizeof type)
+    if (at[-2] || !patch_is_sealed(image, (uintptr_t)type) || (uintptr_t)type % sizeof(void *))
       continue;
     size_t count = 0;
     while (count <= POOL_METHODS && patch_is_code(image, (uintptr_t)at[count])) count++;
