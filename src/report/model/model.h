@@ -81,14 +81,13 @@ struct report_process {
   int64_t rank; /* REPORT_UNMEASURED for none */
   const char *command, *host;
   enum report_state state;
-  bool forked;
+  bool forked, steps_are_requests;
+  bool peak_rss_is_final; /* otherwise peak_rss_bytes is a lower bound */
   int64_t start_unix_ns;
   int64_t duration_ns; /* REPORT_UNMEASURED if its end was not seen */
   int64_t reset_ns;    /* when it was last reset, or REPORT_UNMEASURED */
   int64_t steps;
-  bool steps_are_requests;
   int64_t peak_rss_bytes; /* or REPORT_UNMEASURED */
-  bool peak_rss_is_final; /* otherwise it is a lower bound */
   /* The first watched process above it names its run. Ranks also share a job, which may be "". */
   int64_t origin_pid, origin_unix_ns;
   const char *job;
