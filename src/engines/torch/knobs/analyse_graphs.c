@@ -255,7 +255,7 @@ static void recompute_compiled(const struct scene *scene, struct life_knob *knob
         ARENA_APPEND(scene->arena, all.members, all.count)->life = life;
     }
     size_t period = period_of(&all);
-    if (period) keep_one_block(scene, knob, &all, period);
+    if (all.members && period) keep_one_block(scene, knob, &all, period);
   }
   knob->is_estimate = true;
   knob->finding = arena_printf(scene->arena,
