@@ -112,7 +112,10 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
       STORE(seen[id].next_high, LOAD(seen[id].bytes));
     }
   }
-  STORE(counts.next_step, steps + looks_stride(steps, 1));
+  /* A look costs as much as ten light requests. A climb or the clock brings one soon enough. */
+  bool are_many_requests =
+      LOAD(capture_header->step_source) == STEP_OF_REQUEST && steps > MAX_LOOKS;
+  STORE(counts.next_step, steps + looks_stride(steps, are_many_requests ? steps / 6 : 1));
   STORE(counts.next_batch, batches + looks_stride(batches, 1));
   STORE(counts.next_tick, ticks + looks_stride(ticks, LOAD(counts.usual_ticks) / 4 + MIN_TICKS));
   STORE(counts.next_climb, climb + looks_stride(climb - state.climb_at_rest, MIN_CLIMB_BYTES));
