@@ -235,9 +235,11 @@ static void on_step(void) {
   EACH_LOG(log) {
     step_peaks_see(log, thread_rough_level(log->space));
     step_peaks_end_step(log, work.inputs);
-    uint32_t ended = step_now() - 2;
-    if (ended < ROUNDS_OF_FIRST_STEPS && !log->record->step_ends[ended])
-      log->record->step_ends[ended] = log->record->clock;
+    /* A log may begin after many steps, so it counts them itself. */
+    uint64_t *ends = log->record->step_ends;
+    size_t ended = 0;
+    while (ended < ROUNDS_OF_FIRST_STEPS && ends[ended]) ended++;
+    if (ended < ROUNDS_OF_FIRST_STEPS) ends[ended] = log->record->clock;
   }
   work.model = 0;
   memset(work.inputs, 0, sizeof work.inputs);
