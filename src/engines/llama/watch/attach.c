@@ -9,7 +9,7 @@
 #include "record/threads/guard.h"
 
 struct ggml_queries ggml;
-static bool has_hooks;
+static bool has_hooks, has_second_copy;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define EACH_HOOK(hook) for (struct llama_hook *hook = llama_hooks; (hook)->name; (hook)++)
@@ -52,6 +52,7 @@ static void take_functions(const struct link_map *object, bool is_ggml) {
     const void *found = symbols_in_object(object, hook->name);
     is_second |= found && found != hook->real && is_loaded(hook);
   }
+  has_second_copy |= is_second;
   struct ggml_queries queries;
   bool follows_buffers = is_ggml && !is_second && can_follow_buffers(object, &queries);
   if (follows_buffers) ggml = queries;
@@ -75,11 +76,13 @@ struct rebinding {
   bool is_unsealed, is_refused;
 };
 
-/* A slot that is bound lazily still points into its own object. */
+/* A slot that is bound lazily still points into its own object. Which of two copies the loader
+ * would give it depends on the flags of each dlopen, so it is then left alone. */
 static bool leads_to_real(const struct link_map *object, const struct llama_hook *hook,
                           const void *target) {
   if (target == hook->real) return true;
-  if (symbols_object_at(target) != object || target == symbols_in_object(object, hook->name))
+  if (has_second_copy || symbols_object_at(target) != object ||
+      target == symbols_in_object(object, hook->name))
     return false;
   const void *first = symbols_first(hook->name);
   return (first ? first : symbols_for_caller(target, hook->name)) == hook->real;

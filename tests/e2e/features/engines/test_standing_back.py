@@ -31,3 +31,15 @@ def test_gprof_still_gets_its_profile():
     """Such a program has a __gmon_start__ of its own."""
     run_watched([build(PROGRAMS / "prober.c", "-pg")])
     assert Path("gmon.out").read_bytes().startswith(b"gmon")
+
+
+def test_a_plugin_reaches_the_copy_that_the_loader_chooses():
+    source = PROGRAMS / "rivals.c"
+    one, two = (build_library(source, f"-DCOPY={n}", name=f"copy{n}.so") for n in (1, 2))
+    of_one, of_two = (build_library(source, "-DPLUGIN", "-Wl,-z,lazy", it) for it in (one, two))
+    for command in (
+        [build(source, "-Wl,--no-as-needed", one), "deep", of_two],
+        [build(source), "local", one, "global", two, "local", of_one],
+    ):
+        assert run(command).stdout == "2\n"
+        assert run_watched(command).stdout == "2\n"
