@@ -103,6 +103,35 @@ def test_each_route_has_its_own_requests_and_memory(python, server):
     assert not any(SECRET.encode() in path.read_bytes() for path in Path("out").glob("*.memspy"))
 
 
+def test_a_secret_in_a_pattern_is_masked(python):
+    """A webhook's only guard is often a token in its path."""
+    tokens = {"BOT_TOKEN": "7201:AbCd-EfGh_IjKl-MnOp", "OTHER": "ghp_" + "a1B2" * 6}
+    program = """if True:
+        import os, flask
+        from werkzeug.middleware.dispatcher import DispatcherMiddleware
+        bot, other, model = (os.environ[name] for name in ("BOT_TOKEN", "OTHER", "MODEL"))
+        app, inner = flask.Flask("app"), flask.Flask("inner")
+        paths = [f"/bot{bot}/update", f"/hook/{other}", f"/admin/{model}"]
+        for path in paths:
+            app.add_url_rule(path, path, lambda: "")
+        inner.add_url_rule("/in", "in", lambda: "")
+        app.wsgi_app = DispatcherMiddleware(app.wsgi_app, {f"/{bot}": inner})
+        for path in [*paths, f"/{bot}/in"]:
+            with app.test_client().get(path) as response:
+                assert response.status_code == 200
+    """
+    plain = {"MODEL": "Llama-3-8B-Instruct", "DB_PASSWORD": "admin"}
+    memspy("run", "-o", "out", "--", python, "-c", program, **tokens, **plain)
+    assert set(routes_of(the_server())) == {
+        "GET /bot***/update",
+        "GET /hook/***",
+        "GET /admin/Llama-3-8B-Instruct",
+        "GET /***/in",
+    }
+    recorded = b"".join(path.read_bytes() for path in Path("out").glob("*.memspy"))
+    assert not any(token.encode() in recorded for token in tokens.values())
+
+
 def test_a_method_that_the_client_made_up_is_not_kept(python):
     with serving(python, "fastapi-asyncio") as ask:
         assert ask(f"{SECRET.upper()} /stream") == 405

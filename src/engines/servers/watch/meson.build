@@ -1,4 +1,4 @@
-preload_sources += files('contexts.c', 'requests.c')
+preload_sources += files('contexts.c', 'patterns.c', 'requests.c')
 python_scripts += files(
   '_memspy_for_django.py',
   '_memspy_for_flask.py',

@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "engines/cpython/api/scripts.h"
 #include "engines/servers/watch/contexts.h"
+#include "engines/servers/watch/patterns.h"
 #include "facts/facts.h"
 #include "record/ledger/notes.h"
 #include "record/ledger/state.h"
@@ -112,6 +113,15 @@ static void append(char *text, size_t capacity, const char *more) {
   text[used + length] = 0;
 }
 
+/* It is masked before it is cut, since a part of a secret is no longer known for one. */
+static void append_pattern(char *text, size_t capacity, const char *pattern) {
+  char masked[8 * CAPTURE_MAX_NAME];
+  *masked = 0;
+  append(masked, sizeof masked, pattern);
+  patterns_mask(masked);
+  append(text, capacity, masked);
+}
+
 /* The request that has yet to find its route. */
 static struct request *unrouted(void) {
   struct request *request = request_in(open_holder());
@@ -129,7 +139,7 @@ FOR_PYTHON(route) {
   append(name, sizeof name, request->method);
   append(name, sizeof name, " ");
   if (pattern) append(name, sizeof name, request->prefix);
-  append(name, sizeof name, pattern ? pattern : "(no route)");
+  append_pattern(name, sizeof name, pattern ? pattern : "(no route)");
   GUARDED(guard) STORE(request->route, facts_route(guard.thread, name));
   STORE(request->is_routed, is_final);
   contexts_follow();
@@ -140,7 +150,7 @@ FOR_PYTHON(mount) {
   const char *pattern;
   TAKE("s", &pattern);
   struct request *request = unrouted();
-  if (request) append(request->prefix, sizeof request->prefix, pattern);
+  if (request) append_pattern(request->prefix, sizeof request->prefix, pattern);
   return NONE;
 }
 
