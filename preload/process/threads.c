@@ -33,6 +33,10 @@ static void *begin(void *place) {
 static struct start *prepare_start(void *(*run)(void *), void *argument) {
   uint32_t python_stack = 0;
   GUARDED(guard) python_stack = sites_script_stack();
+  /* A worker hands on the stack that it was given. With its own frames on top, a timer that starts
+   * the next would make a longer one each time. */
+  if (python_stack & SITE_PYTHON_INFERRED && local.starter_python_stack)
+    python_stack = local.starter_python_stack;
   for (struct start *at = starts; python_stack && at < starts + COUNT_OF(starts); at++) {
     void *(*none)(void *) = NULL;
     /* Acquire pairs with each PUBLISH of NULL. */

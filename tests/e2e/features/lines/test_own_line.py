@@ -99,3 +99,21 @@ def test_a_worker_that_runs_only_a_package_gets_the_line_that_started_it():
         (Path(at["file"]).name, at["line"], at["at_peak_bytes"] // MIB, at["inferred"])
         for at in large_lines()[:3]
     ] == [("main.py", 3, 32, True), ("main.py", 4, 16, True), ("main.py", 2, 8, False)]
+
+
+def test_workers_that_start_each_other_keep_that_line():
+    package = Path("site-packages/beat")
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(
+        "import threading\n"
+        "kept, done = [], threading.Event()\n"
+        "def again():\n"
+        "    kept.append(b'x' * (1 << 20))\n"
+        "    threading.Timer(0, again).start() if len(kept) < 100 else done.set()\n"
+        "def start(): threading.Timer(0, again).start(); done.wait()\n"
+    )
+    Path("main.py").write_text("import beat\nbeat.start()\n")
+    memspy("run", "-o", "out", "--", sys.executable, "main.py", PYTHONPATH=package.parent.resolve())
+    line = large_lines()[0]
+    assert (Path(line["file"]).name, line["line"]) == ("main.py", 2)
+    assert line["at_peak_bytes"] // MIB == 100
