@@ -122,3 +122,10 @@ double proc_sample_private_share(pid_t pid) {
   close(fd);
   return anonymous < MIN_FOUND ? -1 : (double)private / (double)anonymous;
 }
+
+void proc_volunteer_for_the_kill(void) {
+  int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  (void)!write(fd, "1000", strlen("1000"));
+  close(fd);
+}

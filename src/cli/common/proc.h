@@ -36,3 +36,6 @@ double proc_sample_private_share(pid_t pid);
 
 /* The number after `key` at the start of a line of `text`, or -1. */
 int64_t proc_number(const char *text, const char *key);
+
+/* If memory runs out, the kernel is to kill this process, and nothing of the user's. */
+void proc_volunteer_for_the_kill(void);

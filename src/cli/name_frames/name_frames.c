@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/sys.h"
 #include "cli/common/cli.h"
+#include "cli/common/proc.h"
 #include "cli/symbols/binary.h"
 #include "features/stacks/analyse_names.h"
 #include "features/stacks/model_handover.h"
@@ -64,13 +65,15 @@ static void name_stack(struct arena *arena, struct report_process *process,
   stacks_name(arena, process, stack, &source);
 }
 
-/* The library starts this with all signals blocked, in the program's working folder. */
+/* The library starts this with all signals blocked, in the program's working folder. The program
+ * still has all its memory, and debug information may take more than is left. */
 static void settle_in(void) {
   sigset_t none;
   sigemptyset(&none);
   (void)signal(SIGALRM, SIG_DFL);
   sigprocmask(SIG_SETMASK, &none, NULL);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+  proc_volunteer_for_the_kill();
   alarm(PATIENCE_S);
 }
 

@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,19 +58,11 @@ static void prctl_if_spared(int option, long value) {
   if (filter_spares(SYS_prctl, option, value)) prctl(option, value);
 }
 
-/* If memory does run out, the kernel is to kill the trial and nothing else. */
-static void volunteer_for_the_kill(void) {
-  int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-  if (fd < 0) return;
-  (void)!write(fd, "1000", strlen("1000"));
-  close(fd);
-}
-
 static pid_t start(char **arguments, const struct trial *trial, const sigset_t *mask) {
   pid_t pid = fork();
   if (pid) return pid;
   prctl_if_spared(PR_SET_PDEATHSIG, SIGKILL);
-  if (trial->is_guarded) volunteer_for_the_kill();
+  if (trial->is_guarded) proc_volunteer_for_the_kill();
   sigprocmask(SIG_SETMASK, mask, NULL);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   char path[PATH_MAX];

@@ -1,16 +1,19 @@
 """Bare LD_PRELOAD gives the first screen of memspy run, and the program sees nothing of how."""
 
+import fcntl
 import os
 import pty
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from scripted import table
 
 from harness import CLI, LIBRARY, build, build_library, denying, memspy, run, run_watched, watch
+from harness.commands import HANG_SECONDS
 
 SOURCE = Path(__file__).parent / "programs/leaves.c"
 WRAPPED = Path(__file__).parents[1] / "lines/programs/wrapped.cpp"
@@ -107,3 +110,19 @@ def test_a_terminal_gets_the_first_screen_alone():
     os.close(theirs)
     os.close(ours)
     assert re.search(rf"{LINE}.*MEMSPY_REPORT=FILE has every section.\s+END", text, re.S)
+
+
+def test_the_command_is_killed_before_the_program_if_memory_runs_out():
+    """With no capture it only complains, and a full pipe holds it there."""
+    ends = os.pipe()
+    os.write(ends[1], bytes(fcntl.fcntl(ends[1], fcntl.F_GETPIPE_SZ)))
+    command = subprocess.Popen([CLI, "--name-frames"], stdin=subprocess.DEVNULL, stderr=ends[1])
+    try:
+        deadline = time.monotonic() + HANG_SECONDS
+        while Path(f"/proc/{command.pid}/oom_score_adj").read_text() != "1000\n":
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+    finally:
+        for end in ends:
+            os.close(end)
+        command.wait()
