@@ -98,7 +98,7 @@ def test_other_children_are_no_doubt(start):
 
 
 def test_a_moved_folder_keeps_its_report():
-    result = python_run("import os; x = bytes(50 << 20); os.rename('a', 'b')", "-o", "a")
+    result = python_run("import os; x = b'x' * (50 << 20); os.rename('a', 'b')", "-o", "a")
     assert re.search(r"peak\D+5\d\.\d MiB", result.stderr)
 
 

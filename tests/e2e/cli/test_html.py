@@ -180,7 +180,8 @@ def test_names_stay_text(page):
     page.open(record("names", *HOSTILE))
     assert [row[0] for row in page.rows("ops")] == SHOWN[::-1]
     names = {label.rsplit(" · ", 1)[0] for label in page.boxes()}
-    assert {name for name in names if not re.search(r"\.[ch]:\d+ in ", name)} == {"heap", *SHOWN}
+    frames = {name for name in names if re.search(r"\.[ch]:\d+ in |^_start$", name)}
+    assert names - frames == {"heap", *SHOWN}
     page.click("nav button", "pool:</script>")
     assert page.find(".figure").text.startswith(f"Peak of pool:{SHOWN[0]}")
     assert page.each("img, main script") == []

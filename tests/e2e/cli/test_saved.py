@@ -143,7 +143,8 @@ def test_an_exit_report_with_stacks_may_have_its_spaces_filtered_out():
     record("out", f"+={MIB}", MEMSPY_REPORT="exit.json")
     report = json.loads(Path("exit.json").read_text())
     (process,) = report["processes"]
-    assert not process["stacks"]["symbolised"]
+    assert process["stacks"]["symbolised"]
+    process["stacks"]["symbolised"] = False  # as in the exit reports of earlier releases
     process["spaces"] = []
     assert "exited" in memspy("report", "-", stdin=json.dumps(report)).stdout
 

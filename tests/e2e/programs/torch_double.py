@@ -50,6 +50,10 @@ def data_loader(dataset, **_options):
     yield _MapDatasetFetcher(dataset).fetch([0])
 
 
+def is_grad_enabled():
+    return True
+
+
 Space = types.SimpleNamespace
 nn, optim = Space(Module=Module), Space(Optimizer=Optimizer)
 utils = Space(data=Space(DataLoader=data_loader, get_worker_info=lambda: "a worker"))
