@@ -16,7 +16,7 @@ static const struct limits {
 /* A figure has a number as an attribute, and a place in the cudaDeviceProp of CUDA 12 and in that
  * of CUDA 13, or 0 for none. */
 struct property {
-  int attribute, offsets[2];
+  int16_t attribute, offsets[2];
   int64_t value;
   bool is_size; /* a size_t in the struct, and otherwise an int */
 };

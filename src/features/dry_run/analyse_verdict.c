@@ -266,6 +266,7 @@ void dry_run_judge_all(struct arena *arena, struct report *report) {
     size_t count = 0;
     for (size_t i = first; i < report->process_count; i++)
       if (all[i].emulation && are_of_one_run(&all[first], &all[i]))
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
         *ARENA_APPEND(arena, processes, count) = &all[i];
     struct report_dry_run *run = dry_run_judge(arena, processes, count);
     for (size_t i = 0; i < report->process_count; i++) {

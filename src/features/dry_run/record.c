@@ -60,7 +60,7 @@ void dry_run_see_unknown_call(const char *name) {
   if (!state.record) return;
   size_t length = utf8_cut(name, CAPTURE_MAX_NAME);
   registry_lock();
-  struct capture_unknown_call **at = state.calls, **end = at + COUNT_OF(state.calls);
+  struct capture_unknown_call **at = state.calls, **end = at + CAPTURE_MAX_UNKNOWN_CALLS;
   while (at < end && *at && strncmp((*at)->name, name, length + !name[length]) != 0) at++;
   if (at < end && !*at && (*at = begin(RECORD_UNKNOWN_CALL, sizeof **at + length + 1))) {
     memcpy((*at)->name, name, length);
@@ -85,7 +85,7 @@ void dry_run_see_guess(const char *file, uint32_t line, const char *what, bool d
   size_t length = utf8_cut(file, PATH_MAX);
   registry_lock();
   if (decides_size) STORE(state.record->has_sizing_guess, true);
-  struct capture_guess **at = state.guesses, **end = at + COUNT_OF(state.guesses);
+  struct capture_guess **at = state.guesses, **end = at + CAPTURE_MAX_GUESSES;
   while (at < end && *at && ((*at)->line != line || strcmp((*at)->file, file) != 0)) at++;
   bool is_new = at < end && !*at && (*at = begin(RECORD_GUESS, sizeof **at + length + 1));
   if (is_new) {

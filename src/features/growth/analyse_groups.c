@@ -121,6 +121,7 @@ double growth_rate_on(const struct judging *judging, const struct rise *rise,
   return growth_rate_by(judging, rise, readings);
 }
 
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): lround is in libm, which the library may not use
 static int64_t whole(double bytes) { return bytes < 0x1p60 ? (int64_t)(bytes + 0.5) : 1LL << 60; }
 
 struct gain growth_measure(const struct judging *judging, const struct group *group) {

@@ -104,6 +104,7 @@ static void write_sums(enum part_kind kind) {
     const struct row *row = is_in_row ? space_row_by_id(site_row(subject)) : NULL;
     bool is_judged = !row || !LOAD(row->startup);
     bool is_written = write_level(kind, subject, bytes, is_judged);
+    if (!row) continue;
     if (kind == HELD_BY_SITE && is_written && !site_is_sampled(subject))
       add_to_sum(HELD_BY_ROW, row->id, -bytes);
     if (kind == HELD_BY_ROW && !is_written && is_judged)

@@ -88,7 +88,7 @@ void native_guess(edge_visitor *visit, uintptr_t word) {
 }
 
 void native_each_word(uintptr_t block, edge_visitor *visit) {
-  uintptr_t words[GUESSED_WORDS];
+  uintptr_t words[GUESSED_WORDS] = {0};
   size_t count = LESSER(block_heap_bytes_from(block) / sizeof *words, GUESSED_WORDS);
   native_read(block, words, count * sizeof *words);
   for (size_t i = 0; i < count; i++) native_guess(visit, words[i]);
