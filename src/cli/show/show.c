@@ -115,6 +115,21 @@ static struct job_rows choose_in_full(struct arena *arena, const struct job_rows
   return chosen;
 }
 
+static bool uses_a_gpu(const struct report_process *process) {
+  for (size_t i = 0; i < process->space_count; i++)
+    if (process->spaces[i].kind == SPACE_DEVICE && process->spaces[i].allocs) return true;
+  return false;
+}
+
+/* A dry run asks about the GPU, so a table of the host's workers must not displace its advice. */
+static void keep_users_of_gpus(struct job_rows *rows) {
+  size_t kept = 0;
+  for (const struct job_row *row = rows->items; row < rows->items + rows->count; row++)
+    if (row->process && (row->process->main || uses_a_gpu(row->process)))
+      rows->items[kept++] = *row;
+  if (kept) *rows = (struct job_rows){rows->items, kept};
+}
+
 void show_text(struct page *page, const struct report *report, const struct show_choices *choices) {
   struct arena *arena = page->out->arena;
   bool all = choices->every_process;
@@ -124,7 +139,11 @@ void show_text(struct page *page, const struct report *report, const struct show
   struct job_rows rows = job_find_rows(arena, report, job, all);
   if (!rows.count) rows = job_find_rows(arena, report, job, true);
 
-  if (dry_run_of(report)) dry_run_write_verdict(page, dry_run_of(report), choices->full);
+  if (dry_run_of(report)) {
+    dry_run_write_verdict(page, dry_run_of(report), choices->full);
+    if (!all && !choices->full && !ranks.count && !(job && job->advice_count))
+      keep_users_of_gpus(&rows);
+  }
   bool has_total = !choices->no_summary && write_opening(page, job, rows.count, &ranks);
   if (has_total || (!choices->no_summary && !ranks.count))
     if (rows.count > 1) job_write_rows(page, &rows, job);

@@ -39,6 +39,13 @@ def test_an_unknown_call_fails_and_leaves_the_verdict_open():
     assert "cuMulticastCreate" in result.stderr
 
 
+def test_workers_on_the_host_are_left_to_the_full_report():
+    script = '"$0" -c "x = b\'x\' * (20 << 20)" && exec "$0" "$1" 100'
+    result, _ = dry_run("sh", "-c", script, sys.executable, JOB, status=0)
+    assert "most private" not in result.stderr
+    assert "most private" in memspy("report", "--full", "out").stdout
+
+
 def test_a_job_that_uses_no_gpu_is_not_said_to_fit():
     assert dry_run(sys.executable, "-c", "", status=2)[1]["fits"] is None
 
