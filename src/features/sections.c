@@ -32,4 +32,5 @@ const struct report_section *const feature_sections[] = {
     &dry_run_section,
 };
 // clang-format on
+// NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
 const size_t feature_section_count = COUNT_OF(feature_sections);
