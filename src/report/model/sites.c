@@ -28,7 +28,8 @@ void report_add_site_figures(struct report_site_figures *sum,
 
 /* The square root of bytes x window, by Heron's method: the library may not link libm. */
 int64_t report_sampling_error(const struct report_sites *sites, int64_t bytes) {
-  double square = sites ? (double)bytes * (double)sites->window_bytes : 0;
+  if (!sites) return 0;
+  double square = (double)bytes * (double)sites->window_bytes;
   if (square < 1) return 0;
   double root = (double)GREATER(bytes, sites->window_bytes) / 2 + 1;
   for (int round = 0; round < 64 && root * root > square * 1.0001; round++)
