@@ -25,9 +25,10 @@ HEADER_BYTES = 1024
 def record_types():
     """Maps the number of each type of record to its name in the format's headers."""
     numbers = {}
-    for header in sorted((ROOT / "src").rglob("format.h")):
+    for header in [*sorted((ROOT / "src").rglob("format.h")), ROOT / "src/capture/chores.h"]:
         number = -1
-        enums = " ".join(re.findall(r"enum[\w ]*\{[^}]*\}", header.read_text()))
+        code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S)
+        enums = " ".join(re.findall(r"enum[\w ]*\{[^}]*\}", code))
         declaration = r"\b(RECORD_\w+)(?: = (\w+)(?: \+ (\d+))?)?"
         for name, value, offset in re.findall(declaration, enums):
             number = int(numbers.get(value, value)) + int(offset or 0) if value else number + 1
@@ -46,6 +47,29 @@ def types_in(capture):
 def without_spare_room(capture):
     used = capture[16:24]
     return capture[:24] + used + capture[32 : int.from_bytes(used, "little")]
+
+
+def with_engines_records(seed):
+    """Only real frameworks write these, so they are spelled out as their format.h says."""
+    tensors = struct.pack("qQ2I4q16s64s", 1 << 20, 0, 2, 2, 512, 512, 0, 0, b"f32", b"blk.*.up")
+    bodies = {
+        "RECORD_DONATION": struct.pack("q112s128s128s", 64 << 20, b"step", b"`state`", b"donate"),
+        "RECORD_GGML_BUFFER": struct.pack("3B5xq32s", 1, 0, 1, 4 << 20, b"CPU") + tensors * 48,
+        "RECORD_ORT_ARENA": struct.pack("2I4q", 0, 0, 64 << 20, 32 << 20, 32 << 20, 16 << 20)
+        + struct.pack("q2I", 1 << 20, 1, 0) * 16,
+        "RECORD_GUESS": struct.pack("2I128s16s", 10, 1, b"a number", b"train.py"),
+        "RECORD_LIFE_NAME": b"float32\0",
+        "RECORD_LIFE_OPTION": b"fused\0",
+        "RECORD_ROUTE_REQUESTS": struct.pack("2I77q", 1, 0, *range(77)),
+    }
+    numbers = {name: number for number, name in record_types().items()}
+    for name, body in bodies.items():
+        size = (8 + len(body) + 63) // 64 * 64
+        seed += (struct.pack("2I", numbers[name], size) + body).ljust(size, b"\0")
+    seed = seed[:16] + struct.pack("2Q", len(seed), len(seed)) + seed[32:]
+    Path("engines.memspy").write_bytes(seed)
+    memspy("report", "--full", "engines.memspy")  # a damaged one would reach none of the readers
+    return seed
 
 
 @pytest.fixture
@@ -86,8 +110,17 @@ def captures():
         memspy("run", "-o", case, "--", sys.executable, kept, case)
     script = "def keep(): return [bytes(1 << 17), list(range(99999))]\nkept = keep()"
     run_watched([sys.executable, "-S", "-c", script], MEMSPY_CAPTURE="out")
+    job = [
+        sys.executable,
+        "-S",
+        ROOT / "tests/e2e/features/dry_run/job.py",
+        100,
+        "cuMulticastCreate",
+    ]
+    memspy("dry-run", "--gpu", "8G", "-o", "dry", "--", *job, status=2)
     # Only the released captures have the records that are no longer written.
-    return sorted(Path().glob("*/*.memspy")) + sorted(ROOT.glob("tests/fixtures/*.memspy"))
+    released = [*ROOT.glob("tests/fixtures/*.memspy"), *ROOT.glob("tests/fixtures-2f*/*/*.memspy")]
+    return sorted(Path().glob("*/*.memspy")) + sorted(released)
 
 
 def fuzz(target, seeds, runs, *options):
@@ -104,8 +137,12 @@ def fuzz(target, seeds, runs, *options):
 
 def test_the_capture_reader(captures):
     seeds = [without_spare_room(path.read_bytes()) for path in captures]
+    seeds += [
+        with_engines_records(without_spare_room(max(Path(folder).glob("*.memspy")).read_bytes()))
+        for folder in ("model", "dry")
+    ]
     seen = {kind for seed in seeds for kind in types_in(seed)}
-    assert seen <= set(record_types())
+    assert sorted(seen - set(record_types())) == []
     missing = {name for kind, name in record_types().items() if kind not in seen}
     assert missing <= {"RECORD_PADDING"}, "add a program that writes these records"
     fuzz("fuzz_capture", seeds, 20_000)
