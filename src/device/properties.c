@@ -15,6 +15,7 @@ static const struct limits {
 
 /* A figure has a number as an attribute, and a place in the cudaDeviceProp of CUDA 12 and in that
  * of CUDA 13, or 0 for none. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows below read best in this order
 struct property {
   int16_t attribute, offsets[2];
   int64_t value;
