@@ -277,7 +277,9 @@ def test_nothing_is_inferred_from_running_code_or_two_waiting_threads(python, na
         native.in_a_pool(7 * MIB)
     """)
     heap = space(watch([python, main, native]))
-    assert heap["live_bytes"] - sum(line["live_bytes"] for line in python_lines(heap)) >= 12 * MIB
+    # Both blocks are too large to be sampled, and an estimate may exceed the small blocks' sum.
+    sites = [site for line in python_lines(heap) for site in line["sites"] if not site["estimated"]]
+    assert heap["live_bytes"] - sum(site["final_bytes"] for site in sites) >= 12 * MIB
 
 
 @pytest.mark.parametrize(
