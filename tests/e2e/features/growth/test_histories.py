@@ -1,6 +1,6 @@
 """Seeded programs that mix a leak, or none, with loading, caches, sawteeth, noise and idling.
 
-HISTORIES=600 scripts/test --no-unit -s tests/e2e/features/growth/test_histories.py gives the rates.
+FIRST_SEED and HISTORIES choose other seeds, and pytest's -s shows the rates.
 """
 
 import collections
