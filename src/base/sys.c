@@ -159,7 +159,9 @@ static void *map(size_t bytes, int flags, int fd, size_t offset) {
 /* Our tables are sparse: a huge page would make 2 MiB resident for one word. Where only madvise
  * prevents that, it is called under a filter too. The C library calls it for every thread. */
 void *sys_map(size_t bytes) {
-  void *start = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  enum { FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK };
+  /* A program that has reached RLIMIT_DATA is one to explain, and that limit leaves stacks out. */
+  void *start = map(bytes, FLAGS, -1, 0) ?: map(bytes, FLAGS | MAP_GROWSDOWN, -1, 0);
   if (start && bytes >= 256 * KIB && needs_huge_page_advice && !sys_is_restricted())
     madvise(start, bytes, MADV_NOHUGEPAGE);
   return start;

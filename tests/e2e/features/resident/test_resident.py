@@ -213,6 +213,12 @@ def test_a_small_heap_is_measured_at_exit(program):
     assert watch([program, "few_mib"])["resident"]["now"]["live_bytes"] == mib(2, within=0.1)
 
 
+def test_a_program_that_has_used_up_its_limit_on_data_is_measured(program):
+    report = watch([program, "at_its_limit"])
+    assert report["warnings"] == []
+    assert report["resident"]["now"]["live_bytes"] == mib(8, within=0.1)
+
+
 def test_switches(program):
     resident = watch([program, "parts"], MEMSPY_DISABLE="resident")["resident"]
     assert (resident["now"], resident["near_peak"]) == (None, None)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -228,3 +229,10 @@ SCENARIO(vast) {
 }
 
 SCENARIO(few_mib) { touched("weights", 2 * MIB); }
+
+/* It ends with no room left under its limit on data. */
+SCENARIO(at_its_limit) {
+  touched("weights", 8 * MIB);
+  CHECK(setrlimit(RLIMIT_DATA, &(struct rlimit){MIB, MIB}) == 0);
+  CHECK(mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+}
