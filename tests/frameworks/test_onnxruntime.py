@@ -102,7 +102,7 @@ def test_the_peak_is_that_of_its_own_profile(case, runs):
     assert role(space(process), "weights") == WEIGHTS
     if runs == 1:
         largest = pool["largest_blocks"][0]
-        assert largest["name"] == "/encoder/layer/layer.0/attention/MatMul"
+        assert largest["name"] == "encoder.layer.0.attention > MatMul"
         assert (largest["bytes"], largest["role"]) == (SCORES, "activations")
         assert largest["file"].endswith("ort_cases.py")
         assert "memory pattern" not in memspy("report", folder).stdout
@@ -164,6 +164,13 @@ def test_a_node_that_fails_leaves_nothing_open(case, python, models, model, flag
     assert most_in_heap_of_a_node(process) < MIB
     if flag == "too_large":
         assert op(space(process, POOL), "filler", "ConstantOfShape")["failures"] == 1
+
+
+def test_a_node_that_fails_in_an_unseen_run_may_outlive_its_session(python, models):
+    command = [python, PROGRAMS / "ort_unseen.py", models]
+    result, process, _ = watch(*command, MALLOC_MMAP_THRESHOLD_="65536")
+    assert result.stdout == "failed\n(8, 768, 128)\n"
+    assert process["steps"] == 0
 
 
 def test_nodes_of_a_branch_and_names_of_any_length(case):

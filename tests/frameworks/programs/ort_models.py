@@ -81,3 +81,13 @@ save(
     ],
     [],
 )
+
+# The same, with a name so long that malloc unmaps it with the session.
+save(
+    "long_name",
+    [
+        node("Squeeze", ["ids"], ["shape"], axes=[0]),
+        node("ConstantOfShape", ["shape"], ["y"], "/" + "n" * (1 << 20) + "/ConstantOfShape"),
+    ],
+    [],
+)

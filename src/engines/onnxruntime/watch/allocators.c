@@ -1,5 +1,7 @@
 /* Follows the arena, and the plain allocator of the CPU. The plain one serves the arena's regions,
  * the weights that are not prepacked, and every tensor if the arena is switched off. */
+#include <string.h>
+
 #include "engines/onnxruntime/watch/arena.h"
 #include "engines/onnxruntime/watch/classes.h"
 #include "engines/onnxruntime/watch/onnxruntime.h"
@@ -45,9 +47,15 @@ static void end_purpose(struct thread *thread) {
   open_purpose = FOR_ANYTHING;
 }
 
-static void name_block(const void *block, size_t bytes) {
-  if (bytes >= LIFE_MIN_BYTES && ort_local.node_name)
-    lifetimes_describe(&(struct life_view){(uintptr_t)block}, ort_local.node_name, 0);
+/* The name comes from the node's tags. Its own may be gone, since an exception can leave a node open
+ * for longer than its session lives. */
+static void name_block(const struct thread *thread, const void *block, size_t bytes) {
+  const struct op *node = thread->tags.current;
+  if (bytes < LIFE_MIN_BYTES || ops_kind(node) != TAG_OPERATOR || !node->parent) return;
+  char name[2 * CAPTURE_MAX_NAME + sizeof " > "];
+  char *end = stpcpy(mempcpy(name, node->parent->name, node->parent->name_length), " > ");
+  *(char *)mempcpy(end, node->name, node->name_length) = 0;
+  lifetimes_describe(&(struct life_view){(uintptr_t)block}, name, 0);
 }
 
 /* A region will serve all later nodes, so it is not charged to the one that made the arena grow.
@@ -96,7 +104,7 @@ static void *serve(void *arena, size_t bytes, enum ort_method method) {
       struct ort_block made = {(uintptr_t)block, bytes, ort_local.grown_bytes,
                                open_purpose == FOR_WEIGHTS, is_pattern};
       if (ort_arena_add(guard.thread, &made)) ort_local.has_pattern |= is_pattern;
-      name_block(block, bytes);
+      name_block(guard.thread, block, bytes);
     }
     ort_settle_request(guard.thread);
   }
@@ -150,7 +158,7 @@ static void *plain_alloc(void *allocator, size_t bytes) {
       facts_block_role((uintptr_t)block, ROLE_WEIGHTS);
     } else if (block && open_purpose && bytes >= LIFE_MIN_BYTES) {
       facts_block_role((uintptr_t)block, ROLE_ACTIVATIONS);
-      name_block(block, bytes);
+      name_block(guard.thread, block, bytes);
     }
     end_purpose(guard.thread);
   }

@@ -107,7 +107,6 @@ void ort_close_nodes(struct thread *thread, uintptr_t frame) {
     ort_settle_request(thread);
     facts_end_tag(thread, key);
     facts_end_tag(thread, key + 1);
-    ort_local.node_name = NULL;
   }
 }
 
@@ -125,7 +124,6 @@ static void begin_node(struct thread *thread, const void *kernel, uintptr_t fram
   }
   begin_tags(thread, name, type, frame);
   ort_local.nodes[ort_local.node_count++] = frame;
-  ort_local.node_name = name.length ? name.start : type.start;
 }
 
 /* Kernels also run while a session is made, to fold constants. Their results are weights. */

@@ -20,7 +20,6 @@ enum { ORT_MAX_OPEN_NODES = 8 }; /* those of If, Loop and Scan run others */
 
 extern INTERNAL THREAD_LOCAL struct ort_local {
   uintptr_t nodes[ORT_MAX_OPEN_NODES]; /* the addresses of their hooks' frames */
-  const char *node_name;               /* of the innermost, or NULL */
   size_t request_bytes;                /* that an arena is serving now */
   size_t grown_bytes;                  /* by which it has grown for that request */
   uint8_t node_count, load_count, run_count;
