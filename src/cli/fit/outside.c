@@ -58,7 +58,7 @@ static struct outside of_device(const struct report_process *process,
 struct outside outside_of_run(const struct report *report, const struct report_process *process,
                               const struct report_space *space, bool is_space_asked) {
   struct outside outside = {.natural_limit = REPORT_UNMEASURED};
-  if (space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL) {
+  if (report_is_on_device(space)) {
     outside = of_device(process, space);
   } else if (space->kind == SPACE_HOST || (space->inside && !is_space_asked)) {
     outside = of_host(report, process, space);

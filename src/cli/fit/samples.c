@@ -67,7 +67,7 @@ static struct candidate weigh(const struct samples *samples, const struct report
 
 static bool is_better(struct candidate a, struct candidate b) {
   if (a.rank != b.rank) return a.rank > b.rank;
-  bool is_device = a.space->kind == SPACE_DEVICE || a.space->kind == SPACE_DEVICE_POOL;
+  bool is_device = report_is_on_device(a.space);
   return is_device ? a.space->peak_bytes > b.space->peak_bytes : a.growth_bytes > b.growth_bytes;
 }
 

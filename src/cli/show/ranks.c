@@ -96,8 +96,8 @@ const char *ranks_missing(struct arena *arena, const struct ranks *ranks) {
 /* Each rank has a device of its own, so cuda:0 and cuda:1 are one kind of space, "cuda:N". */
 static const char *kind_of(struct arena *arena, const struct report_space *space) {
   const char *name = space->name, *colon = strrchr(name, ':');
-  bool on_device = (space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL) && colon &&
-                   colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+  bool on_device = report_is_on_device(space) && colon && colon[1] &&
+                   !colon[1 + strspn(colon + 1, "0123456789")];
   return on_device ? arena_printf(arena, "%.*s:N", (int)(colon - name), name) : name;
 }
 

@@ -124,7 +124,7 @@ static void advise(const struct analysis *analysis, struct report_leak *leak) {
   if (!leak->bound) write_what(&text, leak, label);
   if (!leak->bound && leak->shares->part->space) write_keeper(&text, leak);
   const struct report_space *space = leak->shares->part->space;
-  bool is_on_device = space && (space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL);
+  bool is_on_device = space && report_is_on_device(space);
   int64_t whole = is_on_device ? space->peak_bytes : process->peak_rss_bytes;
   bool is_slight =
       leak->grown_bytes < GREATER(whole / SLIGHT_SHARE, leak->bound ? SMALL_CACHE_BYTES : 0);

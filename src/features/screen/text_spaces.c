@@ -11,10 +11,6 @@
 static const double TABLE_SHARE = 0.2, RSS_SHARE = 0.15;
 enum { MAX_TABLES = 3, MAX_LISTED = 6 };
 
-static bool is_on_device(const struct report_space *space) {
-  return space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL;
-}
-
 static int64_t find_work_bytes(const struct report_process *process,
                                const struct screen_space *of) {
   int64_t bytes = 0;
@@ -34,7 +30,8 @@ static int64_t find_work_bytes(const struct report_process *process,
 /* A program on a GPU is short of that memory, however large its heap is. */
 static int urgency(const struct screen_space *of) {
   if (!of->work_bytes) return 0;
-  return 2 * (of->space->failure != NULL) + (is_on_device(of->space) && of->work_bytes >= MIB);
+  return 2 * (of->space->failure != NULL) +
+         (report_is_on_device(of->space) && of->work_bytes >= MIB);
 }
 
 static int by_interest(const void *a, const void *b) {
@@ -82,7 +79,7 @@ struct screen_spaces screen_choose_spaces(struct arena *arena,
     struct screen_space *next = &spaces.items[spaces.count++];
     *next = screen_find_holders(arena, &process->spaces[i]);
     next->work_bytes = find_work_bytes(process, next);
-    next->comes_before_rss = is_on_device(next->space) || next->space->failure ||
+    next->comes_before_rss = report_is_on_device(next->space) || next->space->failure ||
                              (process->rss_holders && next->space->source == SOURCE_MALLOC &&
                               is_all_untouched(process, next));
     next->is_in_rss = is_in_rss(process, next);

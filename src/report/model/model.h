@@ -125,6 +125,11 @@ static inline const char *report_step_word(const struct report_process *process)
 /* A copy of `space` as if its last reading had been taken when the work ended. */
 struct report_space report_before_teardown(struct arena *arena, const struct report_space *space);
 
+/* Whether the space is a GPU's memory, or a framework's cache of that. */
+static inline bool report_is_on_device(const struct report_space *space) {
+  return space->kind == SPACE_DEVICE || space->kind == SPACE_DEVICE_POOL;
+}
+
 /* Whether so much of a space's peak was not resident that tables should rank by what was. */
 static inline bool report_is_sparse(const struct report_space *space) {
   return space->untouched_bytes >= GREATER(16 * MIB, space->at_peak_bytes / 4);
