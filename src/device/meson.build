@@ -2,6 +2,7 @@
 device_sources = files(
   '../loader/dynamic.c',
   '../loader/objects.c',
+  '../loader/patch.c',
   'api.c',
   'books.c',
   'contexts.c',

@@ -1,12 +1,10 @@
 /* Rewrites the slots through which loaded objects call the libraries that this one stands in for.
  */
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "device/unknown.h"
-#include "loader/dynamic.h"
 #include "loader/objects.h"
+#include "loader/patch.h"
 
 /* How the file names of those libraries start. Without a driver, none of them can work. */
 static const char *const replaced[] = {"libcudart",   "libcublas", "libcudnn",
@@ -47,43 +45,10 @@ static bool is_caught(const char *name) {
   return false;
 }
 
-/* The loader has protected the whole pages of the RELRO segment. */
-static void write_slot(const struct dl_phdr_info *info, void **slot, void *function) {
-  uintptr_t page_bytes = (uintptr_t)getpagesize(), page = (uintptr_t)slot & -page_bytes;
-  bool is_protected = false;
-  for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
-    uintptr_t start = info->dlpi_addr + at->p_vaddr;
-    is_protected |= at->p_type == PT_GNU_RELRO && page >= (start & -page_bytes) &&
-                    page < ((start + at->p_memsz) & -page_bytes);
-  }
-  if (is_protected && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
-  STORE(*slot, function);
-  if (is_protected) mprotect((void *)page, page_bytes, PROT_READ);
-}
-
-static bool holds_an_address(const ElfW(Rela) * entry) {
-  uint64_t type = ELF64_R_TYPE(entry->r_info);
-#ifdef __x86_64__
-  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
-#else
-  return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
-#endif
-}
-
-static void catch_in_table(const struct dl_phdr_info *info, const struct link_map *object,
-                           int64_t table_tag, int64_t bytes_tag) {
-  struct dynamic_tables tables = dynamic_tables(object);
-  const ElfW(Rela) *entries = dynamic_table(object, table_tag);
-  size_t count = entries ? dynamic_value(object, bytes_tag) / sizeof *entries : 0;
-  /* The relative ones come first, and are nearly all. */
-  for (size_t i = table_tag == DT_RELA ? dynamic_value(object, DT_RELACOUNT) : 0; i < count; i++) {
-    if (!holds_an_address(&entries[i])) continue;
-    const ElfW(Sym) *symbol = &tables.symbols[ELF64_R_SYM(entries[i].r_info)];
-    const char *name = tables.strings + symbol->st_name;
-    if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT &&
-        is_caught(name))
-      write_slot(info, (void **)(object->l_addr + entries[i].r_offset), unknown_or_ours(name));
-  }
+static void *replacement(const struct link_map *object, struct patch_import import) {
+  bool is_foreign_call = import.is_for_calls && import.symbol->st_shndx == SHN_UNDEF &&
+                         ELF64_ST_TYPE(import.symbol->st_info) != STT_OBJECT;
+  return is_foreign_call && is_caught(import.name) ? unknown_or_ours(import.name) : NULL;
 }
 
 /* NULL while another thread is still loading it. */
@@ -107,8 +72,7 @@ static int catch_in_object(struct dl_phdr_info *info, size_t bytes, void *unused
   for (size_t i = 0; i < search.done_count; i++)
     if (search.done[i] == object) return 0;
   if (search.done_count < MAX_REMEMBERED) search.done[search.done_count++] = object;
-  catch_in_table(info, object, DT_JMPREL, DT_PLTRELSZ);
-  catch_in_table(info, object, DT_RELA, DT_RELASZ);
+  patch_redirect(object, replacement);
   return 0;
 }
 

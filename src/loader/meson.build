@@ -1,4 +1,5 @@
 preload_sources += files(
+  'classes.c',
   'dynamic.c',
   'environment.c',
   'objects.c',

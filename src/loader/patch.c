@@ -57,9 +57,36 @@ void patch_each_import(const struct link_map *object,
       size_t type = ELF64_R_TYPE(relocations[at].r_info);
       if (symbol)
         visit((struct patch_import){tables.strings + tables.symbols[symbol].st_name,
+                                    &tables.symbols[symbol],
                                     (void **)(object->l_addr + relocations[at].r_offset),
                                     type == LAZY_CALL || type == BOUND_CALL},
               context);
     }
   }
+}
+
+struct redirection {
+  struct patch_image image;
+  void *(*choose)(const struct link_map *object, struct patch_import import);
+  bool is_unsealed, is_refused;
+};
+
+static void redirect(struct patch_import import, void *context) {
+  struct redirection *work = context;
+  void *target = work->is_refused ? NULL : work->choose(work->image.object, import);
+  if (!target) return;
+  if (!work->is_unsealed) {
+    work->image = patch_image_of(work->image.object);
+    work->is_unsealed = patch_unseal(&work->image);
+    work->is_refused = !work->is_unsealed;
+  }
+  if (work->is_unsealed) STORE(*import.slot, target);
+}
+
+bool patch_redirect(const struct link_map *object,
+                    void *(*choose)(const struct link_map *object, struct patch_import import)) {
+  struct redirection work = {{object}, choose};
+  patch_each_import(object, redirect, &work);
+  if (work.is_unsealed) patch_seal(&work.image);
+  return !work.is_refused;
 }

@@ -30,9 +30,16 @@ void patch_seal(const struct patch_image *image);
 /* A word that the loader fills with the address of a symbol. */
 struct patch_import {
   const char *name;
+  const ElfW(Sym) * symbol;
   void **slot;
   bool is_for_calls; /* it lies in the global offset table, and not in the object's own data */
 };
 
 void patch_each_import(const struct link_map *object,
                        void (*visit)(struct patch_import import, void *context), void *context);
+
+/* Points each import at what `choose` gives for it, unless that is NULL. An object with nothing to
+ * change is not unsealed. Returns false if the kernel refused. Each write is atomic, so this one
+ * may be called while other threads run the object's code. */
+bool patch_redirect(const struct link_map *object,
+                    void *(*choose)(const struct link_map *object, struct patch_import import));

@@ -5,6 +5,7 @@
 #include "engines/jax/watch/jax.h"
 #include "facts/facts.h"
 #include "guest/lock.h"
+#include "loader/classes.h"
 #include "loader/objects.h"
 #include "record/ledger/state.h"
 #include "record/sites/sites.h"
@@ -18,11 +19,10 @@ struct function {
 };
 enum { GET_TYPE, GET_FUNCTOR, CLONE, DESTROY };
 
-/* A std::type_info, and what follows it for a class with one base. */
+/* A std::type_info. */
 struct type {
   const void *kind;
   const char *name;
-  const struct type *base;
 };
 
 enum { MAX_TASKS = 4096 }; /* any more run as they came */
@@ -148,21 +148,19 @@ static void on_schedule_with_hint(void *pool, struct function *task, int first, 
   real[SCHEDULE_WITH_HINT](pool, task, first, end);
 }
 
-/* A table of methods follows a zero and its class's type. The name is compared last, since reading
- * it makes more of the file resident. */
+/* The name is compared last, since reading it makes more of the file resident. The count reads the
+ * word after a table, which may be a sanitizer's padding. */
 __attribute__((no_sanitize("address"))) static void **find_methods(
     const struct patch_image *image) {
-  void **at = (void **)ROUND_UP(image->sealed_start, sizeof(void *)) + 2;
-  for (; (uintptr_t)(at + POOL_METHODS + 1) <= image->sealed_end; at++) {
-    const struct type *type = at[-1];
-    if (at[-2] || !patch_is_sealed(image, (uintptr_t)type) || (uintptr_t)type % sizeof(void *))
-      continue;
+  struct classes classes = classes_of(image);
+  for (struct class_table table = {0}; classes_next(&classes, &table);) {
     size_t count = 0;
-    while (count <= POOL_METHODS && patch_is_code(image, (uintptr_t)at[count])) count++;
-    if (count == POOL_METHODS && patch_is_sealed(image, (uintptr_t)type->base) &&
-        symbols_object_at(type->name) == image->object &&
-        strcmp(type->name, "N5Eigen15ThreadPoolTemplIN3tsl6thread16EigenEnvironmentEEE") == 0)
-      return at;
+    while (count <= POOL_METHODS && patch_is_sealed(image, (uintptr_t)(table.methods + count)) &&
+           patch_is_code(image, (uintptr_t)table.methods[count]))
+      count++;
+    if (count == POOL_METHODS &&
+        classes_is(&table, "N5Eigen15ThreadPoolTemplIN3tsl6thread16EigenEnvironmentEEE"))
+      return table.methods;
   }
   return NULL;
 }

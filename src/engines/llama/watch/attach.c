@@ -71,11 +71,6 @@ static void take_functions(const struct link_map *object, bool is_ggml) {
   }
 }
 
-struct rebinding {
-  struct patch_image image;
-  bool is_unsealed, is_refused;
-};
-
 /* A slot that is bound lazily still points into its own object. Which of two copies the loader
  * would give it depends on the flags of each dlopen, so it is then left alone. */
 static bool leads_to_real(const struct link_map *object, const struct llama_hook *hook,
@@ -88,28 +83,15 @@ static bool leads_to_real(const struct link_map *object, const struct llama_hook
   return (first ? first : symbols_for_caller(target, hook->name)) == hook->real;
 }
 
-static void rebind(struct patch_import import, void *context) {
-  struct rebinding *rebinding = context;
+static void *replacement(const struct link_map *object, struct patch_import import) {
   const struct llama_hook *hook = hook_for(import);
-  if (!hook || !hook->real || rebinding->is_refused ||
-      !leads_to_real(rebinding->image.object, hook, *import.slot))
-    return;
-  if (!rebinding->is_unsealed) {
-    rebinding->image = patch_image_of(rebinding->image.object);
-    rebinding->is_unsealed = patch_unseal(&rebinding->image);
-    rebinding->is_refused = !rebinding->is_unsealed;
-  }
-  if (rebinding->is_unsealed) *import.slot = hook->hook;
+  return hook && hook->real && leads_to_real(object, hook, *import.slot) ? hook->hook : NULL;
 }
 
 void llama_notice_object(const struct link_map *object) {
   bool is_ggml = symbols_in_object(object, "ggml_backend_buft_alloc_buffer");
   if (is_ggml || symbols_in_object(object, "llama_decode")) take_functions(object, is_ggml);
-  if (!has_hooks) return;
-  struct rebinding rebinding = {.image.object = object};
-  patch_each_import(object, rebind, &rebinding);
-  if (rebinding.is_unsealed) patch_seal(&rebinding.image);
-  if (!rebinding.is_refused) return;
+  if (!has_hooks || patch_redirect(object, replacement)) return;
   GUARDED(guard) {
     notes_warn("buffers_unnamed",
                "Some of ggml's buffers may not be named: the kernel refused to let memspy change "

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "engines/onnxruntime/watch/arena.h"
-#include "engines/onnxruntime/watch/classes.h"
+#include "engines/onnxruntime/watch/methods.h"
 #include "engines/onnxruntime/watch/onnxruntime.h"
 #include "facts/facts.h"
 #include "features/lifetimes/record.h"
@@ -47,8 +47,8 @@ static void end_purpose(struct thread *thread) {
   open_purpose = FOR_ANYTHING;
 }
 
-/* The name comes from the node's tags. Its own may be gone, since an exception can leave a node open
- * for longer than its session lives. */
+/* The name comes from the node's tags. Its own may be gone, since an exception can leave a node
+ * open for longer than its session lives. */
 static void name_block(const struct thread *thread, const void *block, size_t bytes) {
   const struct op *node = thread->tags.current;
   if (bytes < LIFE_MIN_BYTES || ops_kind(node) != TAG_OPERATOR || !node->parent) return;
@@ -95,7 +95,7 @@ static void *serve(void *arena, size_t bytes, enum ort_method method) {
     ort_local.grown_bytes = 0;
     is_reserving = method == ORT_RESERVE;
   }
-  void *block = ((alloc_function *)classes_original(arena, method))(arena, bytes);
+  void *block = ((alloc_function *)methods_original(arena, method))(arena, bytes);
   GUARDED(guard) {
     if (block && ort_local.request_bytes) {
       ort_local.request_bytes = 0;
@@ -120,7 +120,7 @@ static void arena_free(void *arena, void *block) {
     ort_settle_request(guard.thread);
     if (block) ort_arena_remove((uintptr_t)block);
   }
-  ((free_function *)classes_original(arena, ORT_FREE))(arena, block);
+  ((free_function *)methods_original(arena, ORT_FREE))(arena, block);
 }
 
 /* A region that is made for weights and has room for more holds other tensors too, so only the pool
@@ -130,7 +130,7 @@ static void *alloc_region(void *allocator, size_t bytes) {
     if (!is_reserving) begin_growth(guard.thread);
     local.fills_pool = true;
   }
-  void *region = ((alloc_function *)classes_original(allocator, ORT_ALLOC))(allocator, bytes);
+  void *region = ((alloc_function *)methods_original(allocator, ORT_ALLOC))(allocator, bytes);
   local.fills_pool = false;
   GUARDED(guard) {
     if (!region) continue;
@@ -152,7 +152,7 @@ static void *plain_alloc(void *allocator, size_t bytes) {
     ort_settle_request(guard.thread);
     begin_purpose(guard.thread, purpose_of(allocator));
   }
-  void *block = ((alloc_function *)classes_original(allocator, ORT_ALLOC))(allocator, bytes);
+  void *block = ((alloc_function *)methods_original(allocator, ORT_ALLOC))(allocator, bytes);
   GUARDED(guard) {
     if (block && open_purpose == FOR_WEIGHTS) {
       facts_block_role((uintptr_t)block, ROLE_WEIGHTS);
@@ -167,7 +167,7 @@ static void *plain_alloc(void *allocator, size_t bytes) {
 
 static void plain_free(void *allocator, void *block) {
   if (block) GUARDED(guard) ort_arena_remove_region((uintptr_t)block);
-  ((free_function *)classes_original(allocator, ORT_FREE))(allocator, block);
+  ((free_function *)methods_original(allocator, ORT_FREE))(allocator, block);
 }
 
 /* IAllocator has had three layouts. Alloc is always its first method. Each is known by which slots
@@ -186,9 +186,9 @@ bool ort_watch_allocators(void **arena, void **plain, bool has_arena_interface) 
   for (size_t i = 0; i < COUNT_OF(own); i++)
     if (!arena[own[i]] || arena[own[i]] == plain[own[i]]) return false;
   /* If room runs out, frees that are seen without their allocations do no harm. */
-  return classes_replace(plain, free_slot, ORT_FREE, plain_free) &&
-         classes_replace(arena, free_slot, ORT_FREE, arena_free) &&
-         classes_replace(plain, ALLOC_SLOT, ORT_ALLOC, plain_alloc) &&
-         classes_replace(arena, ALLOC_SLOT, ORT_ALLOC, arena_alloc) &&
-         classes_replace(arena, reserve_slot, ORT_RESERVE, arena_reserve);
+  return methods_replace(plain, free_slot, ORT_FREE, plain_free) &&
+         methods_replace(arena, free_slot, ORT_FREE, arena_free) &&
+         methods_replace(plain, ALLOC_SLOT, ORT_ALLOC, plain_alloc) &&
+         methods_replace(arena, ALLOC_SLOT, ORT_ALLOC, arena_alloc) &&
+         methods_replace(arena, reserve_slot, ORT_RESERVE, arena_reserve);
 }

@@ -1,6 +1,6 @@
 /* Notices ONNX Runtime's library or its Python module, and attaches to what it finds in them. */
-#include "engines/onnxruntime/watch/classes.h"
 #include "engines/onnxruntime/watch/onnxruntime.h"
+#include "loader/classes.h"
 #include "loader/symbols.h"
 #include "record/ledger/notes.h"
 #include "record/recorder.h"

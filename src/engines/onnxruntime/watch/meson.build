@@ -4,7 +4,7 @@ preload_sources += files(
   'api_totals.c',
   'arena.c',
   'attach.c',
-  'classes.c',
+  'methods.c',
   'nodes.c',
   'runs.c',
   'scripts.c',

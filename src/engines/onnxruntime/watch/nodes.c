@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "engines/onnxruntime/watch/classes.h"
+#include "engines/onnxruntime/watch/methods.h"
 #include "engines/onnxruntime/watch/onnxruntime.h"
 #include "facts/facts.h"
 #include "loader/objects.h"
@@ -128,7 +128,7 @@ static void begin_node(struct thread *thread, const void *kernel, uintptr_t fram
 
 /* Kernels also run while a session is made, to fold constants. Their results are weights. */
 static void *compute(void *status, void *kernel, void *context) {
-  compute_function *original = classes_original(kernel, ORT_COMPUTE);
+  compute_function *original = methods_original(kernel, ORT_COMPUTE);
   if (ort_local.load_count) return original(status, kernel, context);
   uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
   GUARDED(guard) begin_node(guard.thread, kernel, frame);
@@ -141,5 +141,5 @@ bool ort_watch_kernel(void **table) {
 #ifndef __x86_64__
   return false;
 #endif
-  return classes_replace(table, COMPUTE_SLOT, ORT_COMPUTE, compute);
+  return methods_replace(table, COMPUTE_SLOT, ORT_COMPUTE, compute);
 }

@@ -2,7 +2,7 @@
  *
  * Sessions and runs are seen in the C API's table (api.c) or the Python module's methods
  * (scripts.c). Nodes (nodes.c) and allocators (allocators.c) are seen in the virtual tables of
- * their classes, which classes.c finds by their type information.
+ * their classes, which loader/classes.c finds by their type information.
  *
  * C++ exceptions pass through these hooks and skip their ends. What they leave open is closed by
  * the next hook that can tell. */
@@ -26,7 +26,7 @@ extern INTERNAL THREAD_LOCAL struct ort_local {
   bool awaits_first_node, has_pattern;
 } ort_local;
 
-/* The numbers under which classes.c keeps the methods that were replaced. */
+/* The numbers under which methods.c keeps the methods that were replaced. */
 enum ort_method { ORT_COMPUTE, ORT_ALLOC, ORT_FREE, ORT_RESERVE };
 
 /* runs.c. Call these inside a guard. */
