@@ -39,26 +39,32 @@ static struct report_process prepare(struct arena *arena, struct report_process 
 }
 
 /* Reading debug information takes long, and a model whose blocks have ops shows no frame. */
-static void write_process(struct page *page, struct report_process *process,
-                          const struct show_choices *choices, bool after_total, size_t max_lines) {
-  struct arena scratch = cli_arena(), *arena = process->outline_of ? &scratch : page->out->arena;
-  struct buffer text = {.arena = &scratch}, *out = page->out;
+static struct report_process prepare_for_text(struct arena *kept, struct arena *scratch,
+                                              struct report_process *process, const char *space,
+                                              bool after_total) {
+  struct arena *arena = process->outline_of ? scratch : kept;
   process = load_whole(arena, process);
   if (process->modules && stacks_are_notable(process->spaces)) symbolise_process(arena, process);
-  struct report_process prepared = choice_with_spaces(arena, process, choices->space);
-  if (after_total) job_drop_advice(&scratch, &prepared);
+  struct report_process prepared = choice_with_spaces(arena, process, space);
+  if (after_total) job_drop_advice(scratch, &prepared);
+  return prepared;
+}
+
+static void write_process(struct page *page, struct arena *scratch,
+                          const struct report_process *process, const struct show_choices *choices,
+                          size_t max_lines) {
+  struct buffer text = {.arena = scratch}, *out = page->out;
   page_gap(page);
   page->out = &text;
   if (choices->write_process) {
-    choices->write_process(page, &prepared);
+    choices->write_process(page, process);
   } else if (choices->full) {
-    screen_write_with_details(page, &prepared);
+    screen_write_with_details(page, process);
   } else {
-    screen_write(page, &prepared, choices->long_screen ? SIZE_MAX : max_lines);
+    screen_write(page, process, choices->long_screen ? SIZE_MAX : max_lines);
   }
   page->out = out;
   buffer_add(out, text.text, text.length);
-  arena_free(&scratch);
 }
 
 /* The summary compares only the chosen spaces. */
@@ -115,19 +121,59 @@ static struct job_rows choose_in_full(struct arena *arena, const struct job_rows
   return chosen;
 }
 
-static bool uses_a_gpu(const struct report_process *process) {
-  for (size_t i = 0; i < process->space_count; i++)
-    if (process->spaces[i].kind == SPACE_DEVICE && process->spaces[i].allocs) return true;
-  return false;
+static void write_choice(struct page *page, const struct job_rows *chosen, size_t row_count,
+                         bool has_ranks) {
+  struct arena *arena = page->out->arena;
+  if (chosen->count && chosen->count < row_count)
+    page_heading(page, "Below is %s%s. memspy report %s--pid N or --all shows others.",
+                 process_name(arena, chosen->items->process),
+                 chosen->count > 1 ? arena_printf(arena, ", and %zu more", chosen->count - 1) : "",
+                 has_ranks ? "--rank N, " : "");
 }
 
-/* A dry run asks about the GPU, so a table of the host's workers must not displace its advice. */
-static void keep_users_of_gpus(struct job_rows *rows) {
-  size_t kept = 0;
-  for (const struct job_row *row = rows->items; row < rows->items + rows->count; row++)
-    if (row->process && (row->process->main || uses_a_gpu(row->process)))
-      rows->items[kept++] = *row;
-  if (kept) *rows = (struct job_rows){rows->items, kept};
+/* What is left for a lone process, after the page so far and `later_lines`. */
+static size_t lines_left(const struct page *page, size_t later_lines) {
+  return SCREEN_LINES - LESSER(page_count_lines(page->out) + later_lines, SCREEN_LINES / 2);
+}
+
+/* A lone process shares its screen with the table of the job's processes. The table gives way where
+ * it would push advice off the screen, unless the job has advice of its own, which it explains. */
+static void write_lone_process(struct page *page, const struct report_job *job,
+                               const struct job_rows *rows, const struct job_rows *chosen,
+                               const struct show_choices *choices, bool has_total) {
+  struct arena scratch = cli_arena();
+  struct report_process process = prepare_for_text(
+      page->out->arena, &scratch, chosen->items->process, choices->space, has_total);
+  /* A gap, the count of small processes, and a line on a signal. */
+  size_t later_lines = has_total + (rows->minor_count ? 2 : 0) + (process.state == STATE_DIED);
+  size_t length = page->out->length, without_table = lines_left(page, later_lines + 1);
+  bool has_table = !choices->no_summary && rows->count > 1;
+  if (has_table) job_write_rows(page, rows, job);
+  write_choice(page, chosen, rows->count, false);
+  struct page trial = *page;
+  trial.out = &(struct buffer){.arena = &scratch};
+  if (has_table && !choices->full && !choices->long_screen && !choices->write_process &&
+      !(job && job->advice_count) && process.advice_count &&
+      screen_count_advice(trial, &process, lines_left(page, later_lines)) <
+          screen_count_advice(trial, &process, without_table)) {
+    page->out->text[page->out->length = length] = 0;
+    page_line(page, "It had %zu processes, which --full lists. Below is %s.", rows->count,
+              process_name(&scratch, &process));
+  }
+  write_process(page, &scratch, &process, choices, lines_left(page, later_lines));
+  arena_free(&scratch);
+}
+
+static void write_each_process(struct page *page, const struct job_rows *chosen,
+                               const struct show_choices *choices, bool has_total) {
+  for (const struct job_row *row = chosen->items; row < chosen->items + chosen->count; row++) {
+    if (!row->process) continue;
+    struct arena scratch = cli_arena();
+    struct report_process process =
+        prepare_for_text(page->out->arena, &scratch, row->process, choices->space, has_total);
+    write_process(page, &scratch, &process, choices, SCREEN_LINES);
+    arena_free(&scratch);
+  }
 }
 
 void show_text(struct page *page, const struct report *report, const struct show_choices *choices) {
@@ -139,35 +185,24 @@ void show_text(struct page *page, const struct report *report, const struct show
   struct job_rows rows = job_find_rows(arena, report, job, all);
   if (!rows.count) rows = job_find_rows(arena, report, job, true);
 
-  if (dry_run_of(report)) {
-    dry_run_write_verdict(page, dry_run_of(report), choices->full);
-    if (!all && !choices->full && !ranks.count && !(job && job->advice_count))
-      keep_users_of_gpus(&rows);
-  }
+  if (dry_run_of(report)) dry_run_write_verdict(page, dry_run_of(report), choices->full);
   bool has_total = !choices->no_summary && write_opening(page, job, rows.count, &ranks);
-  if (has_total || (!choices->no_summary && !ranks.count))
-    if (rows.count > 1) job_write_rows(page, &rows, job);
-  struct report_process *notable = ranks.count ? write_ranks(page, &ranks, choices->space) : NULL;
-  if (ranks.count && !has_total && !all) {
-    struct job_rows others = without_ranks(arena, &rows, &ranks);
-    job_write_rows(page, &others, NULL);
+  struct job_rows chosen = all ? rows : choose_in_full(arena, &rows, &ranks, NULL);
+  if (chosen.count == 1 && chosen.items->process && !ranks.count) {
+    write_lone_process(page, job, &rows, &chosen, choices, has_total);
+  } else {
+    if (rows.count > 1 && (has_total || (!choices->no_summary && !ranks.count)))
+      job_write_rows(page, &rows, job);
+    struct report_process *notable = ranks.count ? write_ranks(page, &ranks, choices->space) : NULL;
+    if (ranks.count && !has_total && !all) {
+      struct job_rows others = without_ranks(arena, &rows, &ranks);
+      job_write_rows(page, &others, NULL);
+    }
+    if (ranks.count > MAX_RANKS_IN_FULL && !all)
+      chosen = choose_in_full(arena, &rows, &ranks, notable);
+    write_choice(page, &chosen, rows.count, ranks.count);
+    write_each_process(page, &chosen, choices, has_total);
   }
-  struct job_rows chosen =
-      all ? rows
-          : choose_in_full(arena, &rows, &ranks, ranks.count > MAX_RANKS_IN_FULL ? notable : NULL);
-  if (chosen.count && chosen.count < rows.count)
-    page_heading(page, "Below is %s%s. memspy report %s--pid N or --all shows others.",
-                 process_name(arena, chosen.items->process),
-                 chosen.count > 1 ? arena_printf(arena, ", and %zu more", chosen.count - 1) : "",
-                 ranks.count ? "--rank N, " : "");
-  /* A lone process shares its screen with the lines around it, and with one on a signal. */
-  size_t around = page_count_lines(page->out) + (has_total ? 1 : 0) + (rows.minor_count ? 2 : 0);
-  if (chosen.count && chosen.items->process && chosen.items->process->state == STATE_DIED) around++;
-  size_t max_lines =
-      SCREEN_LINES - (chosen.count == 1 && !ranks.count ? LESSER(around, SCREEN_LINES / 2) : 0);
-  for (size_t i = 0; i < chosen.count; i++)
-    if (chosen.items[i].process)
-      write_process(page, chosen.items[i].process, choices, has_total, max_lines);
   if (rows.minor_count)
     page_heading(page, "Small processes not shown (no tags, peak under 8 MiB): %s",
                  number_count((int64_t)rows.minor_count).text);

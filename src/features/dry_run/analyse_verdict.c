@@ -1,6 +1,7 @@
 /* The verdict. A job does not fit if a device overflowed even with every allowance at its lowest,
  * whatever went wrong afterwards. It fits only if none overflowed with them at their highest, and
  * nothing casts doubt on the run. It has no threshold of its own. */
+#include <signal.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -257,6 +258,27 @@ static bool are_of_one_run(const struct report_process *a, const struct report_p
 
 /* A process whose capture was loaded only as an outline has no emulation, and never used a device.
  */
+/* Once its first process has ended, a dry run kills the others, such as a loader's workers. */
+static bool was_left_over(const struct report_process *process) {
+  const struct report_job *job = process->ties->job;
+  const struct report_member *member = process->ties->member;
+  const struct report_ending *ending = process->ending;
+  if (process->state != STATE_DIED || !job || !job->finished || member == job->members)
+    return false;
+  if (!member) return !ending;
+  return (member->ended_ns < 0 || member->ended_ns >= job->members->ended_ns) &&
+         (!ending || (ending->signal == SIGKILL && !ending->oom_killed));
+}
+
+/* One that used a GPU may not have reached its peak, so its death stays in the report. */
+static void dismiss(struct arena *arena, struct report_process *process) {
+  if (!was_left_over(process) || (process->emulation && has_used_a_device(process))) return;
+  process->state = STATE_EXITED;
+  process->ending = ARENA_NEW(arena, struct report_ending, 1);
+  *process->ending = (struct report_ending){REPORT_UNMEASURED, SIGKILL, .dismissed = true};
+  if (process->ties->member) process->ties->member->ending = process->ending;
+}
+
 void dry_run_judge_all(struct arena *arena, struct report *report) {
   struct report_process *all = report->processes;
   bool *is_judged = ARENA_NEW(arena, bool, report->process_count);
@@ -272,6 +294,7 @@ void dry_run_judge_all(struct arena *arena, struct report *report) {
     for (size_t i = 0; i < report->process_count; i++) {
       if (!are_of_one_run(&all[first], &all[i])) continue;
       all[i].dry_run = run;
+      dismiss(arena, &all[i]);
       is_judged[i] = true;
     }
   }

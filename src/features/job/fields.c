@@ -11,6 +11,9 @@ static const struct field ending_fields[] = {
     FIELD(report_ending, shut_down,
           "Whether it caught SIGTERM, left its handler, and later raised the signal itself. Its "
           "`state` is then `exited`."),
+    FIELD(report_ending, dismissed,
+          "Whether it used no GPU, outlived a dry run, and was killed by memspy. Its `state` is "
+          "then `exited`."),
     FIELD(report_ending, oom_killed, "Whether the kernel killed it for lack of memory.",
           .is_present = has_known_cause),
     FIELD(report_ending, cause_unknown,

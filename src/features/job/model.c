@@ -11,6 +11,7 @@ const char *job_ending_label(struct arena *arena, const struct report_ending *en
   if (!ending) return NULL;
   if (ending->oom_killed) return "out of memory";
   if (ending->shut_down) return "shut down";
+  if (ending->dismissed) return "ended by memspy";
   if (ending->oom_likely) return "likely out of memory";
   if (ending->exit_code >= 0) return arena_printf(arena, "exit %lld", (long long)ending->exit_code);
   const char *name = ending->signal < NSIG ? sigabbrev_np((int)ending->signal) : NULL;

@@ -7,6 +7,7 @@
 struct report_ending {
   int64_t exit_code, signal; /* at most one is known */
   bool shut_down;            /* it raised that signal itself, when its work was done */
+  bool dismissed;            /* it outlived a dry run, which then killed it */
   bool oom_killed;
   bool cause_unknown; /* a SIGKILL, or an end that nobody saw, where no kills were counted */
   bool oom_likely;    /* then: the job was cut off at its limit */
@@ -119,7 +120,7 @@ static inline int64_t job_first_limit(const struct report_job *job) {
 }
 
 static inline bool job_ended_well(const struct report_ending *ending) {
-  return ending->exit_code == 0 || ending->shut_down;
+  return ending->exit_code == 0 || ending->shut_down || ending->dismissed;
 }
 
 /* For certain, or most likely. */

@@ -8,6 +8,7 @@ function endingLabel(ending) {
   if (ending?.oom_killed) return "out of memory";
   if (ending?.oom_likely) return "likely out of memory";
   if (ending?.shut_down) return "shut down";
+  if (ending?.dismissed) return "ended by memspy";
   if (ending?.exit_code) return `exit ${ending.exit_code}`;
   if (ending?.signal == null) return null;
   const name = SIGNAL_NAMES[ending.signal];

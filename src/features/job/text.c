@@ -115,6 +115,7 @@ const char *job_ending_phrase(struct arena *arena, const struct report_process *
   const struct report_ending *ending = process->ending;
   if (!ending || ending->exit_code == 0) return NULL;
   if (ending->shut_down) return "shut down on SIGTERM";
+  if (ending->dismissed) return job_ending_label(arena, ending);
   if (ending->exit_code > 0)
     return arena_printf(arena, "exited with status %lld", (long long)ending->exit_code);
   const char *label = job_ending_label(arena, ending);

@@ -214,19 +214,30 @@ static const struct room *find_room(struct page page, const struct screen *scree
   return room;
 }
 
+static struct room choose_room(struct page *page, struct screen *screen, size_t max_lines) {
+  screen->is_whole = max_lines == SIZE_MAX;
+  const struct room *room = screen->is_whole ? &all_the_room : find_room(*page, screen, max_lines);
+  page->is_tight = !room;
+  return room ? *room : *find_room(*page, screen, max_lines);
+}
+
 /* Returns the room that it took. */
 static struct room write_within(struct page page, struct screen *screen, size_t max_lines) {
-  screen->is_whole = max_lines == SIZE_MAX;
-  const struct room *room = screen->is_whole ? &all_the_room : find_room(page, screen, max_lines);
-  page.is_tight = !room;
-  if (!room) room = find_room(page, screen, max_lines);
-  write_in(&page, screen, *room);
-  return *room;
+  struct room room = choose_room(&page, screen, max_lines);
+  write_in(&page, screen, room);
+  return room;
 }
 
 void screen_write(struct page *page, const struct report_process *process, size_t max_lines) {
   struct screen screen = prepare(page->out->arena, process);
   write_within(*page, &screen, max_lines);
+}
+
+size_t screen_count_advice(struct page page, const struct report_process *process,
+                           size_t max_lines) {
+  struct screen screen = prepare(page.out->arena, process);
+  size_t room = choose_room(&page, &screen, max_lines).advice;
+  return LESSER(process->advice_count, room);
 }
 
 void screen_write_for_library(struct page *page, const struct report_process *process,

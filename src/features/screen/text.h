@@ -12,6 +12,10 @@ enum { SCREEN_LINES = 40, SCREEN_ROWS = 10 };
  * out, and a table has page->top_rows rows, however small. */
 void screen_write(struct page *page, const struct report_process *process, size_t max_lines);
 
+/* How many pieces of advice that would show. */
+size_t screen_count_advice(struct page page, const struct report_process *process,
+                           size_t max_lines);
+
 /* The full report: the screen with all of its sentences, and then every section. */
 void screen_write_with_details(struct page *page, const struct report_process *process);
 

@@ -39,11 +39,25 @@ def test_an_unknown_call_fails_and_leaves_the_verdict_open():
     assert "cuMulticastCreate" in result.stderr
 
 
-def test_workers_on_the_host_are_left_to_the_full_report():
-    script = '"$0" -c "x = b\'x\' * (20 << 20)" && exec "$0" "$1" 100'
-    result, _ = dry_run("sh", "-c", script, sys.executable, JOB, status=0)
-    assert "most private" not in result.stderr
-    assert "most private" in memspy("report", "--full", "out").stdout
+def test_a_worker_that_outlives_the_job_is_ended_by_memspy():
+    script = """
+import os, runpy, signal, sys
+ready, tell = os.pipe()
+if not os.fork():
+    held = b"x" * (20 << 20)
+    os.write(tell, b"!")
+    signal.pause()
+os.read(ready, 1)
+runpy.run_path(sys.argv.pop(1))
+"""
+    dry_run(sys.executable, "-c", script, JOB, 100, status=0)
+    processes = json.loads(memspy("report", "--json", "out").stdout)["processes"]
+    (worker,) = [each for each in processes if each["forked"]]
+    assert (worker["state"], worker["ending"]["dismissed"]) == ("exited", True)
+    text = memspy("report", "--full", "out").stdout
+    assert "ended by memspy" in text
+    assert "died" not in text
+    memspy("check", "--max-peak", "1G", "out")
 
 
 def test_a_job_that_uses_no_gpu_is_not_said_to_fit():
