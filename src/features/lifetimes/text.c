@@ -9,25 +9,25 @@
 
 /* The first screen has a few rows, for blocks that are a tenth of the peak or more between them. */
 enum { SUMMARY_ROWS = 3, MIN_SUMMARY_PART = 10, MIN_ROW_PART = 50, MIN_SUMMARY_BYTES = 8 << 20 };
-/* The indent, the gutters, and the most that "each", "count" and "freed in" take. */
-enum { FIXED_COLUMNS = 35, MIN_NAME_COLUMNS = 24 };
+/* The indent, and the most that "each" and "count", or "freed in", take with their gutters. */
+enum { FIXED_COLUMNS = 23, PHASE_COLUMNS = 12 };
 
-/* A layer's name alone does not tell its tensors apart. */
+static bool has_role(const struct report_blocks *blocks, enum role role) {
+  return blocks->role && strcmp(blocks->role, report_role_names[role]) == 0;
+}
+
+/* A layer's name alone does not tell its tensors apart, and a pattern may have lost all that said
+ * what they are. */
 static const char *name_of(struct arena *arena, const struct report_blocks *blocks) {
   const char *name = blocks->name;
   size_t depth = blocks->path.depth;
-  if (name && blocks->role && strcmp(blocks->role, report_role_names[ROLE_ACTIVATIONS]) == 0 &&
-      depth > 1 && !strstr(name, blocks->path.names[depth - 1]))
+  size_t length = name ? strlen(name) : 0;
+  if (length > 2 && has_role(blocks, ROLE_OPTIMIZER_STATE) && strcmp(name + length - 2, ".*") == 0)
+    return arena_printf(arena, "optimizer state of %.*s", (int)length - 2, name);
+  if (name && has_role(blocks, ROLE_ACTIVATIONS) && depth > 1 &&
+      !strstr(name, blocks->path.names[depth - 1]))
     return arena_printf(arena, "%s" REPORT_PATH_JOINER "%s", name, blocks->path.names[depth - 1]);
   return name;
-}
-
-/* The last parts of a dotted name say the most. */
-static const char *end_of(struct arena *arena, const char *name, size_t columns) {
-  const char *end = name;
-  while (strlen(end) + (end > name ? 3 : 0) > columns && strchr(end, '.'))
-    end = strchr(end, '.') + 1;
-  return end > name ? arena_printf(arena, "...%s", end) : name;
 }
 
 static const char *place_of(struct arena *arena, const struct report_blocks *blocks) {
@@ -42,7 +42,7 @@ static void write_table(struct page *page, const struct report_space *space, siz
   const struct report_blocks *end = space->largest_blocks + rows;
   bool has_phases = false, has_keepers = false;
   for (const struct report_blocks *at = space->largest_blocks; at < end; at++) {
-    has_phases |= at->freed_in != NULL;
+    has_phases |= is_whole && at->freed_in;
     has_keepers |= is_whole && at->kept_by;
   }
   size_t from_columns = 0, keeper_columns = 0;
@@ -51,26 +51,28 @@ static void write_table(struct page *page, const struct report_space *space, siz
     if (has_keepers && at->kept_by)
       keeper_columns = GREATER(keeper_columns, strlen(at->kept_by) + 2);
   }
-  size_t room = PAGE_COLUMNS - LESSER(FIXED_COLUMNS + from_columns + keeper_columns,
-                                      PAGE_COLUMNS - MIN_NAME_COLUMNS);
+  size_t taken = FIXED_COLUMNS + (has_phases ? PHASE_COLUMNS : 0) + from_columns + keeper_columns;
   PAGE_ROW(&table, "Largest at the peak", "each", "count", "from", has_phases ? "freed in" : "",
            has_keepers ? "kept by" : NULL);
   for (const struct report_blocks *at = space->largest_blocks; at < end; at++) {
     const char *tensor = report_tensor_label(arena, at->shape, at->dtype),
                *name = name_of(arena, at);
-    const char *label = tensor ? tensor : name ? end_of(arena, name, room) : "(no name)";
-    /* The shape is never cut for the name, which gets a line of its own where lines are free. */
-    size_t left = room - LESSER(strlen(label) + 1, room);
-    bool is_beside = tensor && name && (!is_whole || strlen(name) <= left);
-    if (is_beside) label = arena_printf(arena, "%s %s", label, end_of(arena, name, left));
+    const char *label = tensor && name ? arena_printf(arena, "%s %s", tensor, name)
+                        : tensor       ? tensor
+                        : name         ? name
+                                       : "(no name)";
+    /* Neither the shape nor the name is cut for the other. */
+    bool is_below = tensor && name && strlen(label) + taken > PAGE_COLUMNS;
     const char *keeper = at->kept_by ? at->kept_by : "";
     page_add_row(&table,
-                 &(struct page_row){{label, number_bytes(at->bytes).text,
-                                     number_count(at->count).text, place_of(arena, at),
-                                     at->freed_in ? at->freed_in : "", has_keepers ? keeper : NULL},
-                                    .keeps_start = tensor});
-    if (tensor && name && !is_beside)
-      PAGE_ROW(&table, arena_printf(arena, "  %s", end_of(arena, name, room - 2)));
+                 &(struct page_row){
+                     {is_below ? tensor : label, number_bytes(at->bytes).text,
+                      number_count(at->count).text, place_of(arena, at),
+                      has_phases && at->freed_in ? at->freed_in : "", has_keepers ? keeper : NULL},
+                     .keeps_start = tensor});
+    if (is_below)
+      page_add_row(&table,
+                   &(struct page_row){{arena_printf(arena, "  %s", name)}, .is_wide = true});
   }
   page_write_table(&table);
 }

@@ -115,8 +115,7 @@ static struct screen_holder name_file(const struct namer *namer, const struct re
   const struct line_stack *stack = stack_of(namer, owner->site);
   if (stack && !(owner->site & SITE_IMPORT)) {
     piece.place = &stack->own;
-    piece.key =
-        arena_printf(arena, "%s\n%s", label.text, report_place_describe(arena, piece.place));
+    piece.key = screen_key(arena, label.text, piece.place);
   }
   return piece;
 }

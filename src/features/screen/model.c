@@ -54,17 +54,21 @@ struct screen_holder screen_name_by_path(struct arena *arena, struct report_path
   return piece;
 }
 
+/* Two files may have one name, so the key has the whole path. It has no function, since a closure
+ * or a comprehension shares its line with the code around it. */
+const char *screen_key(struct arena *arena, const char *label, const struct report_place *place) {
+  struct report_place line = *place;
+  if (line.file) line.function = NULL;
+  return arena_printf(arena, "%s\n%s", label, report_place_describe(arena, &line));
+}
+
 struct screen_holder screen_name_by_line(struct arena *arena, const struct report_place *place,
                                          const char *source, const char *purpose) {
   const char *label = source ? source : place->function;
   if (!label) label = report_place_label(arena, place);
   if (purpose) label = arena_printf(arena, "%s: %s", purpose, label);
-  /* Two files may have one name, so the key has the whole path. */
   return (struct screen_holder){
-      .label = label,
-      .key = arena_printf(arena, "%s\n%s", label, report_place_describe(arena, place)),
-      .place = place,
-      .is_source = source};
+      .label = label, .key = screen_key(arena, label, place), .place = place, .is_source = source};
 }
 
 const char *screen_from(struct arena *arena, const char *label, const struct report_place *place) {

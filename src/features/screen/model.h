@@ -50,6 +50,7 @@ static inline bool screen_path_is_a_name(struct report_path path) {
   return path.depth && report_kind_at(path, 0) != TAG_OPERATOR;
 }
 
+const char *screen_key(struct arena *arena, const char *label, const struct report_place *place);
 /* Adds up the pieces with one key. It leaves them in another order. */
 struct screen_holders screen_sum_up(struct arena *arena, struct screen_holders pieces);
 

@@ -33,7 +33,7 @@ static const struct room rooms[] = {
     {1, 1, 1, 0, 0, 0},
 };
 
-enum { MAX_BENEATH = 5, MIN_ROWS = 6 };
+enum { MAX_BENEATH = 5, MIN_ROWS = 6, MIN_ADVICE = 3 };
 
 struct screen {
   const struct report_process *process;
@@ -200,14 +200,16 @@ static struct screen_marks write_in(struct page *page, const struct screen *scre
 static const struct room all_the_room = {SIZE_MAX, SIZE_MAX, SIZE_MAX,
                                          SIZE_MAX, SIZE_MAX, SIZE_MAX};
 
-/* The most room that fits. Unless the page is tight, NULL if that would squeeze the first table. */
+/* The most room that fits. Unless the page is tight, NULL if that would squeeze the first table
+ * or the advice. */
 static const struct room *find_room(struct page page, const struct screen *screen,
                                     size_t max_lines) {
   struct arena *arena = page.out->arena;
   const struct room *room = rooms;
   for (; room < rooms + COUNT_OF(rooms) - 1; room++) {
     page.out = &(struct buffer){.arena = arena};
-    bool is_squeezed = write_in(&page, screen, *room).is_squeezed || room->most_rows < MIN_ROWS;
+    bool is_squeezed = write_in(&page, screen, *room).is_squeezed || room->most_rows < MIN_ROWS ||
+                       room->advice < LESSER(screen->process->advice_count, MIN_ADVICE);
     if (is_squeezed && room > rooms && !page.is_tight) return NULL;
     if (page_count_lines(page.out) <= max_lines) break;
   }

@@ -50,8 +50,7 @@ static struct screen_holders find_rows(struct arena *arena, const struct report_
     *ARENA_APPEND(arena, pieces.items, pieces.count) = (struct screen_holder){
         .figures = {.at_peak_bytes = size, .untouched_bytes = size - at->resident_bytes},
         .label = at->what,
-        .key = place ? arena_printf(arena, "%s\n%s", at->what, report_place_describe(arena, place))
-                     : at->what,
+        .key = place ? screen_key(arena, at->what, place) : at->what,
         .place = place,
         .is_source = at->is_source,
         .is_imports = at->is_overhead,

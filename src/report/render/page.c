@@ -82,6 +82,7 @@ void page_add_row(struct page_table *table, const struct page_row *row) {
   struct arena *arena = table->page->out->arena;
   struct page_row *copy = ARENA_APPEND(arena, table->rows, table->row_count);
   copy->keeps_start = row->keeps_start;
+  copy->is_wide = row->is_wide;
   for (size_t i = 0; i < PAGE_MAX_CELLS && row->cells[i]; i++)
     copy->cells[i] = utf8_printable(arena, arena_printf(arena, "%s", row->cells[i]));
 }
@@ -157,8 +158,9 @@ static const struct cut_label *cut_labels(const struct page_table *table, size_t
   struct cut_label *labels = ARENA_NEW(arena, struct cut_label, count);
   for (size_t i = 0; i < count; i++) {
     const char *whole = table->rows[i].cells[0];
+    size_t room = table->rows[i].is_wide ? PAGE_COLUMNS - INDENT : columns;
     labels[i] = (struct cut_label){
-        whole, (table->rows[i].keeps_start ? cut_end : page_fit_label)(arena, whole, columns), i};
+        whole, (table->rows[i].keeps_start ? cut_end : page_fit_label)(arena, whole, room), i};
   }
   for (size_t remedy = 0; remedy < COUNT_OF(remedies); remedy++) {
     arena_sort(arena, labels, count, sizeof *labels, by_shown);
@@ -177,7 +179,7 @@ void page_write_table(const struct page_table *table) {
   const struct page_row *end = table->rows + table->row_count;
   size_t widths[PAGE_MAX_CELLS] = {0}, taken = INDENT;
   for (const struct page_row *row = table->rows; row < end; row++) {
-    widths[0] = GREATER(widths[0], utf8_width(row->cells[0]));
+    if (!row->is_wide) widths[0] = GREATER(widths[0], utf8_width(row->cells[0]));
     for (size_t i = 1; i < PAGE_MAX_CELLS && row->cells[i]; i++)
       widths[i] = GREATER(widths[i], utf8_width(row->cells[i]));
   }

@@ -32,6 +32,7 @@ struct page_table {
   struct page_row {
     const char *cells[PAGE_MAX_CELLS];
     bool keeps_start; /* the label is cut at its end, as source text should be */
+    bool is_wide;     /* the label is its only cell, and may run across the page */
   } * rows;
   size_t row_count;
   unsigned left_aligned; /* a bit for each cell that is aligned to the left instead */

@@ -1,8 +1,12 @@
 """The first screen."""
 
+import json
 import random
+import sys
+from pathlib import Path
 
 import pytest
+from jobs import report, running
 from scripted import record, table
 
 from harness import KIB, MIB, memspy
@@ -66,3 +70,26 @@ def test_it_fits_40_lines_of_100_columns(seed):
     assert len(lines) <= 40 < len(memspy("report", "--full", "out").stdout.splitlines())
     assert max(map(len, lines)) <= 100
     assert "Advice" in lines and any(line.startswith("Warning: ") for line in lines)
+
+
+def test_a_line_is_one_row_whatever_functions_it_has():
+    Path("both.py").write_text('kept = b"x" * (16 << 20), (lambda: b"y" * (24 << 20))()\n')
+    text = memspy("run", "--", sys.executable, "both.py").stderr
+    rows = [row for row in table(text, "Resident") if row[0].startswith("kept =")]
+    assert [row[1].strip("~") for row in rows] == ["40.0 MiB"]
+
+
+@pytest.mark.parametrize(("pieces", "has_table"), [(1, True), (6, False)])
+def test_the_table_of_processes_gives_way_to_advice(pieces, has_table):
+    with running("workers", 6, 9, ready=7) as job:
+        job.finish()
+    saved = report("out")
+    saved["job"]["advice"] = []
+    for process in saved["processes"]:
+        advice = {"id": "some", "text": "Change this. " + "It helps. " * 22}
+        process["advice"] = [advice] * pieces if process["main"] else []
+    Path("saved.json").write_text(json.dumps(saved))
+    text = memspy("report", "saved.json").stdout
+    assert ("own heap" in text, "which --full lists" in text) == (has_table, not has_table)
+    assert len(text.splitlines()) <= 40
+    assert "own heap" in memspy("report", "--full", "saved.json").stdout
