@@ -14,7 +14,7 @@
 #include "features/growth/format.h"
 #include "features/job/format.h"
 #include "features/keepers/format.h"
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "features/peak_rss/format.h"
 #include "features/resident/format.h"
 #include "features/roles/format.h"
@@ -650,6 +650,7 @@ AT(capture_phases, phase, 8);
 AT(capture_phases, builds_graph, 12);
 AT(capture_phases, backward_passes, 16);
 AT(capture_phases, has_optimizer, 24);
+AT(capture_phases, has_cache, 28);
 
 SIZE(capture_role_point, 88);
 AT(capture_role_point, level_bytes, 0);
@@ -670,6 +671,8 @@ AT(capture_role_space, labelled_peak_bytes, 128);
 AT(capture_role_space, mapped_bytes, 136);
 AT(capture_role_space, phases, 200);
 AT(capture_role_space, points, 640);
+AT(capture_role_space, evaluation, 23168);
+AT(capture_role_space, backward_after_peak, 23256);
 
 TYPE(RECORD_ROLE_CELL, 138);
 AT(capture_role_cell, row, 8);
@@ -894,6 +897,7 @@ AT(capture_lifetime, freed_phase, 94);
 AT(capture_lifetime, flags, 95);
 AT(capture_lifetime, viewed_kib, 96);
 AT(capture_lifetime, variable, 100);
+AT(capture_lifetime, forward_layer, 102);
 AT(capture_lifetime, sources, 104);
 SIZE(life_shape, 24);
 AT(life_shape, rank, 0);

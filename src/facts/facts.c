@@ -99,22 +99,15 @@ struct op *facts_route(struct thread *thread, const char *name) {
   return uses_find(&thread->tags.uses, NULL, ops_stated(TAG_ROUTE), name)->op;
 }
 
-static struct table_entry find_in(struct space *space, uint64_t key) {
-  lock_take(&space->lock);
-  const struct table_entry *entry = table_find(&space->blocks, key);
-  struct table_entry block = entry ? *entry : (struct table_entry){0};
-  lock_release(&space->lock);
-  return block;
-}
-
 static bool label_in_table(uintptr_t address, enum role role, bool in_pools) {
   struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
     bool is_pool = space->kind == SPACE_POOL || space->kind == SPACE_DEVICE_POOL;
     if (is_pool != in_pools || space->kind == SPACE_SAMPLED) continue;
-    struct table_entry block = find_in(space, space->is_of_driver ? cuda_key_at(address) : address);
+    struct table_entry block =
+        blocks_find(space, space->is_of_driver ? cuda_key_at(address) : address);
     if (!block.owner) continue;
-    roles_label_new(space_row_by_id(site_row(block.owner)), block.key, block.bytes, role);
+    roles_label_new(block, role);
     return true;
   }
   return false;
@@ -126,14 +119,13 @@ static bool label_mapping(uintptr_t address, enum role role) {
   if (span.kind == MAPPING_FILE) {
     roles_add_mapped(role, (int64_t)(span.end - span.start));
   } else if (span.kind != MAPPING_RESERVED) {
-    roles_label_new(space_row_by_id(site_row(span.site)), address, span.end - span.start, role);
+    roles_label_new((struct table_entry){address, span.end - span.start, span.site}, role);
   }
   return true;
 }
 
 /* A pool's first block starts where the range that it is carved from does, so pools come first. */
 bool facts_block_role(uintptr_t address, enum role role) {
-  lifetimes_label(address, role);
   return label_in_table(address, role, true) || roles_label_new_in_heap(address, role) ||
          label_in_table(address, role, false) || label_mapping(address, role);
 }

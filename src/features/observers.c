@@ -1,6 +1,7 @@
 /* The features that follow the recorder. They hear of an event in this order: an
  * interpreter's stack is taken before the native one, a device and RSS are read
- * before anything samples them, and resident memory is measured before the timeline notes it. */
+ * before anything samples them, a large block is logged before roles look at it, and resident
+ * memory is measured before the timeline notes it. */
 #include "record/ledger/observer.h"
 
 extern const struct observer job_observer, python_observer, cuda_observer, tensors_observer,
@@ -13,8 +14,8 @@ const struct observer *const observers[] = {
     &python_observer,
     &cuda_observer,
     &tensors_observer,
-    &roles_observer,
     &lifetimes_observer,
+    &roles_observer,
     &stacks_observer,
     &peak_rss_observer,
     &resident_observer,

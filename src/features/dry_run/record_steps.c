@@ -18,10 +18,10 @@ static const struct patience {
 struct step steps_measure(void) {
   struct step step = {.passes = roles_training_passes()};
   step.has_trained = step.passes;
-  int64_t roles[ROLE_COUNT], on_devices = 0, in_pools = 0;
+  int64_t on_devices = 0, in_pools = 0;
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {
-    step.has_trained |= roles_at_phase_peak(space, PHASE_OPTIMIZER, roles);
+    step.has_trained |= roles_have_seen(space, PHASE_OPTIMIZER);
     if (space->record->kind == SPACE_DEVICE) on_devices += ledger_space_live(space);
     if (space->record->kind == SPACE_DEVICE_POOL) in_pools += ledger_space_live(space);
   }

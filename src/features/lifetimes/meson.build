@@ -1,6 +1,5 @@
 record_sources += files(
   'record.c',
-  'record_log.c',
   'record_looks.c',
   'record_reads.c',
   'record_steps.c',

@@ -1,7 +1,7 @@
 /* The log of lifetimes, and what is derived from it. */
 #pragma once
 
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "report/model/model.h"
 #include "report/model/place.h"
 

@@ -31,10 +31,11 @@ static void read_life(struct reader *reader, const struct names *names, uint32_t
                       const struct capture_lifetime *from) {
   struct report_life_log *log = log_of(reader, space);
   uint32_t row = site_row(from->site);
-  if (!log || log->life_count == MAX_LIVES || !from->born || from->born > INT64_MAX ||
-      (from->freed && from->freed < from->born) || row >= reader->row_count || !reader->rows[row] ||
-      from->role >= ROLE_COUNT || from->phase >= PHASE_COUNT || from->freed_phase >= PHASE_COUNT ||
-      !from->bytes || !is_size(from->bytes) || !is_size(from->level_bytes))
+  if (!log || !life_is_timed(from) || log->life_count == MAX_LIVES || !from->born ||
+      from->born > INT64_MAX || (from->freed && from->freed < from->born) ||
+      row >= reader->row_count || !reader->rows[row] || from->role >= ROLE_COUNT ||
+      from->phase >= PHASE_COUNT || from->freed_phase >= PHASE_COUNT || !from->bytes ||
+      !is_size(from->bytes) || !is_size(from->level_bytes))
     return;
   *ARENA_APPEND(reader->arena, log->lives, log->life_count) =
       (struct report_life){.born = from->born,
@@ -81,8 +82,7 @@ static void read_log(struct reader *reader, const struct capture_life_log *recor
       !reader_expect(reader, record->clock < INT64_MAX))
     return;
   struct report_life_log *log = ARENA_NEW(reader->arena, struct report_life_log, 1);
-  bool was_noticed = record->peak_bytes >= reader_recorded_peak(reader, record->space);
-  log->peak_moment = was_noticed ? record->peak_moment : record->clock + 1;
+  log->peak_moment = life_peak_moment(record, reader_recorded_peak(reader, record->space));
   log->dropped_bytes = record->dropped_bytes;
   for (size_t i = 0; i < ROUNDS_OF_FIRST_STEPS; i++) log->step_ends[i] = record->step_ends[i];
   for (size_t i = 0; i < ROUND_COUNT; i++) {

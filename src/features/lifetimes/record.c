@@ -109,36 +109,26 @@ static void follow_round(struct life_log *log, int64_t level_bytes) {
   if (lifetimes_are_watched() && !round->watched_from) round->watched_from = log->record->clock + 1;
 }
 
-static void retire(struct life_log *log, uintptr_t address) {
-  struct table_entry *entry = table_find(&log->alive, address);
-  if (!entry) return;
-  struct capture_lifetime *life = (struct capture_lifetime *)entry->owner;
-  life->freed_phase = roles_phase();
-  PUBLISH(life->freed, log->record->clock);
-  table_remove(&log->alive, entry);
-}
-
 static struct capture_lifetime new_life(const struct observed_block *block, uint64_t site) {
-  return (struct capture_lifetime){.site = site ? site : block->row->id,
-                                   .bytes = (int64_t)block->bytes,
-                                   .level_bytes = thread_rough_level(block->row->space),
-                                   .role = roles_role_at_birth(block),
-                                   .phase = roles_phase(),
-                                   .flags = life_is_untrained ? LIFE_UNTRAINED : 0};
+  struct capture_lifetime life = roles_new_life(block);
+  if (site) life.site = site;
+  life.level_bytes = GREATER(thread_rough_level(block->row->space), LIFE_UNTIMED + 1);
+  life.flags = life_is_untrained ? LIFE_UNTRAINED : 0;
+  return life;
 }
 
 static void enter(struct life_log *log, const struct life_change *change) {
   const struct capture_lifetime *life = &change->life;
   life_log_see_peak(log, change->peak_before);
-  retire(log, change->address); /* before a birth, a free may have been missed */
+  /* Before a birth, a free may have been missed. */
+  life_log_retire(log, change->address, roles_phase());
   if (!life->bytes) return;
   follow_round(log, life->level_bytes);
   see_level(log, life->level_bytes);
   struct capture_lifetime *slot = life_log_add(log, *life);
   if (!slot) return;
   life_reads_give_sources(log, slot);
-  struct table_entry entry = {change->address, (uint64_t)life->bytes, (uintptr_t)slot};
-  if (!table_add(&log->alive, entry)) slot->freed = slot->born;
+  life_log_settle(log, change->address, slot);
 }
 
 static void enter_waiting(struct life_log *log) {
@@ -157,7 +147,7 @@ static void catch_up(void) {
 static void submit(const struct space *space, const struct life_change *change) {
   struct life_log *log = life_log_of(space, change->life.bytes);
   if (!log) return;
-  bool may_wait = space == recorder.heap && !LOAD(work.has_rounds);
+  bool may_wait = space == recorder.heap && !roles_are_followed();
   if (!may_wait || life_waiting_exists() || !lock_try(&log->lock)) {
     if (may_wait && life_waiting_add(change)) {
       catch_up();
@@ -196,7 +186,7 @@ static void on_added(const struct observed_block *block, uint64_t site) {
 }
 
 static void on_free(const struct observed_block *block) {
-  if (block->bytes >= LIFE_MIN_BYTES)
+  if (block->bytes >= LIFE_MIN_BYTES || roles_of(block->row->space))
     submit(block->row->space, &(struct life_change){block->address, block->peak_before});
 }
 

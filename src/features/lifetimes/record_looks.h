@@ -2,7 +2,7 @@
  * these inside a guard, with no lock held. */
 #pragma once
 
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 
 /* What an interpreter does for the log. Absent from a program that links the recorder alone. */
 extern const struct lifetimes_host {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "capture/writer.h"
-#include "features/lifetimes/record_log.h"
+#include "features/log/record.h"
 #include "features/roles/record.h"
 #include "guest/names.h"
 
@@ -154,13 +154,6 @@ void lifetimes_set_variable(uintptr_t address, const char *variable, bool is_its
     life->flags &= ~(LIFE_IS_VARIABLE | LIFE_KEPT_WHOLE);
     if (is_itself) life->flags |= LIFE_IS_VARIABLE;
     if (kept_bytes > life->bytes / 2) life->flags |= LIFE_KEPT_WHOLE;
-  }
-}
-
-void lifetimes_label(uintptr_t address, enum role role) {
-  EACH_LOG(log) {
-    struct capture_lifetime *life = life_log_find(log, address);
-    if (life && life->role != ROLE_WEIGHTS) life->role = role;
   }
 }
 

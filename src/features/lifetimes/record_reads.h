@@ -2,7 +2,7 @@
  * lock held. */
 #pragma once
 
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "record/ledger/types.h"
 
 /* A tensor, or an array, that lies in the block which starts at `address`. */
@@ -19,7 +19,6 @@ void lifetimes_end_operator(void);
 
 /* Gives a block its shape, if it has none, and its name, unless that is NULL. */
 void lifetimes_describe(const struct life_view *view, const char *name, enum life_flag flags);
-void lifetimes_label(uintptr_t address, enum role role);
 /* The installed framework has a setting of this name, which advice may therefore use. */
 void lifetimes_note_option(const char *text);
 

@@ -1,7 +1,7 @@
 /* Keeps a space's highest level in each step. Call these under the lock of its log. */
 #pragma once
 
-#include "features/lifetimes/record_log.h"
+#include "features/log/record.h"
 
 /* Opens the record, if the log has none. */
 void step_peaks_start(struct life_log *log);

@@ -3,7 +3,7 @@
  * is left here, and the next holder of the lock enters it. */
 #pragma once
 
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 
 struct life_change {
   uintptr_t address;

@@ -5,7 +5,7 @@
 /* Temporaries under one part in this many of the peak hide nothing that is worth a note. */
 enum { MIN_TEMPORARIES_PART = 100 };
 
-/* A point holds the followed blocks alone. Of the rest, as much as at the peak is taken to be
+/* A point holds the logged blocks alone. Of the rest, as much as at the peak is taken to be
  * imports. */
 static struct capture_role_point make_whole(const struct report_space *space,
                                             struct capture_role_point point) {
@@ -39,8 +39,9 @@ static void find_peak(const struct analysis *analysis, struct report_space *spac
   /* A first forward pass that fails or is killed also has no backward pass. */
   bool has_graph = was_noticed ? record->peak_had_graph : now->builds_graph;
   bool never_trains = !now->backward_passes && !now->has_optimizer;
-  bool was_dropped = was_noticed && record->peak_graph_was_dropped && !space->failures &&
-                     (now->backward_passes || process->state == STATE_EXITED);
+  bool was_dropped = was_noticed &&
+                     followed->dropped_activation_bytes > followed->activation_bytes / 4 * 3 &&
+                     !space->failures && (now->backward_passes || process->state == STATE_EXITED);
   followed->graph_was_unused = phase == PHASE_FORWARD && has_graph && (never_trains || was_dropped);
 }
 

@@ -13,16 +13,17 @@ struct capture_phases {
   uint32_t phase;
   uint32_t builds_graph; /* this forward pass keeps what a backward pass would need */
   uint64_t backward_passes;
-  uint64_t has_optimizer;
+  uint32_t has_optimizer;
+  uint32_t has_cache; /* a KV cache has been labelled */
 };
 
-/* A space at one moment. A space's moments are numbered by the changes to its followed blocks. */
+/* A space at one moment. Only the timeline's points have `moment` and `bytes`. */
 struct capture_role_point {
   int64_t level_bytes; /* 0 if there is no such moment */
-  uint64_t moment;
+  uint64_t moment;     /* how many births its log had seen */
   uint32_t phase;
   uint32_t steps;            /* that had ended */
-  int64_t bytes[ROLE_COUNT]; /* of the followed blocks alone */
+  int64_t bytes[ROLE_COUNT]; /* of the logged blocks alone */
 };
 
 struct capture_role_space {
@@ -33,22 +34,23 @@ struct capture_role_space {
   /* The latest peak that was noticed. A higher one in the space's own record came after it, in the
    * phase that the process is in. */
   struct capture_role_point peak;
-  uint64_t peak_backward_passes; /* that had begun */
+  uint64_t peak_backward_passes; /* no longer written */
   uint32_t peak_had_graph;
-  uint32_t peak_graph_was_dropped; /* with no backward pass */
+  uint32_t peak_graph_was_dropped; /* no longer written */
   int64_t labelled_peak_bytes;     /* the peak when the program's tensors were last all read */
   int64_t mapped_bytes[ROLE_COUNT];
   struct capture_role_point phases[PHASE_EVALUATION]; /* the highest of each, up to that one */
   struct capture_role_point points[ROLE_POINTS];      /* the highest of each interval */
   struct capture_role_point evaluation;
+  uint64_t backward_after_peak; /* the log's clock + 1 as the next backward pass began, or 0 */
 };
 
 /* The highest point of a phase. */
 #define ROLE_PHASE_POINT(record, phase) \
   ((phase) == PHASE_EVALUATION ? &(record)->evaluation : &(record)->phases[phase])
 
-/* The followed blocks of one row, role and layer. seen_peak and at_peak_bytes work as in
- * capture_cell. */
+/* The blocks of one row, role and layer, in a capture from before the log had every tensor.
+ * seen_peak and at_peak_bytes work as in capture_cell. */
 struct capture_role_cell {
   struct capture_record record;
   uint32_t row;

@@ -55,7 +55,7 @@ struct report_followed {
   /* The peak as the recorder knew it, which names its moment. With several threads the space's own
    * figure differs. */
   int64_t recorded_peak_bytes;
-  struct report_role_cell {
+  struct report_role_cell { /* a block that was alive at the peak, or a sum of such */
     struct report_op *op;
     enum role role;
     bool age_is_guessed;
@@ -63,6 +63,8 @@ struct report_followed {
     int64_t at_peak_bytes;
   } * cells;
   size_t cell_count;
+  /* Of the peak's activations: all, and those that were freed before any backward pass began. */
+  int64_t activation_bytes, dropped_activation_bytes;
 
   /* The analysis adds this. */
   bool graph_was_unused; /* the peak held a graph that no backward pass came for */

@@ -9,8 +9,6 @@
 THREAD_LOCAL struct roles_local roles_local;
 
 static struct capture_phases *phases; /* NULL before roles_start */
-static struct role_space *spaces[SPACE_MAX_SPACES];
-static uint32_t space_count;
 
 /* These make up the phase. */
 static struct lock phase_lock;
@@ -19,48 +17,31 @@ static bool startup_is_over, awaits_backward, is_evaluating;
 
 static bool has_stepped; /* an optimizer has */
 
-static struct role_space *add_space(const struct space *space) {
+static bool follow(struct life_log *log) {
   registry_lock();
-  struct role_space *roles = spaces[space->id];
-  struct capture_role_space *record;
-  if (!roles && (roles = private_alloc(sizeof *roles)) &&
-      (record = capture_begin(RECORD_ROLE_SPACE, sizeof *record))) {
-    record->space = space->id;
+  struct role_space *roles = private_alloc(sizeof *roles);
+  struct capture_role_space *record =
+      roles ? capture_begin(RECORD_ROLE_SPACE, sizeof *record) : NULL;
+  if (record) {
+    record->space = log->space->id;
     capture_commit();
-    *roles = (struct role_space){.space = space,
-                                 .record = record,
-                                 .phases = phases,
-                                 .steps = (uint32_t)LOAD(capture_header->steps),
-                                 .moment = 1};
-    STORE(space_by_id(space->id)->tells_frees, true);
-    PUBLISH(spaces[space->id], roles);
-    PUBLISH(space_count, GREATER(space_count, space->id + 1));
+    *roles = (struct role_space){record, phases, (uint32_t)LOAD(capture_header->steps)};
+    PUBLISH(log->roles, roles);
   }
   registry_unlock();
-  return ACQUIRE(spaces[space->id]);
+  return record;
 }
 
-struct role_space *roles_lock_space(const struct space *space) {
-  if (!ACQUIRE(phases)) return NULL;
-  struct role_space *roles = ACQUIRE(spaces[space->id]);
-  if (UNLIKELY(!roles) && !(roles = add_space(space))) return NULL;
-  lock_take(&roles->lock);
-  return roles;
+struct life_log *roles_lock_space(const struct space *space) {
+  struct life_log *log = ACQUIRE(phases) ? life_log_lock(space, true) : NULL;
+  if (!log || LIKELY(log->roles) || follow(log)) return log;
+  lock_release(&log->lock);
+  return NULL;
 }
 
 struct role_space *roles_of(const struct space *space) {
-  return ACQUIRE(spaces[space->id]);
-}
-
-struct role_space *roles_lock_next(struct role_space *previous) {
-  if (previous) lock_release(&previous->lock);
-  for (uint32_t id = previous ? previous->space->id + 1 : 0; id < ACQUIRE(space_count); id++) {
-    struct role_space *roles = ACQUIRE(spaces[id]);
-    if (!roles) continue;
-    lock_take(&roles->lock);
-    return roles;
-  }
-  return NULL;
+  const struct life_log *log = life_log_of(space, false);
+  return log ? ACQUIRE(log->roles) : NULL;
 }
 
 static enum phase work_out_phase(void) {
@@ -74,7 +55,10 @@ static enum phase work_out_phase(void) {
 static bool begin_change(void) {
   if (!ACQUIRE(phases)) return false;
   lock_take(&phase_lock);
-  EACH_SPACE(roles) role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
+  EACH_SPACE(log) {
+    role_space_see_peak(log);
+    life_log_see_peak(log, LOAD(log->space->record->peak_bytes));
+  }
   return true;
 }
 
@@ -82,9 +66,12 @@ static void end_change(void) {
   enum phase phase = work_out_phase();
   if (phase != phases->phase) {
     STORE(phases->phase, phase);
-    EACH_SPACE(roles) {
-      roles->phase_began[phase] = roles->moment++;
-      role_space_look(roles);
+    EACH_SPACE(log) {
+      struct capture_role_space *record = log->roles->record;
+      log->roles->phase_began[phase] = life_log_now(log);
+      if (phase == PHASE_BACKWARD && !record->backward_after_peak)
+        record->backward_after_peak = log->record->clock + 1;
+      role_space_look(log);
     }
   }
   lock_release(&phase_lock);
@@ -145,6 +132,12 @@ uint64_t roles_training_passes(void) {
 
 bool roles_has_optimizer(void) { return ACQUIRE(phases) && LOAD(phases->has_optimizer); }
 
+void roles_cache_exists(void) {
+  if (ACQUIRE(phases)) STORE(phases->has_cache, true);
+}
+
+bool roles_has_cache(void) { return ACQUIRE(phases) && LOAD(phases->has_cache); }
+
 enum phase roles_phase(void) { return ACQUIRE(phases) ? LOAD(phases->phase) : PHASE_OTHER; }
 
 bool roles_are_followed(void) { return ACQUIRE(phases); }
@@ -172,9 +165,7 @@ void roles_open_phases(void) {
 
 void roles_restart_phases(void) {
   if (!phases) return;
-  memset((void *)spaces, 0, sizeof spaces);
   memset(open_passes, 0, sizeof open_passes);
-  space_count = 0;
   awaits_backward = is_evaluating = false;
   open_record();
 }

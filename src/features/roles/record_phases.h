@@ -17,6 +17,8 @@ void roles_optimizer_exists(void);
 /* How many backward passes have begun, or 0 until an optimizer has run. */
 uint64_t roles_training_passes(void);
 bool roles_has_optimizer(void);
+void roles_cache_exists(void);
+bool roles_has_cache(void);
 
 /* Of the calling thread: the role of all tensors that it makes, or ROLE_OTHER for the usual one;
  * and the id of the layer that its node of the backward pass is for, or 0. */
@@ -34,13 +36,9 @@ bool roles_backward_is_open(void);
 /* By the current forward pass. Roles must be followed. */
 bool roles_graph_is_built(void);
 
-/* NULL until the space has been locked once. */
+/* NULL until roles are followed in the space. */
 struct role_space *roles_of(const struct space *space);
-/* NULL, with no lock taken, if roles are not followed. */
-struct role_space *roles_lock_space(const struct space *space);
-/* Locks the space after `previous`, which it unlocks. */
-struct role_space *roles_lock_next(struct role_space *previous);
+/* Follows them there, and locks its log. NULL, with no lock taken, before roles_start. */
+struct life_log *roles_lock_space(const struct space *space);
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. Do not jump out of it. */
-#define EACH_SPACE(roles) for (struct role_space *roles = NULL; (roles = roles_lock_next(roles));)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#define EACH_SPACE(log) EACH_LOG(log) if ((log)->roles)

@@ -4,34 +4,27 @@
 
 #include "base/sys.h"
 #include "capture/writer.h"
-#include "guest/local.h"
-#include "record/threads/slot.h"
 #include "record/threads/thread.h"
 
-enum { CELL_BITS = 18, FIRST_INTERVAL_NS = 8000000 };
+enum { FIRST_INTERVAL_NS = 8000000 };
 
-static struct capture_role_point point_now(const struct role_space *roles, int64_t level_bytes) {
-  struct capture_role_point point = {level_bytes, roles->moment, LOAD(roles->phases->phase),
-                                     roles->steps};
-  memcpy(point.bytes, roles->live_bytes, sizeof point.bytes);
-  return point;
-}
-
-static void raise_point(const struct role_space *roles, struct capture_role_point *point,
+static bool raise_point(const struct role_space *roles, struct capture_role_point *point,
                         int64_t level_bytes) {
-  if (level_bytes > point->level_bytes) *point = point_now(roles, level_bytes);
+  if (level_bytes <= point->level_bytes) return false;
+  point->phase = LOAD(roles->phases->phase);
+  point->steps = roles->steps;
+  point->level_bytes = level_bytes;
+  return true;
 }
 
-/* No followed block and no phase has changed since a new peak was set, so the present stands for
- * it. */
-void role_space_see_peak(struct role_space *roles, int64_t peak_bytes) {
-  struct capture_role_space *record = roles->record;
-  if (LIKELY(peak_bytes <= record->peak.level_bytes)) return;
-  record->peak = point_now(roles, peak_bytes);
-  record->peak_backward_passes = LOAD(roles->phases->backward_passes);
-  record->peak_had_graph = LOAD(roles->phases->builds_graph);
-  record->peak_graph_was_dropped = false;
-  raise_point(roles, ROLE_PHASE_POINT(record, record->peak.phase), peak_bytes);
+/* Neither the phase nor the step has changed since a new peak was set. */
+void role_space_see_peak(struct life_log *log) {
+  struct capture_role_space *record = log->roles->record;
+  int64_t peak_bytes = LOAD(log->space->record->peak_bytes);
+  if (LIKELY(!raise_point(log->roles, &record->peak, peak_bytes))) return;
+  record->peak_had_graph = LOAD(log->roles->phases->builds_graph);
+  record->backward_after_peak = 0;
+  raise_point(log->roles, ROLE_PHASE_POINT(record, record->peak.phase), peak_bytes);
 }
 
 static void merge_points(struct capture_role_space *record) {
@@ -53,148 +46,68 @@ static struct capture_role_point *open_point(struct capture_role_space *record) 
   return &record->points[record->point_count - 1];
 }
 
-void role_space_look(struct role_space *roles) {
-  role_space_see_peak(roles, LOAD(roles->space->record->peak_bytes));
-  int64_t level = thread_rough_level(roles->space);
+void role_space_look(struct life_log *log) {
+  const struct role_space *roles = log->roles;
+  role_space_see_peak(log);
+  int64_t level = thread_rough_level(log->space);
   enum phase phase = LOAD(roles->phases->phase);
   raise_point(roles, ROLE_PHASE_POINT(roles->record, phase), level);
-  raise_point(roles, open_point(roles->record), level);
+  struct capture_role_point *point = open_point(roles->record);
+  if (!raise_point(roles, point, level)) return;
+  point->moment = log->births;
+  memcpy(point->bytes, log->role_bytes, sizeof point->bytes);
 }
 
-static uint64_t add_cell(struct role_space *roles, struct role_key key, uint64_t packed) {
-  uint64_t number = table_count(&roles->cell_keys) + 1;
-  struct capture_role_cell *cell = NULL;
-  registry_lock();
-  if (private_array_reserve(&roles->cells, number) &&
-      (cell = capture_begin(RECORD_ROLE_CELL, sizeof *cell))) {
-    cell->row = key.row;
-    cell->role = key.role;
-    cell->age_is_guessed = key.age_is_guessed;
-    cell->forward_layer = key.forward_layer;
-    cell->seen_peak = -1;
-    capture_commit();
-    private_array_set(&roles->cells, number, cell);
-  }
-  registry_unlock();
-  return cell && table_add(&roles->cell_keys, (struct table_entry){packed, 0, number}) ? number : 0;
-}
-
-/* The number of the key's cell, or 0 without room. */
-static uint64_t find_cell(struct role_space *roles, struct role_key key) {
-  uint64_t packed = ((uint64_t)key.forward_layer << SPACE_ROW_BITS | key.row) * 2 * ROLE_COUNT +
-                    2 * (uint64_t)key.role + key.age_is_guessed;
-  const struct table_entry *entry = table_find(&roles->cell_keys, packed);
-  if (LIKELY(entry)) return entry->owner;
-  bool has_room = table_count(&roles->cell_keys) + 1 < 1 << CELL_BITS;
-  uint64_t number = has_room ? add_cell(roles, key, packed) : 0;
-  if (!number) capture_lose(LOSS_NO_MEMORY);
-  return number;
-}
-
-static struct capture_role_cell *cell_of(const struct role_space *roles, uint64_t owner) {
-  return roles->cells.items[owner % (1 << CELL_BITS)];
-}
-
-static void change(struct role_space *roles, struct capture_role_cell *cell, int64_t bytes) {
-  int64_t peak = roles->record->peak.level_bytes;
-  if (cell->seen_peak != peak) {
-    STORE(cell->at_peak_bytes, cell->live_bytes);
-    PUBLISH(cell->seen_peak, peak);
-  }
-  BUMP(cell->live_bytes, bytes);
-  BUMP(roles->live_bytes[cell->role], bytes);
-}
-
-/* Changes the present, and every point after `birth`. */
-static void change_since(struct role_space *roles, struct capture_role_cell *cell, int64_t bytes,
-                         uint64_t birth) {
-  struct capture_role_space *record = roles->record;
-  change(roles, cell, bytes);
-  if (birth < record->peak.moment) {
-    BUMP(cell->at_peak_bytes, bytes);
-    record->peak.bytes[cell->role] += bytes;
-  }
-  for (size_t phase = 0; phase < PHASE_COUNT; phase++) {
-    struct capture_role_point *point = ROLE_PHASE_POINT(record, phase);
-    if (birth < point->moment) point->bytes[cell->role] += bytes;
-  }
+/* In every sum that was taken after a block's birth. */
+static void add_since(const struct role_space *roles, uint64_t birth, enum role role,
+                      int64_t bytes) {
   for (struct role_mark *mark = roles->marks; mark; mark = mark->next)
-    if (birth < mark->moment) mark->bytes[cell->role] += bytes;
-  for (size_t i = record->point_count; i-- > 0;) {
-    struct capture_role_point *point = &record->points[i];
+    if (birth < mark->moment) mark->bytes[role] += bytes;
+  for (size_t i = roles->record->point_count; i-- > 0;) {
+    struct capture_role_point *point = &roles->record->points[i];
     if (!point->level_bytes) continue;
     if (birth >= point->moment) break;
-    point->bytes[cell->role] += bytes;
+    point->bytes[role] += bytes;
   }
 }
 
-static struct capture_role_cell *enter(struct role_space *roles, uint64_t address, size_t bytes,
-                                       struct role_key key, uint64_t birth) {
-  uint64_t number = find_cell(roles, key);
-  if (!number) return NULL;
-  if (table_add(&roles->blocks, (struct table_entry){address, bytes, birth << CELL_BITS | number}))
-    return cell_of(roles, number);
-  capture_lose(LOSS_NO_MEMORY);
-  return NULL;
-}
-
-void role_space_add(struct role_space *roles, uint64_t address, size_t bytes, struct role_key key) {
-  role_space_remove(roles, address); /* its free may have been missed */
-  struct capture_role_cell *cell = enter(roles, address, bytes, key, roles->moment++);
-  if (cell) change(roles, cell, (int64_t)bytes);
-}
-
-/* Whether three quarters of the peak's activations have gone, and no backward pass has begun. */
-static bool graph_is_dropped(const struct role_space *roles) {
-  const struct capture_role_space *record = roles->record;
-  return record->peak_had_graph && record->peak.phase == PHASE_FORWARD &&
-         record->peak_backward_passes == LOAD(roles->phases->backward_passes) &&
-         roles->live_bytes[ROLE_ACTIVATIONS] < record->peak.bytes[ROLE_ACTIVATIONS] / 4;
-}
-
-void role_space_remove(struct role_space *roles, uint64_t address) {
-  struct table_entry *entry = table_find(&roles->blocks, address);
-  if (!entry) return;
-  change(roles, cell_of(roles, entry->owner), -(int64_t)entry->bytes);
-  table_remove(&roles->blocks, entry);
-  if (UNLIKELY(graph_is_dropped(roles))) roles->record->peak_graph_was_dropped = true;
-}
-
-bool role_space_label(struct role_space *roles, uint64_t address, enum role role) {
-  struct table_entry *entry = table_find(&roles->blocks, address);
+bool role_space_label(struct life_log *log, uint64_t address, enum role role) {
+  const struct table_entry *entry = life_log_entry(log, address);
   if (!entry) return false;
-  struct capture_role_cell *old = cell_of(roles, entry->owner);
+  struct capture_lifetime *life = (struct capture_lifetime *)entry->owner;
   /* One block may hold tensors of several kinds, and an optimizer's state may refer to weights. */
-  if (old->role == role || old->role == ROLE_WEIGHTS) return true;
-  uint64_t birth = entry->owner >> CELL_BITS;
-  uint64_t number =
-      find_cell(roles, (struct role_key){old->row, old->forward_layer, role, old->age_is_guessed});
-  if (!number) return true;
-  entry->owner = birth << CELL_BITS | number;
-  change_since(roles, old, -(int64_t)entry->bytes, birth);
-  change_since(roles, cell_of(roles, number), (int64_t)entry->bytes, birth);
+  if (life->role == role || life->role == ROLE_WEIGHTS) return true;
+  add_since(log->roles, entry->bytes, life->role, -life->bytes);
+  add_since(log->roles, entry->bytes, role, life->bytes);
+  log->role_bytes[life->role] -= life->bytes;
+  log->role_bytes[role] += life->bytes;
+  life->role = role;
   return true;
 }
 
-void role_space_adopt(struct role_space *roles, uint64_t address, size_t bytes, uint32_t row,
-                      enum role role) {
-  uint64_t birth = role == ROLE_GRADIENTS         ? roles->phase_began[PHASE_BACKWARD]
-                   : role == ROLE_OPTIMIZER_STATE ? roles->phase_began[PHASE_OPTIMIZER]
-                   : role == ROLE_KV_CACHE        ? roles->phase_began[PHASE_FORWARD]
-                                                  : 0;
-  struct capture_role_cell *cell =
-      enter(roles, address, bytes, (struct role_key){row, 0, role, true}, birth);
-  if (cell) change_since(roles, cell, (int64_t)bytes, birth);
+void role_space_adopt(struct life_log *log, struct table_entry block, enum role role, bool is_new) {
+  const struct life_age *began = log->roles->phase_began;
+  struct life_age age = is_new                         ? life_log_now(log)
+                        : role == ROLE_GRADIENTS       ? began[PHASE_BACKWARD]
+                        : role == ROLE_OPTIMIZER_STATE ? began[PHASE_OPTIMIZER]
+                        : role == ROLE_KV_CACHE        ? began[PHASE_FORWARD]
+                                                       : (struct life_age){0};
+  struct capture_lifetime life = {.site = block.owner,
+                                  .bytes = (int64_t)block.bytes,
+                                  .level_bytes = is_new ? LIFE_UNTIMED : LIFE_AGE_IS_GUESSED,
+                                  .role = role};
+  if (life_log_add_untimed(log, block.key, life, age, true)) {
+    add_since(log->roles, age.births, role, life.bytes);
+  } else {
+    capture_lose(LOSS_NO_MEMORY);
+  }
 }
 
-void role_space_reset(struct role_space *roles) {
-  struct capture_role_space *record = roles->record;
-  for (size_t number = 1; number <= table_count(&roles->cell_keys); number++)
-    STORE(cell_of(roles, number)->seen_peak, -1);
-  record->peak = (struct capture_role_point){0};
+void role_space_reset(struct life_log *log) {
+  struct capture_role_space *record = log->roles->record;
+  record->peak = record->evaluation = (struct capture_role_point){0};
   record->labelled_peak_bytes = 0;
   memset(record->phases, 0, sizeof record->phases);
-  record->evaluation = (struct capture_role_point){0};
-  roles->steps = 0;
-  role_space_look(roles);
+  log->roles->steps = 0;
+  role_space_look(log);
 }

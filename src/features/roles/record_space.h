@@ -1,12 +1,13 @@
-/* The followed blocks of one space. Its lock guards all of it.
+/* The roles of one space over time. The lock of its log guards all of it.
  *
- * Each block keeps the moment of its birth, and each saved point the moment at which it was taken.
- * A label that comes late can therefore move the block's bytes in every point that it lived
- * through, the peak among them. */
+ * What the peak was made of is a query on the log (read.c). The timeline and the marks cannot be:
+ * the timeline covers the whole run, where the log has a few steps, and a mark is read in the
+ * process, at a moment whose blocks the log does not keep. So these two are sums, and a label that
+ * comes late moves its block in those that it lived through. */
 #pragma once
 
+#include "features/log/record.h"
 #include "features/roles/format.h"
-#include "record/ledger/types.h"
 
 /* Valid when zeroed. */
 struct role_mark {
@@ -16,39 +17,22 @@ struct role_mark {
 };
 
 struct role_space {
-  struct lock lock;
-  const struct space *space;
   struct capture_role_space *record;
   const struct capture_phases *phases;
   uint32_t steps;
-  uint64_t moment;
-  uint64_t phase_began[PHASE_COUNT]; /* the moment of its latest start */
-  int64_t live_bytes[ROLE_COUNT];
-  struct table blocks;    /* owner: its birth and the number of its cell */
-  struct table cell_keys; /* owner: the number of the cell, from 1 */
-  struct private_array cells;
+  struct life_age phase_began[PHASE_COUNT]; /* its latest start */
   struct role_mark *marks;
   bool has_unlabelled_mark;
 };
 
-struct role_key {
-  uint32_t row, forward_layer;
-  enum role role;
-  bool age_is_guessed;
-};
+/* Call the first before the phase or the step changes. The second notes the space's level too. */
+void role_space_see_peak(struct life_log *log);
+void role_space_look(struct life_log *log);
 
-/* Call one of these before any change. The first takes the space's peak as it stood before the
- * change, and the second looks at the space as it is. */
-void role_space_see_peak(struct role_space *roles, int64_t peak_bytes);
-void role_space_look(struct role_space *roles);
+/* Returns false if the block is not in the log. */
+bool role_space_label(struct life_log *log, uint64_t address, enum role role);
+/* For a labelled block that is not. Unless it is new, it is taken to be as old as the phase that
+ * makes its role. */
+void role_space_adopt(struct life_log *log, struct table_entry block, enum role role, bool is_new);
 
-void role_space_add(struct role_space *roles, uint64_t address, size_t bytes, struct role_key key);
-void role_space_remove(struct role_space *roles, uint64_t address);
-
-/* Returns false if the block is not followed. */
-bool role_space_label(struct role_space *roles, uint64_t address, enum role role);
-/* For a block that was not followed. It is taken to be as old as the phase that makes its role. */
-void role_space_adopt(struct role_space *roles, uint64_t address, size_t bytes, uint32_t row,
-                      enum role role);
-
-void role_space_reset(struct role_space *roles);
+void role_space_reset(struct life_log *log);

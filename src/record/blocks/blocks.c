@@ -67,6 +67,14 @@ bool blocks_remove(struct space *space, uint64_t key) {
   return known;
 }
 
+struct table_entry blocks_find(struct space *space, uint64_t key) {
+  lock_take(&space->lock);
+  const struct table_entry *entry = table_find(&space->blocks, key);
+  struct table_entry block = entry ? *entry : (struct table_entry){0};
+  lock_release(&space->lock);
+  return block;
+}
+
 struct table_entry blocks_take(struct space *space, uint64_t key) {
   lock_take(&space->lock);
   const struct table_entry *entry = table_find(&space->blocks, key);

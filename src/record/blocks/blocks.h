@@ -10,6 +10,9 @@ void blocks_add(struct row *row, uint64_t key, size_t bytes);
 /* The same for a sampled block, which stands for `weight` bytes. */
 void blocks_add_sample(struct row *row, uint64_t key, size_t weight);
 
+/* The block under `key`, whose owner is its site, or 0 if there is none. */
+struct table_entry blocks_find(struct space *space, uint64_t key);
+
 /* Counts the free of the block under `key`. Returns false if there is none. */
 bool blocks_remove(struct space *space, uint64_t key);
 

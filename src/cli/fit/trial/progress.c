@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/common/proc.h"
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "features/roles/format.h"
 
 /* A generation is taken to go on while each step adds this much on average. */
@@ -46,13 +46,10 @@ static struct glance glance_at(int fd, const struct capture_header *header) {
     const struct capture_record *record = (const void *)(capture + at);
     if (!record->bytes || record->bytes % sizeof *record || (at += record->bytes) > bytes) break;
     const struct capture_phases *phases = RECORD_AS(record, RECORD_PHASES, capture_phases);
-    const struct capture_role_space *roles =
-        RECORD_AS(record, RECORD_ROLE_SPACE, capture_role_space);
     const struct capture_step_peaks *steps =
         RECORD_AS(record, RECORD_STEP_PEAKS, capture_step_peaks);
     glance.has_trained |= phases && phases->backward_passes;
-    glance.has_kv_cache |= roles && roles->phases[PHASE_FORWARD].bytes[ROLE_KV_CACHE];
-    glance.has_kv_cache |= roles && roles->evaluation.bytes[ROLE_KV_CACHE];
+    glance.has_kv_cache |= phases && phases->has_cache;
     if (steps) glance.step_bytes += steps->last_bytes;
   }
   munmap(capture, bytes);

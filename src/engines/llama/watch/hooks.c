@@ -6,7 +6,7 @@
 
 #include "engines/llama/watch/llama.h"
 #include "facts/facts.h"
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "loader/objects.h"
 #include "record/threads/guard.h"
 

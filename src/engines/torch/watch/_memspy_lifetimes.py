@@ -14,7 +14,7 @@ from typing import Any
 import _memspy_roles
 from _memspy_roles import Module, Optimizer, Tensor, alive, in_c, members_of, safely
 
-STRAY = 8  # as in src/features/lifetimes/format.h
+STRAY = 8  # as in src/features/log/format.h
 INPUT_DEPTH, MAX_PARTS = 2, 16
 # Of transformers' models and of its Trainer. Its versions spell them differently.
 OPTIONS = (

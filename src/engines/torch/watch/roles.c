@@ -50,7 +50,6 @@ bool torch_label(enum role role, const uint64_t *addresses, int count) {
   bool any_mapped = false;
   GUARDED(guard) {
     for (int i = 0; i < count; i++) {
-      lifetimes_label(addresses[i], role);
       if (addresses[i] && !roles_label(addresses[i], role) && !any_mapped)
         any_mapped = is_mapped(addresses[i]);
     }

@@ -2,7 +2,7 @@
  * space's own. */
 #pragma once
 
-#include "features/lifetimes/format.h"
+#include "features/log/format.h"
 #include "record/ledger/types.h"
 
 struct life_log {
@@ -10,9 +10,15 @@ struct life_log {
   const struct space *space;
   struct capture_life_log *record;
   struct capture_step_peaks *steps; /* NULL until there are steps */
-  struct table alive;               /* by address; owner: the life */
+  struct role_space *roles;         /* NULL unless roles are followed in it */
+  /* owner: the life; bytes: how many births came before it, which orders the untimed ones too */
+  struct table alive;
+  uint64_t births;
+  int64_t role_bytes[ROLE_COUNT]; /* of the blocks that are alive */
   struct private_array chunks;
-  size_t slot_count, vacant_count, cursor;
+  struct capture_lifetime *vacant; /* a list, through `site` */
+  size_t slot_count, vacant_count, untimed_count;
+  size_t refusals; /* that must come before the next sweep, since the last one found little */
   size_t round_births;
   uint64_t pass_began; /* the moment of the last pass that seemed untrained */
   char last_dtype[24];
@@ -36,9 +42,29 @@ int64_t life_log_step_high(const struct space *space);
 /* Call it before any change, with the space's peak as it stood before that change. */
 void life_log_see_peak(struct life_log *log, int64_t peak_bytes);
 
-/* Gives `life` its moment and a slot. NULL without room. */
+/* Gives a timed `life` its moment and a slot. NULL without room. */
 struct capture_lifetime *life_log_add(struct life_log *log, struct capture_lifetime life);
+/* From now on that slot's block is alive at `address`, where no other is. */
+void life_log_settle(struct life_log *log, uint64_t address, struct capture_lifetime *slot);
+
+/* The start of an untimed life, by both of a log's counts. */
+struct life_age {
+  uint64_t moment, births;
+};
+
+static inline struct life_age life_log_now(const struct life_log *log) {
+  return (struct life_age){log->record->clock, log->births};
+}
+
+/* Does both for an untimed life. Those with a label get more room. Returns false without any. */
+bool life_log_add_untimed(struct life_log *log, uint64_t address, struct capture_lifetime life,
+                          struct life_age age, bool has_label);
+/* The block at `address` is freed, if there is one. */
+void life_log_retire(struct life_log *log, uint64_t address, enum phase phase);
+
 struct capture_lifetime *life_log_slot(const struct life_log *log, size_t index);
+/* Of the blocks that are alive, or NULL. The second finds only those that are timed. */
+struct table_entry *life_log_entry(const struct life_log *log, uint64_t address);
 struct capture_lifetime *life_log_find(const struct life_log *log, uint64_t address);
 
 /* Ends the open round, if there is one, keeps it if it is worth that, and opens `next`. */

@@ -5,7 +5,11 @@
  *
  * Work is cut into rounds: a step, an evaluation, or a part of either that is too long. The log has
  * the blocks that are alive, those that were alive at the peak, and those of a few rounds. The
- * slots of all others are used again, so its size does not follow the run's length. */
+ * slots of all others are used again, so its size does not follow the run's length.
+ *
+ * Where roles are followed it also has the smaller tensors, and the blocks that only a label has
+ * made known. These are untimed: they do not move the clock, and are kept only while they are alive
+ * or belong to the peak. */
 #pragma once
 
 #include "base/base.h"
@@ -38,6 +42,9 @@ enum life_flag {
   LIFE_HANDED_ON = 128,     /* read in the forward phase, outside the untrained part of a pass */
 };
 
+/* What an untimed block has for its level. With the second, `born` may be too early. */
+enum { LIFE_UNTIMED = 0, LIFE_AGE_IS_GUESSED = -1 };
+
 struct capture_lifetime {
   uint64_t born;  /* 0 for a vacant slot */
   uint64_t freed; /* 0 while it is alive */
@@ -46,17 +53,25 @@ struct capture_lifetime {
   uint64_t used, needed, read;
   uint64_t site;
   int64_t bytes;
-  int64_t level_bytes; /* the space's, just after the birth */
+  int64_t level_bytes; /* the space's, just after the birth; or one of the two above */
   struct life_shape shape;
   uint16_t dtype, name; /* the numbers of names, or 0 */
   uint8_t role, phase, freed_phase, flags;
-  uint32_t viewed_kib; /* the part that its last read took, rounded up */
-  uint16_t variable;   /* the name of the last that was seen to lead to it, or 0 */
-  uint16_t unused;
+  uint32_t viewed_kib;    /* the part that its last read took, rounded up */
+  uint16_t variable;      /* the name of the last that was seen to lead to it, or 0 */
+  uint16_t forward_layer; /* in the backward pass: the op of the layer that it is for, or 0 */
   /* The first blocks that the operator which made it has read, by how many moments older they are.
    * The rest are 0. */
   uint32_t sources[LIFE_SOURCES];
 };
+
+static inline bool life_is_timed(const struct capture_lifetime *life) {
+  return life->level_bytes > LIFE_UNTIMED;
+}
+
+static inline bool life_spans(const struct capture_lifetime *life, uint64_t moment) {
+  return life->born && life->born <= moment && (!life->freed || moment <= life->freed);
+}
 
 struct capture_lives {
   struct capture_record record;
@@ -86,6 +101,11 @@ struct capture_life_log {
   struct capture_round rounds[ROUND_COUNT];
   uint64_t step_ends[ROUNDS_OF_FIRST_STEPS]; /* the moments, of the first steps; 0 for none */
 };
+
+/* `peak_bytes` is the peak in the space's own record. */
+static inline uint64_t life_peak_moment(const struct capture_life_log *log, int64_t peak_bytes) {
+  return log->peak_bytes >= peak_bytes ? log->peak_moment : log->clock + 1;
+}
 
 /* Only a model has rounds, so the log also keeps how any program began: all that was born up to
  * this moment. */

@@ -1,10 +1,14 @@
-#include "features/lifetimes/record_log.h"
+#include "features/log/record.h"
 
 #include "capture/writer.h"
+#include "record/blocks/block_map.h"
 #include "record/ledger/space.h"
+#include "record/ledger/state.h"
 
 /* The last quarter is kept for large blocks, which a flood of smaller ones must not crowd out. */
 enum { MAX_SLOTS = 1 << 16, SLOTS_FOR_ANY = MAX_SLOTS / 4 * 3, LARGE_BYTES = 4 << 20 };
+/* Untimed lives come on top of those. Beyond the first limit, a tensor gets in only by a label. */
+enum { MAX_UNLABELLED = 1 << 15, MAX_UNTIMED = 1 << 19 };
 
 static struct life_log *logs[SPACE_MAX_SPACES];
 static uint32_t log_count;
@@ -70,18 +74,36 @@ struct capture_lifetime *life_log_slot(const struct life_log *log, size_t index)
   return &chunk->lives[index % LIVES_IN_CHUNK];
 }
 
+/* The block map does not tell addresses within one granule apart. */
+static uint64_t key_of(const struct life_log *log, uint64_t address) {
+  return log->space == recorder.heap ? address >> block_map_granule_bits : address;
+}
+
+struct table_entry *life_log_entry(const struct life_log *log, uint64_t address) {
+  return table_find(&log->alive, key_of(log, address));
+}
+
 struct capture_lifetime *life_log_find(const struct life_log *log, uint64_t address) {
-  const struct table_entry *entry = table_find(&log->alive, address);
-  return entry ? (struct capture_lifetime *)entry->owner : NULL;
+  const struct table_entry *entry = life_log_entry(log, address);
+  struct capture_lifetime *life = entry ? (struct capture_lifetime *)entry->owner : NULL;
+  return life && life_is_timed(life) ? life : NULL;
 }
 
 static bool is_wanted(const struct capture_life_log *record, const struct capture_lifetime *life) {
+  if (!life->freed || life_spans(life, record->peak_moment)) return true;
+  if (!life_is_timed(life)) return false;
   if (life->born <= life_opening_end(record->step_ends)) return true;
-  if (!life->freed || (life->born <= record->peak_moment && record->peak_moment <= life->freed))
-    return true;
   for (const struct capture_round *at = record->rounds; at < record->rounds + ROUND_COUNT; at++)
     if (at->first && at->first <= life->freed && (!at->last || life->born <= at->last)) return true;
   return false;
+}
+
+static void vacate(struct life_log *log, struct capture_lifetime *slot) {
+  if (slot->born && !life_is_timed(slot)) log->untimed_count--;
+  STORE(slot->born, 0);
+  slot->site = (uintptr_t)log->vacant;
+  log->vacant = slot;
+  log->vacant_count++;
 }
 
 static bool add_chunk(struct life_log *log) {
@@ -93,7 +115,7 @@ static bool add_chunk(struct life_log *log) {
     capture_commit();
     private_array_set(&log->chunks, number, chunk);
     log->slot_count += LIVES_IN_CHUNK;
-    log->vacant_count += LIVES_IN_CHUNK;
+    for (size_t i = LIVES_IN_CHUNK; i--;) vacate(log, &chunk->lives[i]);
   }
   return chunk;
 }
@@ -102,27 +124,25 @@ static bool add_chunk(struct life_log *log) {
 static void make_room(struct life_log *log) {
   for (size_t i = 0; i < log->slot_count; i++) {
     struct capture_lifetime *life = life_log_slot(log, i);
-    if (!life->born || is_wanted(log->record, life)) continue;
-    STORE(life->born, 0);
-    log->vacant_count++;
+    if (life->born && !is_wanted(log->record, life)) vacate(log, life);
   }
-  log->cursor = 0;
-  if (log->vacant_count > log->slot_count / 4) return;
-  registry_lock();
-  while (log->vacant_count <= log->slot_count / 4 && log->slot_count < MAX_SLOTS &&
-         add_chunk(log)) {
+  if (log->vacant_count <= log->slot_count / 4) {
+    registry_lock();
+    while (log->vacant_count <= log->slot_count / 4 &&
+           log->slot_count < MAX_SLOTS + log->untimed_count + log->untimed_count / 4 &&
+           add_chunk(log)) {
+    }
+    registry_unlock();
   }
-  registry_unlock();
+  log->refusals = log->vacant_count > log->slot_count / 8 ? 0 : log->slot_count;
 }
 
-static struct capture_lifetime *take_slot(struct life_log *log, int64_t bytes) {
-  if (table_count(&log->alive) >= SLOTS_FOR_ANY && bytes < LARGE_BYTES) return NULL;
-  /* A log that a sweep has left full gets the next one only after many more requests. */
-  if (!log->vacant_count && log->cursor++ >= log->slot_count) make_room(log);
-  if (!log->vacant_count) return NULL;
-  while (life_log_slot(log, log->cursor)->born) log->cursor++;
-  struct capture_lifetime *slot = life_log_slot(log, log->cursor);
-  if (!--log->vacant_count && log->slot_count < MAX_SLOTS) log->cursor = log->slot_count;
+static struct capture_lifetime *take_slot(struct life_log *log) {
+  if (!log->vacant && !(log->refusals && log->refusals--)) make_room(log);
+  struct capture_lifetime *slot = log->vacant;
+  if (!slot) return NULL;
+  log->vacant = (struct capture_lifetime *)slot->site;
+  log->vacant_count--;
   return slot;
 }
 
@@ -131,7 +151,8 @@ struct capture_lifetime *life_log_add(struct life_log *log, struct capture_lifet
   struct capture_round *round = &record->rounds[ROUND_OPEN];
   round->high_bytes = GREATER(round->high_bytes, life.level_bytes);
   log->round_births++;
-  struct capture_lifetime *slot = take_slot(log, life.bytes);
+  bool is_flooded = table_count(&log->alive) >= SLOTS_FOR_ANY + log->untimed_count;
+  struct capture_lifetime *slot = is_flooded && life.bytes < LARGE_BYTES ? NULL : take_slot(log);
   if (!slot) {
     record->dropped_bytes = GREATER(record->dropped_bytes, life.bytes);
     return NULL;
@@ -139,6 +160,51 @@ struct capture_lifetime *life_log_add(struct life_log *log, struct capture_lifet
   *slot = life;
   PUBLISH(slot->born, ++record->clock);
   return slot;
+}
+
+static void end_life(struct life_log *log, struct capture_lifetime *life) {
+  if (!life_is_timed(life) && life->born > log->record->peak_moment) {
+    vacate(log, life);
+  } else {
+    PUBLISH(life->freed, log->record->clock);
+  }
+}
+
+static bool settle(struct life_log *log, uint64_t address, struct capture_lifetime *slot,
+                   uint64_t births) {
+  if (!table_add(&log->alive,
+                 (struct table_entry){key_of(log, address), births, (uintptr_t)slot})) {
+    end_life(log, slot);
+    return false;
+  }
+  log->births++;
+  log->role_bytes[slot->role] += slot->bytes;
+  return true;
+}
+
+void life_log_settle(struct life_log *log, uint64_t address, struct capture_lifetime *slot) {
+  settle(log, address, slot, log->births);
+}
+
+bool life_log_add_untimed(struct life_log *log, uint64_t address, struct capture_lifetime life,
+                          struct life_age age, bool has_label) {
+  bool has_room = log->untimed_count < (has_label ? MAX_UNTIMED : MAX_UNLABELLED);
+  struct capture_lifetime *slot = has_room ? take_slot(log) : NULL;
+  if (!slot) return false;
+  log->untimed_count++;
+  *slot = life;
+  PUBLISH(slot->born, age.moment + 1);
+  return settle(log, address, slot, age.births);
+}
+
+void life_log_retire(struct life_log *log, uint64_t address, enum phase phase) {
+  struct table_entry *entry = life_log_entry(log, address);
+  if (!entry) return;
+  struct capture_lifetime *life = (struct capture_lifetime *)entry->owner;
+  log->role_bytes[life->role] -= life->bytes;
+  life->freed_phase = phase;
+  end_life(log, life);
+  table_remove(&log->alive, entry);
 }
 
 static bool is_all_watched(const struct capture_round *round) {
