@@ -231,3 +231,14 @@ def test_the_table(program):
         ["outside PyTorch: model", "4.0 MiB", "4.0 MiB", "4.0 MiB"],
         ["in all", "904.0 MiB", "4.0 MiB", "904.0 MiB"],
     ]
+
+
+@pytest.mark.parametrize(("count", "most_mib"), [(1000, 2), (100000, 8)])
+def test_small_tensors_have_roles_and_neither_fill_the_log_nor_crowd_it(program, count, most_mib):
+    memspy("run", "-o", "out", "--", program, "small_tensors", count)
+    (process,) = captured("out")
+    tensors = space(process, TENSORS)
+    roles = {each["role"]: each["at_peak_bytes"] for each in tensors["roles"]}
+    assert pick(roles, "kv_cache", "activations") == (512, (count - 1) * 512 + MIB)
+    assert [each["bytes"] for each in tensors["largest_blocks"]] == [MIB]
+    assert sum(each.stat().st_size for each in Path("out").iterdir()) < most_mib * MIB

@@ -100,6 +100,29 @@ static void report(uint64_t address, size_t bytes, size_t allocated, size_t rese
                                    allocated, reserved, where);
 }
 
+// Steps of 100 small tensors and a large one, but the second step has the given number.
+SCENARIO(small_tensors) {
+  constexpr size_t kSmall = 512, kSegment = 64 * MIB;
+  use_device(0);
+  uint64_t base = outside(kSegment / MIB);
+  for (int step = 1; step <= 1000; step++) {
+    size_t end = kSmall * (step == 2 ? atoi(scenario_argv[2]) : 100);
+    memspy_phase_begin(MEMSPY_FORWARD);
+    memspy_op_push_as("cell", MEMSPY_LAYER);
+    memspy_op_push_as("add", MEMSPY_OPERATOR);
+    for (size_t at = 0; at < end; at += kSmall)
+      report(base + at, kSmall, at + kSmall, kSegment, {1, 0});
+    report(base + end, MIB, end + MIB, kSegment, {1, 0});
+    memspy_op_pop();
+    memspy_op_pop();
+    memspy_phase_end(MEMSPY_FORWARD);
+    memspy_block_role(reinterpret_cast<void *>(base), MEMSPY_KV_CACHE);
+    report(base + end, -size_t{MIB}, end, kSegment, {1, 0});
+    for (; end; end -= kSmall) report(base + end - kSmall, -kSmall, end - kSmall, kSegment, {1, 0});
+    memspy_step();
+  }
+}
+
 SCENARIO(turned_down) {
   use_device(0);
   tensor("weights", 8);
