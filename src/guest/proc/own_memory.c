@@ -49,14 +49,6 @@ bool own_memory_read(const struct own_memory *memory, uintptr_t from, void *to, 
   return syscall(SYS_pread64, memory->fd, to, bytes, offset) == (long)bytes;
 }
 
-bool own_memory_copy(uintptr_t from, void *to, size_t bytes) {
-  struct own_memory memory;
-  if (!own_memory_open(&memory)) return false;
-  bool is_whole = own_memory_read(&memory, from, to, bytes);
-  own_memory_close(&memory);
-  return is_whole;
-}
-
 /* The wait has an end: a reader may need a lock of this thread, if that forks in a signal handler.
  */
 void own_memory_before_fork(void) {

@@ -15,9 +15,8 @@ struct own_memory {
 bool own_memory_open(struct own_memory *memory);
 void own_memory_close(const struct own_memory *memory);
 
-/* Both return false unless all the bytes were there. The second opens and closes by itself. */
+/* Returns false unless all the bytes were there. */
 bool own_memory_read(const struct own_memory *memory, uintptr_t from, void *to, size_t bytes);
-bool own_memory_copy(uintptr_t from, void *to, size_t bytes);
 
 /* Fork handlers, so that no child inherits a descriptor of its parent's memory. */
 void own_memory_before_fork(void);
