@@ -37,7 +37,9 @@ def llama(llama_bench: str, python: str) -> list[str]:
     return [llama_bench, "-m", str(model), "-p", "128", "-n", "16", "-r", "5", "-t", "2"]
 
 
-def all_rows(python: str | None, llama_bench: str | None, minilm: str | None) -> list[Row]:
+def all_rows(
+    python: str | None, llama_bench: str | None, minilm: str | None, servers: str | None
+) -> list[Row]:
     interpreter = python or sys.executable
     rows = [
         Row("churn-1", native("churn.c", 1, 20_000_000, 1000)),
@@ -87,6 +89,9 @@ def all_rows(python: str | None, llama_bench: str | None, minilm: str | None) ->
             )
             for kind, arguments in kinds.items()
         ]
+    if servers:
+        run = script(servers, "turns.py", "route")
+        rows.append(Row("route-turns", run, is_python=True, under_cli=True, takes_turns=True))
     if llama_bench:
         rows.append(Row("llama", lambda: llama(llama_bench, interpreter), under_cli=True))
     return rows

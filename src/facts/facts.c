@@ -99,6 +99,11 @@ struct op *facts_route(struct thread *thread, const char *name) {
   return uses_find(&thread->tags.uses, NULL, ops_stated(TAG_ROUTE), name)->op;
 }
 
+struct op *facts_known_route(const struct thread *thread, const char *name) {
+  const struct op_use *use = uses_search(&thread->tags.uses, NULL, name);
+  return use ? use->op : NULL;
+}
+
 static bool label_in_table(uintptr_t address, enum role role, bool in_pools) {
   struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) {

@@ -26,6 +26,15 @@ ALWAYS_INLINE void facts_end_tag(struct thread *thread, uintptr_t key) {
 bool facts_begin_layer(struct thread *thread, const char *name, uintptr_t key);
 void facts_end_layer(struct thread *thread, uintptr_t key, bool is_outermost);
 
+/* As in record/threads/tags.h. Such a layer is never the outermost. */
+static inline void facts_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
+  tags_remember_layer(thread, key, stamp);
+}
+
+static inline bool facts_try_known_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
+  return tags_try_known_layer(thread, key, stamp);
+}
+
 /* A model is about to run, so roles are to be followed. Its tensors are the large blocks of the
  * heap that `library` makes, or with NULL all of them. Returns false if roles are switched off. */
 bool facts_model_exists(const char *library);
@@ -60,6 +69,8 @@ void facts_begin_request(void);
 void facts_end_request(struct thread *thread, struct op *route, int64_t duration_ns);
 /* The tag of a route, such as "GET /items/{id}". */
 struct op *facts_route(struct thread *thread, const char *name);
+/* NULL unless this thread has had that route. It keeps nothing of `name`. */
+struct op *facts_known_route(const struct thread *thread, const char *name);
 
 /* The block that starts at `address` has had `role` since it was made, which was just now or is
  * known. The caller keeps it alive. Returns false if memspy knows no such block. */

@@ -28,6 +28,13 @@ void budget_start(struct capture_budget *record, int64_t now_ns, int64_t (*cpu_c
   shown = record;
 }
 
+static int64_t share_of(int64_t run_ns) {
+  return run_ns / OPTIONS_WHOLE_PPM * share_ppm +
+         run_ns % OPTIONS_WHOLE_PPM * share_ppm / OPTIONS_WHOLE_PPM;
+}
+
+bool budget_covers(int64_t cost_ns, int64_t run_ns) { return cost_ns <= share_of(run_ns); }
+
 /* Returns what the smaller debts did not need, or 0 if there are none. */
 static int64_t pay_equally(int64_t earned_ns) {
   int64_t debtors = 0, left_ns = 0;
@@ -51,8 +58,7 @@ static void pay_debts(int64_t now_ns) {
   int64_t run_ns = now_ns - before_ns, cpu_ns = read_cpu_ns();
   int64_t cpu_before_ns = __atomic_exchange_n(&paid_until_cpu_ns, cpu_ns, __ATOMIC_RELAXED);
   if (cpu_ns >= 0) run_ns = LESSER(run_ns, not_below_zero(cpu_ns - cpu_before_ns));
-  int64_t earned_ns = run_ns / OPTIONS_WHOLE_PPM * share_ppm +
-                      run_ns % OPTIONS_WHOLE_PPM * share_ppm / OPTIONS_WHOLE_PPM;
+  int64_t earned_ns = share_of(run_ns);
   for (size_t round = 0; earned_ns && round < CHORE_COUNT; round++)
     earned_ns = pay_equally(earned_ns);
 }

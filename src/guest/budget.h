@@ -35,6 +35,9 @@ bool budget_allows(enum chore chore, enum urgency urgency);
 /* The same, for a caller that loses nothing by a refusal. */
 bool budget_has_room(enum chore chore, enum urgency urgency);
 
+/* Whether the share of `run_ns` pays for `cost_ns`. */
+bool budget_covers(int64_t cost_ns, int64_t run_ns);
+
 struct budget_work {
   int64_t wall_ns, cpu_ns;
 };

@@ -88,6 +88,14 @@ def test_what_a_stack_cannot_show_is_always_followed(python, case):
     assert (process["budget"]["passes"], process["budget"]["unnamed_passes"]) == (PASSES, 0)
 
 
+def test_operators_are_followed_again_once_the_passes_are_over(python):
+    _, process = watched(python, "pauses")
+    assert 0 < timing(process, "aten::neg")["calls"] < PASSES - 100
+    assert timing(process, "aten::cos")["calls"] == 10
+    running = {"ops": [row for row in space(process)["ops"] if not row["startup"]]}
+    assert op(running, "aten::ones", "aten::empty")["total_bytes"] // (4 * MIB) == 10
+
+
 def test_the_profiler_sees_the_operators_of_an_unnamed_pass(python):
     result, process = watched(python, "profiled")
     assert process["budget"]["unnamed_passes"] > 100

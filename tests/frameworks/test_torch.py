@@ -89,6 +89,13 @@ def test_layers_are_named_without_a_call_of_the_model_and_survive_an_exception(e
     assert process["steps"] == 3
 
 
+def test_a_layer_that_gets_another_name_or_tag_has_it_at_once(python):
+    _, (process,) = watched(python, "renamed", PYTHONPATH=ROOT / "src/python")
+    calls = {"Sequential.0": 6, "Sequential.1": 3, "Outer.0.0": 3, "Second": 3}
+    assert {name: timing(process, name)["calls"] for name in calls} == calls
+    assert timing(process, "mine", "Sequential.1")["calls"] == 3
+
+
 def test_a_program_sees_no_frame_of_memspys(each_python):
     command = [each_python, ROOT / "tests/e2e/programs/looks_at_its_stack.py"]
     assert memspy("run", "-o", "out", "--", *command).stdout == run(command).stdout

@@ -7,10 +7,13 @@ tool, and has them take turns.
            it does when a GPU generates tokens.
   train    one step of a small GPT-2, where the kernels take the time
   minilm   ONNX Runtime embeds 8 sentences with the model that --model names
+  route    FastAPI under uvicorn answers 500 requests to an empty route, over loopback
 """
 
 import argparse
 import contextlib
+import socket
+import subprocess
 import sys
 import time
 
@@ -57,13 +60,56 @@ def minilm():
     return lambda: [session.run(None, inputs) for _ in range(8)]
 
 
+# It keeps eight connections busy, so that the server never waits for it.
+CLIENT = """
+import socket, sys
+links = [socket.create_connection(("127.0.0.1", int(sys.argv[1]))) for _ in range(8)]
+ask = lambda link: link.sendall(b"GET / HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n")
+for _ in sys.stdin:
+    for number in range(500 + len(links)):
+        link, answer = links[number % len(links)], b""
+        while number >= len(links) and not answer.endswith(b"null"):
+            answer += link.recv(4096)
+        if number < 500:
+            ask(link)
+    print(flush=True)
+"""
+
+
+def route():
+    import asyncio
+
+    import fastapi
+    import uvicorn
+
+    app, listener = fastapi.FastAPI(), socket.create_server(("127.0.0.1", 0))
+
+    @app.get("/")
+    async def empty():
+        return None
+
+    config = uvicorn.Config(app, log_level="error", timeout_keep_alive=3600)
+    runner = asyncio.Runner(loop_factory=config.get_loop_factory())
+    serving = runner.get_loop().create_task(uvicorn.Server(config).serve([listener]))
+    command = [sys.executable, "-c", CLIENT, str(listener.getsockname()[1])]
+    client = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={})
+
+    async def turn():
+        assert not serving.done()
+        client.stdin.write(b"\n")
+        client.stdin.flush()
+        await asyncio.to_thread(client.stdout.readline)
+
+    return lambda: runner.run(turn())
+
+
 def profiler():
     import torch
 
     return torch.profiler.profile(profile_memory=True)
 
 
-KINDS = {"decode": decode, "train": train, "minilm": minilm}
+KINDS = {"decode": decode, "train": train, "minilm": minilm, "route": route}
 parser = argparse.ArgumentParser()
 parser.add_argument("kind", choices=KINDS)
 parser.add_argument("--model")

@@ -23,8 +23,9 @@ void budget_analyse(const struct analysis *analysis) {
   for (size_t i = 0; i < process->timing_count; i++)
     process->timings[i].sampled = is_sampled(process->timings[i].path);
   report_note(analysis->arena, process, "operators_sampled",
-              "To save time, operators were followed in %s of %s calls of the model. In the others "
-              "they were not timed, and heap blocks under 16 KiB went to their layer. "
+              "To save time, operators were followed in %s of %s calls of the model. In and just "
+              "after the others they were not timed, and heap blocks under 16 KiB went to their "
+              "layer or library. "
               "MEMSPY_BUDGET=unlimited follows all.",
               number_count(process->budget->passes - process->budget->unnamed_passes).text,
               number_count(process->budget->passes).text);

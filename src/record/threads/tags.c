@@ -212,6 +212,28 @@ HOT bool tags_begin_layer(struct thread *thread, const char *name, uintptr_t key
   return outermost;
 }
 
+void tags_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
+  const struct tags *tags = &thread->tags;
+  if (!tags->depth || tags->frames[tags->depth - 1].key != key) return;
+  thread->tag_use->layer = key;
+  thread->tag_use->layer_stamp = stamp;
+}
+
+HOT bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
+  struct tags *tags = up_to_date(thread);
+  const struct op_use *last = tags->uses.last;
+  if (!last || !tags->depth || tags->frames[tags->depth - 1].kind != FRAME_LAYER) return false;
+  struct op_use *use = last->next[0] && last->next[0]->layer == key ? last->next[0] : last->next[1];
+  if (!use || use->layer != key || use->layer_stamp != stamp ||
+      use->op->parent != tags->current->parent || tags->too_deep ||
+      GREATER(tags->depth, tags->current->depth) >= CAPTURE_MAX_DEPTH)
+    return false;
+  /* Its frees will look for its cell there. */
+  __builtin_prefetch(&thread->heap.cells.slots[use->row & thread->heap.cells.mask]);
+  push_frame(thread, FRAME_LAYER, uses_take(&tags->uses, use), key, now_ns(tags));
+  return true;
+}
+
 HOT void tags_end_layer(struct thread *thread, uintptr_t key) {
   up_to_date(thread);
   end_by_key(thread, key, 0);

@@ -22,6 +22,11 @@ void tags_end_range(struct thread *thread, uintptr_t key);
  * It ends on its own thread, and its key need not be unique. Returns whether it is the outermost.
  */
 bool tags_begin_layer(struct thread *thread, const char *name, uintptr_t key);
+/* A quicker way to begin a layer inside another, without its name. It works where the same layer
+ * came at this point before and was remembered then, with the same stamp. The caller changes its
+ * stamp whenever a key may have got another name. */
+void tags_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp);
+bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t stamp);
 void tags_end_layer(struct thread *thread, uintptr_t key);
 
 /* For work on another thread's behalf: makes `op`, or no tag, current until tags_end_layer is given

@@ -51,10 +51,8 @@ struct op_use *uses_of(struct op_uses *uses, struct op *op) {
   return &uses->overflow;
 }
 
-HOT struct op_use *uses_find(struct op_uses *uses, struct op *parent, enum capture_op_kind kind,
-                             const char *name) {
-  size_t length;
-  name = ops_clean_name(name, &length);
+ALWAYS_INLINE struct op_use *search(const struct op_uses *uses, const struct op *parent,
+                                    const char *name, size_t length) {
   uint32_t parent_id = parent ? parent->id : 0, hash = ops_hash(parent_id, name, length);
   struct op_use *use;
   for (uint32_t at = hash; uses->count && (use = *slot_at(uses, at)); at++) {
@@ -63,5 +61,17 @@ HOT struct op_use *uses_find(struct op_uses *uses, struct op *parent, enum captu
         memcmp(op->name, name, length) == 0)
       return use;
   }
-  return uses_of(uses, ops_intern(parent, kind, name, length));
+  return NULL;
+}
+
+struct op_use *uses_search(const struct op_uses *uses, const struct op *parent, const char *name) {
+  return search(uses, parent, name, strlen(name));
+}
+
+HOT struct op_use *uses_find(struct op_uses *uses, struct op *parent, enum capture_op_kind kind,
+                             const char *name) {
+  size_t length;
+  name = ops_clean_name(name, &length);
+  return search(uses, parent, name, length)
+             ?: uses_of(uses, ops_intern(parent, kind, name, length));
 }

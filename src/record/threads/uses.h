@@ -2,7 +2,7 @@
  *
  * Between two uses of one op a model runs thousands of others, and what memspy keeps for it has
  * left the processor's cache. So each use remembers the two that came after it last. Those are
- * tried before the index, and are fetched ahead of time. A guess is always checked by its name. */
+ * tried before the index, and are fetched ahead of time. A guess is always checked. */
 #pragma once
 
 #include <string.h>
@@ -16,6 +16,9 @@ struct op_use {
   /* The op's heap cell and its row. They hold while `epoch` is thread_shortcut_epoch. */
   struct capture_cell *cell;
   uint32_t row, epoch;
+  /* The layer that it was last begun for, and the engine's stamp on that layer's name then. */
+  uintptr_t layer;
+  uint64_t layer_stamp;
 };
 
 /* Valid when zeroed. */
@@ -26,6 +29,9 @@ struct op_uses {
   struct op_use *room, *room_end; /* uses lie side by side, in the order of their first calls */
   struct op_use overflow;
 };
+
+/* NULL unless the thread has used a child of `parent` with just this name. */
+struct op_use *uses_search(const struct op_uses *uses, const struct op *parent, const char *name);
 
 /* These never fail: beyond a limit they give the use of ops_overflow(). */
 struct op_use *uses_of(struct op_uses *uses, struct op *op);
@@ -46,6 +52,12 @@ ALWAYS_INLINE void uses_prefetch(const struct op_use *use) {
   __builtin_prefetch((void *)((uintptr_t)use->cell + offsetof(struct capture_cell, seen_peak)));
 }
 
+ALWAYS_INLINE struct op_use *uses_take(struct op_uses *uses, struct op_use *use) {
+  if (use->next[0]) uses_prefetch(use->next[0]);
+  if (use->next[1]) uses_prefetch(use->next[1]);
+  return uses->last = use;
+}
+
 /* uses_find, for the next op that the thread begins. */
 ALWAYS_INLINE struct op_use *uses_follow(struct op_uses *uses, struct op *parent,
                                          enum capture_op_kind kind, const char *name) {
@@ -59,7 +71,5 @@ ALWAYS_INLINE struct op_use *uses_follow(struct op_uses *uses, struct op *parent
     last->next[1] = last->next[0];
     last->next[0] = use;
   }
-  if (use->next[0]) uses_prefetch(use->next[0]);
-  if (use->next[1]) uses_prefetch(use->next[1]);
-  return uses->last = use;
+  return uses_take(uses, use);
 }

@@ -1,6 +1,7 @@
 """Small PyTorch programs, which print what they compute: torch_cases.py CASE [ARGUMENT...]"""
 
 import copy
+import gc
 import hashlib
 import pickle
 import runpy
@@ -88,6 +89,28 @@ def unusual_calls():
         model.head(torch.ones(3))
     except RuntimeError:
         keep(1)
+
+
+def renamed():
+    """Each change comes after calls in which the same layers ran in the same order."""
+    import memspy
+
+    def call(model):
+        for _ in range(3):
+            model(torch.ones(4))
+
+    model = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4))
+    call(model)
+    memspy.op("mine")(model[1])
+    call(model)
+    call(type("Outer", (nn.Sequential,), {})(model))
+    # Its parts come and go, and one may take the address of the last.
+    model = type("Host", (nn.Module,), {"forward": lambda self, x: self.part(x)})()
+    for kind in "First", "Second":
+        model.part = None
+        gc.collect()
+        model.part = type(kind, (nn.Linear,), {})(4, 4)
+        call(model)
 
 
 def transformed():

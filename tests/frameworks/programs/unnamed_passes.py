@@ -1,6 +1,7 @@
 """Inference that is all dispatch, for long enough to use the operators' head start up."""
 
 import sys
+import time
 
 import torch
 
@@ -55,6 +56,12 @@ net, x = Net(), torch.ones(16, 16)
 with torch.set_grad_enabled(case == "graphs"):
     for number in range(PASSES):
         net(x, number)
+        if case == "pauses":
+            x.neg()
+    if case == "pauses":
+        time.sleep(0.5)
+        for _ in range(10):
+            torch.ones(MIB).cos()
     if case == "profiled":
         with torch.profiler.profile() as profile:
             net(x, 0)

@@ -63,6 +63,7 @@ struct python_arena_allocator {
   X(int, PyDict_Next, (void *, ssize_t *, void **, void **))                         \
   X(int, PyDict_SetItemString, (void *, const char *, void *))                       \
   X(ssize_t, PyDict_Size, (void *))                                                  \
+  X(void *, PyDict_Values, (void *))                                                 \
   X(void, PyErr_Clear, (void))                                                       \
   X(int, PyErr_ExceptionMatches, (void *))                                           \
   X(void, PyErr_Fetch, (void **, void **, void **))                                  \
@@ -88,6 +89,7 @@ struct python_arena_allocator {
   X(void *, PyInterpreterState_ThreadHead, (void *))                                 \
   X(int, PyList_Append, (void *, void *))                                            \
   X(void *, PyList_GetItem, (void *, ssize_t))                                       \
+  X(void *, PyList_GetSlice, (void *, ssize_t, ssize_t))                             \
   X(ssize_t, PyList_Size, (void *))                                                  \
   X(void *, PyLong_FromVoidPtr, (void *))                                            \
   X(void, PyMem_GetAllocator, (enum python_domain, struct python_allocator *))       \
@@ -118,6 +120,7 @@ struct python_arena_allocator {
   X(void *, PyTuple_GetItem, (void *, ssize_t))                                      \
   X(void *, PyType_FromSpec, (const void *))                                         \
   X(void *, PyType_GenericAlloc, (void *, ssize_t))                                  \
+  X(unsigned long, PyType_GetFlags, (void *))                                        \
   X(int, PyType_IsSubtype, (void *, void *))                                         \
   X(const char *, PyUnicode_AsUTF8, (void *))                                        \
   X(void *, PyWeakref_NewRef, (void *, void *))

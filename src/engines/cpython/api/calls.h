@@ -42,6 +42,18 @@ void python_set_judge(void *judge);
 /* `instances_of(base, gc.get_objects)` for Python: a list of the instances of that class. */
 void *python_instances_of(void *self, void *arguments);
 
+/* A search for the instances of `base` within a value, which are appended to the list `found`. It
+ * enters lists, tuples and dictionaries. With `leaf_types`, a tuple, it also enters the attributes
+ * of objects of any other type. */
+struct python_within {
+  void *base, *found, *leaf_types;
+  ssize_t max_parts; /* of one container */
+};
+/* Returns false with an exception set. */
+bool python_find_within(const struct python_within *search, void *value, int depth);
+/* `instances_within(value, depth, base, leaf_types)` for Python. */
+void *python_instances_within(void *self, void *arguments);
+
 /* `around(before, call, after)` for Python. It makes a function that runs `before(*arguments)`,
  * then `call`, and then `after(succeeded)`. */
 void *python_around(void *self, void *parts);

@@ -37,8 +37,9 @@ static struct space *space;
  * UINT8_MAX stays there. */
 static uint8_t marks[1 << MARK_BITS];
 
+/* Neighbours share a cache line, as they would not under a hash. */
 ALWAYS_INLINE uint8_t *mark_at(const void *object) {
-  return &marks[(uint32_t)(uintptr_t)object * 0x9E3779B1U >> (32 - MARK_BITS)];
+  return &marks[(uintptr_t)object / GRANULE_BYTES % COUNT_OF(marks)];
 }
 
 static void change_mark(const void *object, int change) {

@@ -135,12 +135,21 @@ FOR_PYTHON(route) {
   TAKE("zp", &pattern, &is_final);
   struct request *request = unrouted();
   if (!request) return NONE;
-  char name[2 * CAPTURE_MAX_NAME] = "";
+  char name[2 * CAPTURE_MAX_NAME];
+  *name = 0;
   append(name, sizeof name, request->method);
   append(name, sizeof name, " ");
   if (pattern) append(name, sizeof name, request->prefix);
-  append_pattern(name, sizeof name, pattern ? pattern : "(no route)");
-  GUARDED(guard) STORE(request->route, facts_route(guard.thread, name));
+  if (!pattern) pattern = "(no route)";
+  char *end = name + strlen(name);
+  append(name, sizeof name, pattern);
+  GUARDED(guard) {
+    /* Masking is slow, and a name that is known as it stands has nothing to mask. */
+    struct op *known = facts_known_route(guard.thread, name);
+    *end = 0;
+    if (!known) append_pattern(name, sizeof name, pattern);
+    STORE(request->route, known ?: facts_route(guard.thread, name));
+  }
   STORE(request->is_routed, is_final);
   contexts_follow();
   return NONE;

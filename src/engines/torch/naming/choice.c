@@ -5,7 +5,10 @@
  * off for a pass that builds no graph. Layers and the user's ranges are still seen, and stack.c
  * finds the operators of large blocks.
  *
- * The switch is one for all threads. It is off only while all open passes can do without it. */
+ * The switch is one for all threads. It is off only while all open passes can do without it. It
+ * stays off for a pause after such a pass, in which the next token is chosen, unless a graph awaits
+ * its backward pass. A large block ends a pause that has lasted as long as the pass did. */
+#include "base/sys.h"
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "features/dry_run/record.h"
@@ -21,6 +24,10 @@ THREAD_LOCAL struct torch_pass torch_pass;
 
 static void *builds_graphs, *list_operators;
 static bool must_name_all;
+/* Naming every pass is beyond the budget, so a pass that is named only keeps the sample fresh. */
+static bool is_sampling;
+static int64_t last_cost_ns;
+static bool has_graph; /* a pass may have built one since the last backward pass */
 
 static struct lock lock;
 static struct state {
@@ -28,6 +35,7 @@ static struct state {
   uint32_t unnamed, needing; /* open passes, forward or backward */
 } state;
 static bool is_off;
+static int64_t pause_end_ns; /* 0 outside a pause */
 
 /* watch_naming(is_grad_enabled, list_operators) */
 void *torch_watch_naming(void *self, void *arguments) {
@@ -41,25 +49,46 @@ void *torch_watch_naming(void *self, void *arguments) {
 void torch_name_all(void) { STORE(must_name_all, true); }
 
 /* A forked child has only the pass of the thread that forked, and gives that up too. */
-static void count_passes(int unnamed, int needing) {
+static void count_passes(int unnamed, int needing, int64_t pause_until_ns) {
   lock_take(&lock);
   if (state.generation != lock_generation()) state = (struct state){lock_generation()};
   state.unnamed = (uint32_t)GREATER((int)state.unnamed + unnamed, 0);
   state.needing = (uint32_t)GREATER((int)state.needing + needing, 0);
-  if (state.unnamed) torch_find_unnamed(true);
-  bool wanted = state.unnamed && !state.needing;
+  STORE(pause_end_ns, state.needing ? 0 : pause_until_ns);
+  bool goes_without = state.unnamed || pause_end_ns, wanted = goes_without && !state.needing;
+  if (goes_without) torch_find_unnamed(true);
   if (wanted != is_off) torch_switch_operators(!wanted);
   is_off = wanted;
-  if (!state.unnamed) torch_find_unnamed(false);
+  if (!goes_without) torch_find_unnamed(false);
   lock_release(&lock);
 }
 
-void torch_need_names(bool needs) { count_passes(0, needs ? 1 : -1); }
+void torch_need_names(bool needs) {
+  STORE(has_graph, false);
+  count_passes(0, needs ? 1 : -1, 0);
+}
+
+void torch_shorten_pause(void) {
+  int64_t end_ns = LOAD(pause_end_ns);
+  if (end_ns)
+    __atomic_compare_exchange_n(&pause_end_ns, &end_ns, 1, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}
+
+void torch_end_pause(void) {
+  if (LOAD(pause_end_ns)) count_passes(0, 0, 0);
+}
 
 /* The log of lifetimes, a measured block and a dry run rest on each operator. */
 static bool are_names_needed(void) {
   return lifetimes_are_watched() || LOAD(recorder.tells_counts) || roles_backward_is_open() ||
          dry_run_settings();
+}
+
+void torch_see_unnamed_block(void) {
+  torch_switch_reads(); /* the block may have made the log of lifetimes want them */
+  int64_t end_ns = LOAD(pause_end_ns);
+  if (end_ns && (are_names_needed() || sys_clock_ns(CLOCK_MONOTONIC) > end_ns)) torch_end_pause();
 }
 
 static bool learn_operators(void) {
@@ -90,26 +119,38 @@ bool torch_choose_naming(const void *stack_end) {
       builds_graphs && torch_can_switch_operators() && !LOAD(must_name_all) && is_inference();
   bool names = true;
   if (is_optional) GUARDED(guard) {
-      names = are_names_needed() || budget_allows(CHORE_OPERATORS, URGENCY_NEEDED);
+      names = are_names_needed() ||
+              budget_allows(CHORE_OPERATORS, LOAD(is_sampling) ? URGENCY_ROUTINE : URGENCY_NEEDED);
     }
   if (!names && !learn_operators()) names = true;
   if (python_api.PyErr_Occurred()) return false;
   if (torch_sees_operators()) GUARDED(guard) budget_count_pass(names);
   torch_pass = (struct torch_pass){stack_end, .is_optional = is_optional, .is_unnamed = !names};
-  count_passes(!names, names);
+  if (!names) torch_pass.began_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (!is_optional) STORE(has_graph, true);
+  count_passes(!names, names, 0);
   return true;
 }
 
 void torch_resume_naming(void) {
   if (!torch_pass.is_unnamed || torch_pass.has_resumed) return;
   torch_pass.has_resumed = true;
-  count_passes(0, 1);
+  count_passes(0, 1, 0);
 }
 
 void torch_end_naming(void) {
   struct torch_pass ended = torch_pass;
   torch_pass = (struct torch_pass){0};
-  count_passes(-ended.is_unnamed, -(!ended.is_unnamed || ended.has_resumed));
-  if (ended.is_optional && ended.events)
-    GUARDED(guard) budget_charge(CHORE_OPERATORS, (int64_t)ended.events * EVENT_COST_NS);
+  int64_t now_ns = ended.is_unnamed ? sys_clock_ns(CLOCK_MONOTONIC) : 0;
+  int64_t took_ns = now_ns - ended.began_ns;
+  bool was_named = !ended.is_unnamed || ended.has_resumed;
+  bool pauses = !was_named && !LOAD(has_graph) && !LOAD(must_name_all) && !are_names_needed();
+  count_passes(-ended.is_unnamed, -was_named, pauses ? now_ns + took_ns : 0);
+  if (ended.is_unnamed) {
+    torch_earn_slow_walks();
+    STORE(is_sampling, !budget_covers(LOAD(last_cost_ns), took_ns));
+  }
+  if (!ended.is_optional || !ended.events) return;
+  if (!ended.is_unnamed) STORE(last_cost_ns, (int64_t)ended.events * EVENT_COST_NS);
+  GUARDED(guard) budget_charge(CHORE_OPERATORS, (int64_t)ended.events * EVENT_COST_NS);
 }

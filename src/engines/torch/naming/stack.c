@@ -10,6 +10,7 @@
 #include "guest/proc/quick_unwind.h"
 #include "guest/table.h"
 #include "loader/objects.h"
+#include "loader/symbols.h"
 #include "record/threads/callers.h"
 
 #define NAMESPACE "aten::"
@@ -31,6 +32,7 @@ struct entry_point {
 static const struct link_map *library, *interpreter;
 static struct table entry_points; /* by address; it does not change once it is whole */
 static struct quick_unwinder *unwinder;
+static const void *main_stack_end; /* outside a pass, only the main thread has a quick walk */
 static int64_t slow_walks_left = FIRST_SLOW_WALKS;
 
 void torch_note_operators_library(const struct link_map *found) { library = found; }
@@ -90,6 +92,8 @@ bool torch_learn_operators(const char *list) {
   interpreter = symbols_object_at(python_api.Py_IsInitialized);
   unwinder = quick_unwinder_new(describe);
   registry_unlock();
+  const void *const *stack_end = symbols_first("__libc_stack_end");
+  if (stack_end) main_stack_end = *stack_end;
   return unwinder && table_count(&entry_points);
 }
 
@@ -102,8 +106,9 @@ static struct op *find(struct thread *thread) {
     return op;
   const struct entry_point *points[MAX_POINTS];
   bool was_slow;
-  size_t count =
-      quick_unwind(unwinder, torch_pass.stack_end, (const void **)points, MAX_POINTS, &was_slow);
+  size_t count = quick_unwind(unwinder, torch_pass.stack_end ?: main_stack_end,
+                              (const void **)points, MAX_POINTS, &was_slow);
+  if (was_slow) torch_shorten_pause();
   if (was_slow && SHARED_ADD(slow_walks_left, -1) <= 0) torch_name_all();
   for (size_t at = count; at-- > 0 && (!op || op->depth < CAPTURE_MAX_DEPTH);) {
     if (!points[at]->is_call && at + 1 < count) continue;
@@ -113,11 +118,10 @@ static struct op *find(struct thread *thread) {
   return op;
 }
 
-/* The block may have made the log of lifetimes want the reads that follow it. */
-static const struct op_finder finder = {find, torch_switch_reads};
+static const struct op_finder finder = {find, torch_see_unnamed_block};
 
-void torch_find_unnamed(bool finds) {
-  PUBLISH(callers_finder, finds ? &finder : NULL);
-  if (!finds || LOAD(slow_walks_left) >= FIRST_SLOW_WALKS) return;
-  SHARED_ADD(slow_walks_left, SLOW_WALKS_PER_PASS);
+void torch_find_unnamed(bool finds) { PUBLISH(callers_finder, finds ? &finder : NULL); }
+
+void torch_earn_slow_walks(void) {
+  if (LOAD(slow_walks_left) < FIRST_SLOW_WALKS) SHARED_ADD(slow_walks_left, SLOW_WALKS_PER_PASS);
 }

@@ -25,8 +25,8 @@ Module = Any  # torch.nn.Module
 COMPILED_CHILD = "_orig_mod"  # where torch.compile's wrapper keeps the model
 
 # By id, since a module need not be hashable: its name, whether its outermost call ends a step, its
-# tag from memspy.op, whether it has neither an owner nor parts, and a weak reference that removes
-# the entry.
+# tag from memspy.op, whether it has neither an owner nor parts, and weak references that
+# remove the entry. layers.c must be told when an entry is replaced or removed.
 Layer = tuple[bytes, bool, bytes, bool, object]
 _layers: dict[int, Layer] = {}
 _tags: dict[int, tuple[bytes, object]] = {}
@@ -56,7 +56,8 @@ def _name_tree(root: Module, rename: bool) -> None:
         key = id(module)
         if rename or key not in _layers:
             ends_step = module is root and _is_model(root) and "_is_replica" not in root.__dict__
-            forget = weakref.ref(module, functools.partial(_layers.pop, key))
+            removers = functools.partial(_layers.pop, key), in_c.layers_changed
+            forget = [weakref.ref(module, each) for each in removers]
             tag = _tags[key][0] if key in _tags else b""
             is_loose = module is root and not _is_model(root)
             _layers[key] = (path.encode(errors="replace"), ends_step, tag, is_loose, forget)
@@ -64,6 +65,8 @@ def _name_tree(root: Module, rename: bool) -> None:
             if id(child) not in seen:
                 seen.add(id(child))
                 queue.append((path if name == COMPILED_CHILD else f"{path}.{name}", child))
+    if rename:
+        in_c.layers_changed()
 
 
 def _called_from_a_method() -> bool:
@@ -118,6 +121,7 @@ def tag_calls(module: object, tag: bytes) -> bool:
     if key in _layers:
         name, ends_step, _, is_loose, forget = _layers[key]
         _layers[key] = (name, ends_step, tag, is_loose, forget)
+        in_c.layers_changed()
     return True
 
 

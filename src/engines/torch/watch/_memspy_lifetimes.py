@@ -7,6 +7,7 @@ The rules of _memspy_roles hold here too.
 from __future__ import annotations
 
 import atexit
+import functools
 import sys
 from types import ModuleType
 from typing import Any
@@ -15,7 +16,6 @@ import _memspy_roles
 from _memspy_roles import Module, Optimizer, Tensor, alive, in_c, members_of, safely
 
 STRAY = 8  # as in src/features/log/format.h
-INPUT_DEPTH, MAX_PARTS = 2, 16
 # Of transformers' models and of its Trainer. Its versions spell them differently.
 OPTIONS = (
     "activation_checkpointing_enable",
@@ -35,19 +35,9 @@ def _native(tensor: Tensor) -> int:
     return int(_base._cdata.__get__(tensor))
 
 
-def _see_inputs(value: Any, depth: int) -> None:  # noqa: ANN401
-    kind = type(value)
-    if issubclass(kind, _base):
-        in_c.see_input(_native(value), _base.requires_grad.__get__(value))
-    elif depth and issubclass(kind, (dict, list, tuple)):
-        owner: Any = list if issubclass(kind, list) else tuple
-        parts = dict.values(value) if issubclass(kind, dict) else owner.__iter__(value)
-        for _, part in zip(range(MAX_PARTS), parts):
-            _see_inputs(part, depth - 1)
-
-
-def _see_argument(value: object) -> None:
-    safely(_see_inputs, value, INPUT_DEPTH)
+def _see_inputs(tensors: list[Tensor]) -> None:
+    for tensor in tensors:
+        in_c.see_input(_base._cdata.__get__(tensor), _base.requires_grad.__get__(tensor))
 
 
 def _groups(optimizers: list[Optimizer]) -> list[list[Tensor]]:
@@ -155,7 +145,7 @@ def attach(torch: ModuleType) -> None:
     _base = torch._C.TensorBase
     _memspy_roles.describe_models = _describe_models
     _memspy_roles.meet_model = _meet_model
-    in_c.watch_passes(_see_argument, _has_stepped, True)
+    in_c.watch_passes(functools.partial(safely, _see_inputs), _has_stepped, True, _base)
     atexit.register(in_c.find_unmarked_step)
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 import atexit
 import ctypes
 import functools
+import itertools
 import struct
 import weakref
 from types import ModuleType, SimpleNamespace
@@ -40,7 +41,7 @@ in_c = SimpleNamespace(
 _torch: Any = None
 _base: Any = None  # the class of all tensors, whose properties a subclass may have replaced
 _plain_types: set[type] = set()
-_scalar_types = {type(None), bool, int, float, str}
+_scalar_types: tuple[type, ...] = (type(None), bool, int, float, str)
 _models: dict[int, weakref.ref[Module]] = {}
 _cache_owners: dict[int, weakref.ref[Module]] = {}
 optimizers: dict[int, weakref.ref[Optimizer]] = {}
@@ -56,28 +57,15 @@ def members_of(value: object) -> dict[str, Any]:
 
 
 def _gather(value: Any, depth: int, found: list[Tensor]) -> None:  # noqa: ANN401
-    """Finds the tensors in containers and objects. isinstance would ask for their __class__."""
-    kind = type(value)
-    if kind in _plain_types:
-        found.append(value)
-        return
-    if issubclass(kind, _torch.Tensor):
+    """Finds the tensors in containers and objects."""
+    tensors = in_c.instances_within(value, depth, _base, _scalar_types)
+    found += tensors
+    for tensor in tensors:
         # A subclass, such as a shard or a quantised weight, may keep its data in other tensors.
-        found.append(value)
-        parts = list(members_of(value).values())
-        if kind.__name__ == "DTensor":
-            parts.append(value._local_tensor)
-        depth = min(depth, 1)
-    elif issubclass(kind, dict):
-        parts = list(dict.values(value))
-    elif kind is list or kind is tuple:
-        parts = list(value)
-    else:
-        parts = list(members_of(value).values())
-    if depth:
-        for part in parts:
-            if type(part) not in _scalar_types:
-                _gather(part, depth - 1, found)
+        if type(tensor) not in _plain_types:
+            found += in_c.instances_within(members_of(tensor), 1, _base, _scalar_types)
+            if type(tensor).__name__ == "DTensor":
+                found.append(tensor._local_tensor)
 
 
 def _gather_scales(holder: object, depth: int, found: list[Tensor], seen: set[int]) -> None:
@@ -180,7 +168,7 @@ def _label_models(modules: list[Module], trainers: list[Optimizer]) -> None:
 def _label_caches(result: Any) -> None:  # noqa: ANN401
     """Modules keep theirs, and transformers returns one. One in a graph counts as activations."""
     found: list[Tensor] = []
-    for members in map(members_of, alive(_cache_owners)):
+    for members in map(members_of, alive(_cache_owners)) if _cache_owners else ():
         for table in members, members["_buffers"]:
             for name, value in table.items():
                 if name in CACHE_NAMES:
@@ -193,7 +181,7 @@ def _label_caches(result: Any) -> None:  # noqa: ANN401
         for each in result:
             if type(each).__name__.endswith("Cache"):
                 _gather(each, CACHE_DEPTH, found)
-    _label(KV_CACHE, [each for each in found if not _base.requires_grad.__get__(each)])
+    _label(KV_CACHE, list(itertools.filterfalse(_base.requires_grad.__get__, found)))
 
 
 def safely(function: Any, *arguments: object) -> None:  # noqa: ANN401
@@ -252,6 +240,7 @@ def _end_backward(_succeeded: int) -> None:
 def label_now() -> None:
     """For memspy.measure. It is outside the budget."""
     if _torch and not _is_traced():
+        in_c.name_again()
         safely(_label_models, alive(_models), alive(optimizers))
 
 
@@ -265,7 +254,7 @@ _is_traced: Any = None
 
 
 def attach(torch: ModuleType) -> bool:
-    global _torch, _is_traced, _base
+    global _torch, _is_traced, _base, _scalar_types
     autograd: Any = getattr(torch, "autograd", None)
     optimizer = torch.optim.Optimizer
     needed = {
@@ -283,7 +272,7 @@ def attach(torch: ModuleType) -> bool:
     _torch, _is_traced = torch, torch.compiler.is_dynamo_compiling
     _base = torch._C.TensorBase
     _plain_types.update((torch.Tensor, torch.nn.Parameter))
-    _scalar_types.update((torch.dtype, torch.device))
+    _scalar_types += (torch.dtype, torch.device)
     autograd._engine_run_backward = around(
         in_c.begin_backward, autograd._engine_run_backward, _end_backward
     )

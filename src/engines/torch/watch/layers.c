@@ -10,6 +10,9 @@
 static void *known_layers, *learn;
 enum { LAYER_NAME, LAYER_ENDS_STEP, LAYER_TAG /* from memspy.op, or empty */, LAYER_IS_LOOSE };
 
+/* It changes whenever an entry of known_layers is replaced or removed. */
+static uint64_t layers_stamp = 1;
+
 static python_entry *real_call, *real_add_group;
 static THREAD_LOCAL uint32_t open_layers;
 
@@ -32,7 +35,10 @@ static size_t count_all(size_t count, void *keywords) {
   return python_argument_count(count) + (keywords ? (size_t)python_api.PyTuple_Size(keywords) : 0);
 }
 
-static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
+/* Not inlined, so that a known layer's call takes little stack. */
+__attribute__((noinline)) static void *call_any_layer(void *function, void *const *arguments,
+                                                      size_t count, void *keywords) {
+  uint64_t stamp = ACQUIRE(layers_stamp);
   void *layer = python_argument_count(count) ? find_layer(arguments[0]) : NULL;
   if (UNLIKELY(!layer))
     return python_api.PyErr_Occurred() ? NULL : real_call(function, arguments, count, keywords);
@@ -42,7 +48,7 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
   const char *tag = python_api.PyBytes_AsString(python_api.PyTuple_GetItem(layer, LAYER_TAG));
   bool outermost = false, is_tagged = *tag, is_model = has(layer, LAYER_ENDS_STEP);
   /* A module that no model owns would hide the layer that has called it. */
-  bool is_guest = open_layers && has(layer, LAYER_IS_LOOSE);
+  bool is_loose = has(layer, LAYER_IS_LOOSE), is_guest = open_layers && is_loose;
   bool begins_pass = !open_layers;
   if (begins_pass && !torch_prepare_pass(arguments, count_all(count, keywords), is_model)) {
     python_api.Py_DecRef(layer);
@@ -52,6 +58,7 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
     if (is_tagged) facts_begin_tag(guard.thread, TAG_USER, 0, tag, key + 1);
     if (is_guest) facts_begin_tag(guard.thread, TAG_USER, 0, name, key);
     if (!is_guest) outermost = facts_begin_layer(guard.thread, name, key);
+    if (!is_tagged && !is_loose) facts_remember_layer(guard.thread, key, stamp);
     if (outermost) torch_begin_forward(arguments[0]);
   }
   if (outermost) torch_forget_sequence();
@@ -74,6 +81,28 @@ static void *call_layer(void *function, void *const *arguments, size_t count, vo
     if (ends_step) torch_model_ended();
   }
   return result;
+}
+
+/* Nearly all calls are of a plain layer inside another, in the same order as in the last pass. */
+static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
+  uintptr_t key = python_argument_count(count) ? (uintptr_t)arguments[0] : 0;
+  bool is_known = false;
+  if (key && open_layers)
+    GUARDED(guard) is_known = facts_try_known_layer(guard.thread, key, ACQUIRE(layers_stamp));
+  if (UNLIKELY(!is_known)) return call_any_layer(function, arguments, count, keywords);
+  if (UNLIKELY(torch_pass.is_unnamed && lifetimes_are_watched())) torch_resume_naming();
+  open_layers++;
+  void *result = real_call(function, arguments, count, keywords);
+  open_layers--;
+  GUARDED(guard) facts_end_layer(guard.thread, key, false);
+  return result;
+}
+
+/* layers_changed(...) ignores its arguments, so that it can be a weak reference's callback. */
+void *torch_layers_changed(void *self, void *arguments) {
+  (void)self, (void)arguments;
+  SHARED_ADD(layers_stamp, 1);
+  return python_api.Py_BuildValue("");
 }
 
 static void *add_group(void *function, void *const *arguments, size_t count, void *keywords) {

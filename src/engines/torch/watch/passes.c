@@ -8,9 +8,9 @@
 #include "guest/budget.h"
 #include "record/threads/guard.h"
 
-enum { MAX_ARGUMENTS = 12, TRAINED_SLOTS = 1021 };
+enum { MAX_ARGUMENTS = 12, INPUT_DEPTH = 2, MAX_PARTS = 16, TRAINED_SLOTS = 1021 };
 
-static void *see_argument, *has_stepped, *truth;
+static void *see_inputs, *has_stepped, *truth, *tensor_class;
 static bool has_strays, awaits_step;
 /* Modules that have been called in training mode. One that is forgotten is soon seen again. */
 static const void *trained_modules[TRAINED_SLOTS];
@@ -21,12 +21,13 @@ static THREAD_LOCAL struct inputs {
   bool are_all_seen, need_gradients;
 } inputs;
 
-/* watch_passes(see_argument, has_stepped, True) */
+/* watch_passes(see_inputs, has_stepped, True, the class of all tensors) */
 void *torch_watch_passes(void *self, void *arguments) {
   (void)self;
-  if (!(truth = python_api.PyTuple_GetItem(arguments, 2))) return NULL;
+  if (!(tensor_class = python_api.PyTuple_GetItem(arguments, 3))) return NULL;
+  truth = python_api.PyTuple_GetItem(arguments, 2);
   has_stepped = python_api.PyTuple_GetItem(arguments, 1);
-  see_argument = python_api.PyTuple_GetItem(arguments, 0);
+  see_inputs = python_api.PyTuple_GetItem(arguments, 0);
   python_api.Py_IncRef(arguments);
   return python_api.Py_BuildValue("");
 }
@@ -63,17 +64,21 @@ static void see_mode(void *module) {
 
 bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
   inputs = (struct inputs){0};
-  if (!see_argument || !is_model || roles_backward_is_open()) return true;
+  if (!see_inputs || !is_model || roles_backward_is_open()) return true;
   if (!torch_find_unmarked_step()) return false;
   see_mode(arguments[0]);
   bool is_allowed = false;
   GUARDED(guard) is_allowed = budget_allows(CHORE_INPUTS, URGENCY_NEEDED);
   if (!is_allowed) return true;
   struct budget_work work = budget_begin();
-  for (size_t i = 1; i < LESSER(count, MAX_ARGUMENTS); i++) {
-    python_api.Py_DecRef(python_call_unseen(see_argument, "(O)", arguments[i]));
-    if (python_api.PyErr_Occurred()) return false;
-  }
+  struct python_within search = {tensor_class, python_api.Py_BuildValue("[]"), NULL, MAX_PARTS};
+  bool succeeds = search.found;
+  for (size_t i = 1; succeeds && i < LESSER(count, MAX_ARGUMENTS); i++)
+    succeeds = python_find_within(&search, arguments[i], INPUT_DEPTH);
+  if (succeeds) python_api.Py_DecRef(python_call_unseen(see_inputs, "(O)", search.found));
+  python_api.Py_DecRef(search.found);
+  if (!succeeds) return python_settle();
+  if (python_api.PyErr_Occurred()) return false;
   inputs.are_all_seen = count <= MAX_ARGUMENTS;
   GUARDED(guard) budget_end(CHORE_INPUTS, work);
   return true;

@@ -82,6 +82,12 @@ FOR_PYTHON(end_backward) {
   return NONE;
 }
 
+FOR_PYTHON(name_again) {
+  TAKE("");
+  torch_end_pause();
+  return NONE;
+}
+
 FOR_PYTHON(labels_due) {
   int phase;
   TAKE("i", &phase);
@@ -211,13 +217,16 @@ void *torch_python_functions(void) {
       {"find_unmarked_step", find_unmarked_step, PYTHON_VARARGS},
       {"guess", guess, PYTHON_VARARGS},
       {"instances_of", python_instances_of, PYTHON_VARARGS},
+      {"instances_within", python_instances_within, PYTHON_VARARGS},
       {"is_watched", is_watched, PYTHON_VARARGS},
       {"label", label, PYTHON_VARARGS},
       {"label_mapped", label_mapped, PYTHON_VARARGS},
       {"labels_due", labels_due, PYTHON_VARARGS},
       {"labels_given", labels_given, PYTHON_VARARGS},
+      {"layers_changed", torch_layers_changed, PYTHON_VARARGS},
       {"may_attach", may_attach, PYTHON_VARARGS},
       {"members", members, PYTHON_VARARGS},
+      {"name_again", name_again, PYTHON_VARARGS},
       {"note_option", note_option, PYTHON_VARARGS},
       {"note_trained", note_trained, PYTHON_VARARGS},
       {"see_input", see_input, PYTHON_VARARGS},

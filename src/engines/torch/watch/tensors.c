@@ -5,6 +5,7 @@
 #include "engines/torch/watch/torch.h"
 #include "features/cuda/record.h"
 #include "record/recorder.h"
+#include "record/threads/callers.h"
 #include "record/threads/guard.h"
 
 static bool is_watched(struct torch_device device) {
@@ -23,7 +24,7 @@ void torch_see_tensor(const void *block, int64_t change, size_t allocated, size_
                                 reserved,
                                 caller};
   GUARDED(guard) change > 0 ? tensors_allocate(guard.thread, &event) : tensors_free(&event);
-  if (UNLIKELY(torch_pass.is_unnamed) && change > 0) torch_switch_reads();
+  if (UNLIKELY(LOAD(callers_finder)) && change > 0) torch_see_unnamed_block();
 }
 
 void torch_see_failure(int64_t bytes, size_t allocated, size_t reserved, struct torch_device device,

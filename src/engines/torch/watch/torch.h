@@ -32,6 +32,7 @@ void torch_switch_operators(bool follows);
 extern INTERNAL THREAD_LOCAL struct torch_pass {
   const void *stack_end; /* in the frame of that call */
   uint64_t events;
+  int64_t began_ns; /* if it is unnamed */
   bool is_optional; /* it could do without its operators' events, */
   bool is_unnamed;  /* and began without them */
   bool has_resumed;
@@ -42,6 +43,11 @@ void *torch_watch_naming(void *self, void *arguments);
 bool torch_choose_naming(const void *stack_end);
 void torch_resume_naming(void);
 void torch_end_naming(void);
+/* After a large block that may have come without its operator's event. */
+void torch_see_unnamed_block(void);
+void torch_end_pause(void);
+/* Inside a guard: the pause is to end after this block. */
+void torch_shorten_pause(void);
 /* Around a backward pass. */
 void torch_need_names(bool needs);
 /* No later pass goes without its events. */
@@ -51,6 +57,7 @@ void torch_name_all(void);
 void torch_note_operators_library(const struct link_map *found);
 bool torch_learn_operators(const char *list);
 void torch_find_unnamed(bool finds);
+void torch_earn_slow_walks(void);
 
 /* reads.c. The first is only for a version that was checked. The second, outside a guard, starts or
  * stops the reads as the log of lifetimes wants. */
@@ -91,6 +98,7 @@ void torch_forget_sequence(void);
 /* scripts.c and layers.c, with the GIL. The first gives a dictionary of functions for Python. */
 void *torch_python_functions(void);
 void *torch_watch_layers(void *self, void *arguments);
+void *torch_layers_changed(void *self, void *arguments);
 void *torch_watch_optimizers(void *self, void *function);
 
 /* roles.c. Call these with the GIL, outside a guard. Where the next three give NULL or false, an
