@@ -258,7 +258,8 @@ static bool are_of_one_run(const struct report_process *a, const struct report_p
 
 /* A process whose capture was loaded only as an outline has no emulation, and never used a device.
  */
-/* Once its first process has ended, a dry run kills the others, such as a loader's workers. */
+/* Once its first process has ended, a dry run kills the others, such as a loader's workers. One
+ * reading can find the first alive and then the others gone. */
 static bool was_left_over(const struct report_process *process) {
   const struct report_job *job = process->ties->job;
   const struct report_member *member = process->ties->member;
@@ -266,7 +267,7 @@ static bool was_left_over(const struct report_process *process) {
   if (process->state != STATE_DIED || !job || !job->finished || member == job->members)
     return false;
   if (!member) return !ending;
-  return (member->ended_ns < 0 || member->ended_ns >= job->members->ended_ns) &&
+  return (member->ended_ns < 0 || member->ended_ns >= job->members->last_ns) &&
          (!ending || (ending->signal == SIGKILL && !ending->oom_killed));
 }
 
