@@ -41,11 +41,14 @@ def fail(bad):
 
 facts = {}
 if "too_large" in flags:
-    # The arena takes the largest region that it can get before it gives up.
+    # Afterwards the arena takes the largest region that it can get. Under the limit, that would
+    # leave the rest of the program only what chance has spared.
     pages = int(Path("/proc/self/statm").read_text().split()[0])
     limit = pages * resource.getpagesize() + (512 << 20)
-    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    facts["error"] = fail([[1 << 15, 1 << 15]])
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, before[1]))
+    facts["error"] = fail([[1 << 14, 1 << 14]])
+    resource.setrlimit(resource.RLIMIT_AS, before)
     ids = np.array([[1024, 1024]])
 if "bad_index" in flags:
     facts["error"] = fail([[1 << 30]])

@@ -144,7 +144,7 @@ def test_it_can_be_switched_off(python):
 
 
 def test_garbage_in_cycles_is_counted_and_not_collected(python):
-    process, result = record(python, "cycles")
+    process, result = record(python, "cycles", MEMSPY_BUDGET="unlimited")
     assert result.stdout.split() == ["60", "True"]
     if is_free_threaded(process):
         pytest.skip("a free-threaded build has no list of its objects")
@@ -156,6 +156,6 @@ def test_garbage_in_cycles_is_counted_and_not_collected(python):
 
 
 def test_cycles_that_are_in_use_are_no_garbage(python):
-    process, _ = record(python, "live_cycles")
+    process, _ = record(python, "live_cycles", MEMSPY_BUDGET="unlimited")
     garbage = [said.split(" of ")[0] for said in advice(process, "cycle_garbage")]
     assert garbage == ([] if is_free_threaded(process) else ["80.0 MiB"])

@@ -17,7 +17,10 @@ WINDOW_BYTES = 512 << 10
 
 
 def capture(scenario, source=SOURCE, **options):
-    run_watched([build(source), scenario], MEMSPY_CAPTURE="out", **options)
+    """Over budget, samples would be further apart than the tests' errors allow for."""
+    run_watched(
+        [build(source), scenario], MEMSPY_CAPTURE="out", MEMSPY_BUDGET="unlimited", **options
+    )
     return captured("out")
 
 

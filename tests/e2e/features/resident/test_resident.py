@@ -83,7 +83,7 @@ def test_allocating_together_settles_the_advice_on_stranded_memory(program):
 
 def test_a_heap_that_is_half_stranded_and_half_retained_gets_both(program):
     assert {"stranded_memory", "retained_memory"} <= set(
-        advice(watch([program, "untrimmed", 1000, 9]))
+        advice(watch([program, "untrimmed", 1000, 9], MEMSPY_BUDGET="unlimited"))
     )
 
 

@@ -75,8 +75,9 @@ def test_it_fits_40_lines_of_100_columns(seed):
 def test_a_line_is_one_row_whatever_functions_it_has():
     Path("both.py").write_text('kept = b"x" * (16 << 20), (lambda: b"y" * (24 << 20))()\n')
     text = memspy("run", "--", sys.executable, "both.py").stderr
-    rows = [row for row in table(text, "Resident") if row[0].startswith("kept =")]
-    assert [row[1].strip("~") for row in rows] == ["40.0 MiB"]
+    (row,) = (row for row in table(text, "Resident") if row[0].startswith("kept ="))
+    # A sample of one of its small objects adds an eighth.
+    assert float(row[1].strip("~ MiB")) == pytest.approx(40, abs=0.5)
 
 
 @pytest.mark.parametrize(("pieces", "has_table"), [(1, True), (6, False)])

@@ -125,8 +125,10 @@ def random_calls():
 @case
 def python_objects():
     rows = [None] * 500_000
+    # Made in the loop, these would take a share of the samples that is a matter of chance.
+    indices = list(range(len(rows)))
     with memspy.measure() as m:
-        for i in range(len(rows)):
+        for i in indices:
             rows[i] = bytes(95)
     return figures(m), len(rows) * sys.getsizeof(rows[0]), m.spaces["heap"].peak_bytes
 
