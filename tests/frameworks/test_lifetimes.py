@@ -17,7 +17,8 @@ GROUPS = {
         deep:eighths deep:autocast refused
         refused:chunked refused:first killed generated compiled_optimizer odd late_zero
         late_zero:early features:whole deep:compiled deep:compiled,recompute reference
-        reference:no_grad""",
+        reference:no_grad compiled_optimizer:gone compiled_optimizer:gone,unfinished
+        even even:runs even:each""",
     "cuda": "wide:cuda wide:cuda,fused deep:cuda deep:cuda,accumulate encoder encoder:autocast",
 }
 BOTH = pytest.mark.parametrize("group", ["oldest", "newest"])
@@ -114,8 +115,9 @@ def test_evaluation_is_a_phase_and_no_step(case):
     assert "evaluation" not in {each["phase"] for each in case("teacher:no_grad").space["phases"]}
 
 
-def test_a_compiled_optimizer_ends_steps(case):
-    found = case("compiled_optimizer")
+@pytest.mark.parametrize("options", ["", ":gone", ":gone,unfinished"])
+def test_a_compiled_optimizer_ends_steps(case, options):
+    found = case(f"compiled_optimizer{options}")
     assert found.process["steps"] == 5
     assert found.savings == {}  # Dynamo's many small objects are not the user's to change
 
@@ -145,6 +147,7 @@ def test_the_line_is_the_users_and_not_that_of_generated_code(case):
         ("evaluation_outputs", "validated", "validated:reduced", "newest"),
         ("checkpointing", "deep", "deep:recompute", "newest"),
         ("checkpointing", "deep:compiled", "deep:compiled,recompute", "newest"),
+        ("checkpointing", "even", "even:runs", "newest"),
         ("accumulate", "deep", "deep:accumulate", "newest"),
         ("accumulate", "deep:cuda", "deep:cuda,accumulate", "cuda"),
         ("precision", "deep", "deep:autocast", "newest"),
@@ -157,6 +160,11 @@ def test_turning_a_knob_saves_what_it_says(case, knob, before, after, group):
     saved = before.space["peak_bytes"] - after.space["peak_bytes"]
     assert before.savings[knob] == pytest.approx(saved, rel=0.1)
     assert knob == "accumulate" or knob not in after.savings
+
+
+def test_compiled_code_is_cut_into_runs_unless_it_is_checkpointed(case):
+    assert "into 5 equal runs" in case("even").report()
+    assert "checkpointing" not in case("even:each").savings
 
 
 def test_what_is_free_comes_first_though_it_saves_less(case):

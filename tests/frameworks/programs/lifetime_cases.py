@@ -4,11 +4,13 @@ Each case runs in a forked child, as in roles_cases.py. An option turns a knob.
 """
 
 import contextlib
+import gc
 import json
 import os
 import resource
 import sys
 import traceback
+import weakref
 from pathlib import Path
 
 import torch
@@ -228,6 +230,29 @@ def deep(options):
         optimizer.zero_grad()
 
 
+def even(options):
+    """All that it saves has one size, so compiled code shows no blocks."""
+    model, x = stack(25, 16), torch.ones(32768, 16)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    length = 5 if "runs" in options else 1 if "each" in options else 0
+
+    def run(x, layers):
+        for layer in layers:
+            x = layer(x)
+        return x
+
+    @torch.compile(backend="aot_eager")
+    def forward(x):
+        if not length:
+            return model(x)
+        for first in range(0, 25, length):
+            x = checkpoint(run, x, list(model)[first : first + length], use_reentrant=False)
+        return x
+
+    for _ in range(3):
+        finish(forward(x).sum(), optimizer)
+
+
 def encoder(options):
     """Autocast leaves its norms and its residuals in float32."""
     layers = (nn.TransformerEncoderLayer(64, 2, 256, 0.0, batch_first=True) for _ in range(4))
@@ -266,7 +291,7 @@ def generated(_options):
     made["call"](torch.ones(1024, 1024))  # calls generated code
 
 
-def compiled_optimizer(_options):
+def compiled_optimizer(options):
     model = nn.Linear(4, 4)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     step = torch.compile(optimizer.step, backend="eager")
@@ -275,6 +300,13 @@ def compiled_optimizer(_options):
             model(torch.ones(4)).sum().backward()
         step()
         optimizer.zero_grad()
+    if "unfinished" in options:
+        model(torch.ones(4)).sum().backward()
+    if "gone" in options:
+        left = weakref.ref(optimizer)
+        del optimizer, step
+        gc.collect()
+        assert not left()
     model(torch.ones(4))  # in place of the exit, which a fork skips
 
 

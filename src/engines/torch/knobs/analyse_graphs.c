@@ -213,14 +213,13 @@ static void recompute_blocks(const struct scene *scene, struct life_knob *knob, 
                                block_count, example, scene_held_by(scene, knob));
 }
 
-/* The shortest stretch of sizes that most of the sequence repeats, or 0. Equal sizes give 0 too:
- * they are what blocks keep that are checkpointed already. */
+/* The shortest stretch of sizes that most of the sequence repeats, or 0. */
 static size_t period_of(const struct call *all) {
   for (size_t period = 1; period <= LESSER(all->count / MIN_PERIODS, MAX_PERIOD); period++) {
     size_t same = 0;
     for (size_t i = period; i < all->count; i++)
       same += all->members[i].life->bytes == all->members[i - period].life->bytes;
-    if (same * 5 >= (all->count - period) * 4) return period > 1 ? period : 0;
+    if (same * 5 >= (all->count - period) * 4) return period;
   }
   return 0;
 }
@@ -245,7 +244,8 @@ static void keep_one_block(const struct scene *scene, struct life_knob *knob,
 }
 
 /* Compiled code calls no layers, so its blocks are known only by the rhythm of what it saves. The
- * smallest tensor of each is taken for its output. */
+ * smallest tensor of each is taken for its output. Tensors of one size show no blocks, and are what
+ * checkpointed blocks keep. Otherwise the best cut is into as many runs as each has tensors. */
 static void recompute_compiled(const struct scene *scene, struct life_knob *knob) {
   for (size_t i = 0; i < scene->log->round_count; i++) {
     struct call all = {0};
@@ -255,7 +255,17 @@ static void recompute_compiled(const struct scene *scene, struct life_knob *knob
         ARENA_APPEND(scene->arena, all.members, all.count)->life = life;
     }
     size_t period = period_of(&all);
-    if (all.members && period) keep_one_block(scene, knob, &all, period);
+    if (!all.members || !period) continue;
+    if (period == 1) {
+      size_t runs = 1;
+      while (runs * (runs + 1) < all.count) runs++;
+      if (runs < MIN_PERIODS || scene_has_option(scene, "compiled_checkpoint")) continue;
+      period = all.count / runs;
+      knob->remedy = arena_printf(
+          scene->arena,
+          "Split them into %zu equal runs, and call each through torch.utils.checkpoint.", runs);
+    }
+    keep_one_block(scene, knob, &all, period);
   }
   knob->is_estimate = true;
   knob->finding = arena_printf(scene->arena,

@@ -25,6 +25,7 @@ OPTIONS = (
 
 _base: Any = None  # the class of all tensors
 _versions: list[int] = []  # of a few weights, as the last backward pass ended
+_passes = _passes_of_step = 0  # backward passes: since the last unmarked step, and in it
 
 
 def _is_tensor(value: object) -> bool:
@@ -49,7 +50,15 @@ def _describe(tensor: object, name: str, flags: int = 0) -> None:
         in_c.describe(_native(tensor), name.encode(errors="replace"), flags)
 
 
+def _note_compiled_checkpoint() -> None:
+    """The compiler numbers the checkpoints that it has traced, from 1."""
+    module = sys.modules.get("torch._higher_order_ops.wrap")
+    if module and repr(members_of(module).get("uid")) != "count(1)":
+        in_c.note_option(b"compiled_checkpoint")
+
+
 def _describe_models(models: list[Module], optimizers: list[Optimizer]) -> None:
+    _note_compiled_checkpoint()
     trained = {id(weight): weight for group in _groups(optimizers) for weight in group}
     for weight in trained.values():
         in_c.note_trained(_native(weight))
@@ -128,13 +137,20 @@ def _read_versions(into: list[int]) -> None:
 
 
 def _has_stepped() -> bool:
-    """Dynamo leaves out the range that marks a step, but the weights' versions still move on."""
+    """Dynamo leaves out the range that marks a step, but the weights' versions still move on. An
+    optimizer that is gone has taken its last step if that had as many passes as the one before."""
+    global _passes, _passes_of_step
     now: list[int] = []
     safely(_read_versions, now)
-    return len(now) == len(_versions) and now != _versions
+    stepped = len(now) == len(_versions) and now != _versions if now else _passes == _passes_of_step
+    if stepped:
+        _passes, _passes_of_step = 0, _passes
+    return stepped
 
 
 def _after_backward() -> None:
+    global _passes
+    _passes += 1
     _versions.clear()
     safely(_read_versions, _versions)
     in_c.await_step(bool(_versions))
