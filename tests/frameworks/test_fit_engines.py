@@ -27,9 +27,17 @@ def llama_by_context():
     return [program, "-m", os.environ["LLAMA_MODEL"], "-c", "{}", *work]
 
 
+def jax_training():
+    return [os.environ["JAX_PYTHON"], ROOT / "tests/frameworks/programs/jax_sized.py", "{}"]
+
+
 @pytest.mark.parametrize(
     ("command", "sizes", "limit_mib"),
-    [(onnx_runtime, "1,2", 330), (llama_by_context, "1024,2048", 500)],
+    [
+        (onnx_runtime, "1,2", 330),
+        (llama_by_context, "1024,2048", 500),
+        (jax_training, "16,32", 700),
+    ],
 )
 def test_the_size_that_is_named_runs(command, sizes, limit_mib):
     options = ["--json", f"--limit={limit_mib}M", "--no-confirm", f"--try={sizes}"]

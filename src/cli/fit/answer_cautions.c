@@ -105,6 +105,12 @@ static void warn_of_runs(struct arena *arena, struct answer *answer) {
         sample->process->command, large->process->command);
     break;
   }
+  const struct confirmation *confirmation = &answer->confirmation;
+  if (confirmation->is_flat)
+    add(arena, answer, WARNING("no_growth"),
+        "Size %s needed no more than size %s. Check that {} sets the size.",
+        number_count(confirmation->largest->size).text,
+        number_count(confirmation->checks->size).text);
 }
 
 static void warn_of_curves(struct arena *arena, struct answer *answer) {

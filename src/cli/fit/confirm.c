@@ -11,7 +11,7 @@
 #include "features/job/model.h"
 
 /* Large runs are slow, so the search stops within one part in CLOSE_PART of the edge. */
-enum { MAX_CHECKS = 8, CLOSE_PART = 25 };
+enum { MAX_CHECKS = 8, CLOSE_PART = 25, MAX_LEAP = 4 };
 /* A run goes on a little past the limit, so that it tells by how much it missed. */
 enum { CAP_PART = 8 };
 /* No context takes this much of a device, so other programs must be using it. */
@@ -72,6 +72,19 @@ static bool ran_out(const struct report *report) {
   return false;
 }
 
+/* A larger size needs no less. Where it peaked lower, runs differ by at least that much, as they do
+ * when a free races with the next step's work. */
+static int64_t largest_dip(const struct search *search, const struct check *check) {
+  const struct confirmation *found = &search->found;
+  int64_t dip = 0, high = search->base.size <= check->size ? search->base.peak_bytes : 0;
+  for (const struct check *at = found->checks; at < found->checks + found->count; at++) {
+    if (at->size > check->size || at->peak_bytes < 0) continue;
+    dip = GREATER(dip, high - at->peak_bytes);
+    high = GREATER(high, at->peak_bytes);
+  }
+  return GREATER(dip, high - check->peak_bytes);
+}
+
 static void measure(const struct search *search, const struct sample *run,
                     const struct report_space *space, struct check *check) {
   const struct outside *before = &search->estimate->outside;
@@ -83,6 +96,8 @@ static void measure(const struct search *search, const struct sample *run,
   /* Only malloc's holes are a matter of chance. */
   check->margin_bytes = margin_of_run(outside.whole, check->total_bytes,
                                       space->source == SOURCE_MALLOC ? kept_bytes : 0);
+  if (space->source == SOURCE_MALLOC)
+    check->margin_bytes = GREATER(check->margin_bytes, largest_dip(search, check));
   /* Steps that were not run may fill what this size has reserved, as a long context does. */
   if (check->was_ended && is_on_host(&outside))
     check->margin_bytes += not_below_zero(space->untouched_bytes -
@@ -188,8 +203,9 @@ static int64_t next_size(const struct search *search) {
                                                                            : 0;
   int64_t close = low + low / CLOSE_PART;
   if (!next) {
-    /* A program that stops growing would be tried without end. */
-    int64_t size = LESSER(aim(search, base, fits), 4 * low);
+    /* A line that does not rise says only that chance still hides the growth. */
+    int64_t size = aim(search, base, fits), leap = LESSER(MAX_LEAP * low, FORECAST_MAX_SIZE);
+    if (size > leap || (!size && load_of(search, fits) <= load_of(search, base))) size = leap;
     return size > close ? size : 0;
   }
   /* Something else may be taking the memory, so the machine is not pressed again. */
@@ -231,6 +247,9 @@ struct confirmation confirm(struct arena *arena, const struct confirm_request *r
   cli_say("confirming size %s by running it; --no-confirm skips this", number_count(size).text);
   for (; size && search.found.count < MAX_CHECKS; size = next_size(&search))
     add_check(&search, run_check(&search, size));
-  search.found.up_to = find_up_to(&search);
+  const struct check *first = search.found.checks, *last = search.found.largest;
+  search.found.is_flat = last && !search.found.next && last->size / MAX_LEAP > first->size &&
+                         last->total_bytes - first->total_bytes <= last->margin_bytes;
+  search.found.up_to = search.found.is_flat ? last->size : find_up_to(&search);
   return search.found;
 }

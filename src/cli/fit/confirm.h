@@ -29,6 +29,7 @@ struct confirmation {
   const struct check *largest; /* that fits, below any that does not; or NULL */
   const struct check *next;    /* the first that does not, or NULL */
   int64_t up_to;        /* where the line through the runs meets the limit, with no margin; or 0 */
+  bool is_flat;         /* a far larger size needed no more than the first */
   const char *obstacle; /* why nothing, or nothing larger, was run; or NULL */
 };
 

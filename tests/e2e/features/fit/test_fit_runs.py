@@ -49,6 +49,16 @@ def test_try_confirms_a_size_near_the_limit(touched):
     assert 0.8 * LIMIT < real_peak(touched, answer["largest"], "holes") <= LIMIT
 
 
+def test_a_run_that_needs_less_than_a_smaller_one_widens_the_margin_and_ends_no_search(touched):
+    answer = answer_to(touched, "dips")
+    assert answer["margin_bytes"] > 20 * MIB
+    assert 0.6 * LIMIT < real_peak(touched, answer["largest"], "dips") <= LIMIT - 20 * MIB
+
+
+def test_a_size_that_changes_nothing_is_pointed_out(touched):
+    assert "Check that {} sets the size." in flowed(tried(touched, "flat"))
+
+
 def test_a_run_that_passes_the_limit_is_stopped(touched):
     """Beyond 50 the program never ends by itself."""
     answer = answer_to(touched, "cliff")

@@ -5,8 +5,10 @@
 //   nodes  no steps, and only blocks of a few bytes
 //   cliff  steps of 1 MiB for each unit, but beyond size 50 it takes 200 MiB and never ends
 //   picky  the same, but beyond size 50 it exits with 3
-//   short  the same, but beyond size 50 it writes into ./meminfo that little is left, and never
-//   ends spike  the same, but the sixth step needs four times as much
+//   short  the same, but beyond size 50 it writes into ./meminfo that little is left, and hangs
+//   spike  the same, but the sixth step needs four times as much
+//   flat   the same, but it grows no more beyond size 4
+//   dips   up to size 4 it needs 30 MiB more, and beyond that 10 MiB and a twentieth as much
 #include <memspy.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +37,10 @@ static void run_steps(size_t size, const char *kind) {
   for (int step = 1; step <= 8; step++) {
     if (strcmp(kind, "holes") == 0) {
       leave_holes(size);
+    } else if (strcmp(kind, "flat") == 0) {
+      free(fill((size < 4 ? size : 4) << 20));
+    } else if (strcmp(kind, "dips") == 0) {
+      free(fill((size <= 4 ? 30 + size : 10 + size / 20) << 20));
     } else {
       free(fill((step == 6 && strcmp(kind, "spike") == 0 ? 4 : 1) * (size << 20)));
     }
