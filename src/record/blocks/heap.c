@@ -88,12 +88,24 @@ static struct row *find_row(struct thread *thread, size_t bytes, const void *cal
   return cell ? row : NULL;
 }
 
+/* A stream's samples are within one window of its bytes, but those of lines that share a stream are
+ * left to chance. So each size has a stream of its own, where that costs the fast path nothing. */
+static int64_t weigh(struct thread *thread, size_t bytes) {
+  enum { SIZE_STEP_BYTES = 2 << 10 };
+  if (bytes < CLASSES_SMALL_BYTES)
+    return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler) : 0;
+  struct sampler *sampler = &thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS];
+  static uint64_t streams; /* their own seeds, so that no other stream's samples depend on them */
+  if (!sampler->random) sampler->random = (SHARED_ADD(streams, 1) + 1) * 0xA0761D6478BD642F;
+  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler) : 0;
+}
+
 static struct heap_block describe(struct thread *thread, struct row *row, size_t bytes) {
   struct heap_block block = {row->id, bytes, 0, (int64_t)bytes};
   if (bytes >= sites_min_exact_bytes) {
     uint64_t site = site_here(row, bytes) | (local.fills_pool ? SITE_FOR_POOL : 0);
     block.site = sites_admit(&thread->heap, site);
-  } else if (local.sampler.until_pick < 0 && (block.weight = samples_weigh())) {
+  } else if ((block.weight = weigh(thread, bytes))) {
     block.site = sites_admit(&thread->heap, site_of_sample(row));
   }
   return block;
@@ -133,7 +145,8 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
   struct guard guard;
   bool counts = local.last_block != outcome && guard_enter(&guard);
   /* Only the small blocks that are counted here belong to the sampled stream. */
-  if (!counts || !block || local.own_calls || bytes >= sites_min_exact_bytes)
+  if (!counts || !block || local.own_calls ||
+      bytes >= LESSER(sites_min_exact_bytes, CLASSES_SMALL_BYTES))
     sampler_step_back(&local.sampler, bytes);
   if (!counts) return block;
   if (recorder.heap) count_alloc(guard.thread, block, bytes, caller);

@@ -1,6 +1,5 @@
 #include "record/sites/samples.h"
 
-#include "guest/local.h"
 #include "record/sites/sites.h"
 
 /* Windows start narrow, so that a program that allocates little still gets some samples. */
@@ -15,16 +14,16 @@ enum {
 
 static uint32_t taken_count, extra_bits;
 
-int64_t samples_weigh(void) {
+int64_t samples_weigh(struct sampler *sampler) {
   if (sites_min_exact_bytes == SIZE_MAX) {
-    local.sampler.until_pick = INT64_MAX / 2;
+    sampler->until_pick = INT64_MAX / 2;
     return 0;
   }
   uint32_t bits = FIRST_WINDOW_BITS + LOAD(taken_count) / SAMPLES_PER_WIDTH;
   bool is_steady = bits >= STEADY_WINDOW_BITS;
   if (is_steady) bits = STEADY_WINDOW_BITS + LOAD(extra_bits);
-  sites_note_window(local.sampler.window);
-  int64_t weight = sampler_weigh(&local.sampler, (uint32_t)1 << bits);
+  sites_note_window(sampler->window);
+  int64_t weight = sampler_weigh(sampler, (uint32_t)1 << bits);
   if (weight && !is_steady) SHARED_ADD(taken_count, 1);
   return weight;
 }

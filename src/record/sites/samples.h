@@ -1,11 +1,11 @@
 /* Samples of the heap's small blocks. Call these inside a guard. */
 #pragma once
 
-#include "base/base.h"
+#include "guest/sampler.h"
 
-/* The bytes that this thread's last block stands for, after local.sampler has moved past it. 0 if
- * the block is no sample. */
-int64_t samples_weigh(void);
+/* The bytes that the last block stands for, after its sampler has moved past it. 0 if the block is
+ * no sample. */
+int64_t samples_weigh(struct sampler *sampler);
 
 /* Whoever does costly work on each sample says here whether that is over its budget. The windows
  * widen while it is, and narrow again afterwards. */

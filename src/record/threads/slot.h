@@ -2,6 +2,7 @@
  * goes to the next new thread, so memory follows the most threads that were alive at once. */
 #pragma once
 
+#include "guest/sampler.h"
 #include "guest/stopwatch.h"
 #include "record/ledger/ledger.h"
 #include "record/threads/uses.h"
@@ -34,7 +35,7 @@ struct tags {
   bool listed;
 };
 
-enum { THREAD_SHORTCUTS = 2048, THREAD_CODE_PAGE_BITS = 12 };
+enum { THREAD_SHORTCUTS = 2048, THREAD_CODE_PAGE_BITS = 12, THREAD_SAMPLERS = 32 };
 
 /* Remembers the heap cell for a page of code that calls untagged. */
 struct shortcut {
@@ -49,6 +50,7 @@ struct thread {
   struct tags tags;
   const void *repeated_block; /* record/blocks/repeats.h; NULL for none */
   struct block_map_large *repeated_entry;
+  struct sampler samplers[THREAD_SAMPLERS]; /* by size, for blocks too large for the fast path */
   const void *owner; /* the address of its thread-local data; NULL when free */
   struct thread *next;
 };
