@@ -527,6 +527,7 @@ AT(work, on, 0);
 
 SIZE(capture_point, 64);
 AT(capture_point, serial, 0);
+AT(capture_point, stalled_ms, 4);
 AT(capture_point, began, 8);
 
 TYPE(RECORD_TRACK, 120);

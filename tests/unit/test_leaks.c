@@ -153,27 +153,27 @@ static const struct shape {
   { #level, level, __VA_ARGS__ }
     SHAPE(noise, false, 0, 0),
     SHAPE(warm_up, false, 0, 0),
-    SHAPE(noisy_warm_up, false, 1, 1),
-    SHAPE(saturating, false, 0, 0),
-    SHAPE(longest_so_far, false, 2, 3),
-    SHAPE(saw_teeth, false, 0, 0),
+    SHAPE(noisy_warm_up, false, 1, 3),
+    SHAPE(saturating, false, 1, 0),
+    SHAPE(longest_so_far, false, 1, 0),
+    SHAPE(saw_teeth, false, 0, 1),
     SHAPE(waves, false, 0, 0),
     SHAPE(phases, false, 0, 0),
     SHAPE(load_and_tear_down, false, 0, 0),
-    SHAPE(queue, false, 1, 0),
+    SHAPE(queue, false, 1, 2),
     SHAPE(ramp, true, 0, 0),
     SHAPE(after_warm_up, true, 0, 0),
     SHAPE(starting_late, true, 0, 0),
     SHAPE(torn_down, true, 0, 0),
     SHAPE(stairs, true, 0, 11),
-    SHAPE(at_random, true, 2, 1),
+    SHAPE(at_random, true, 0, 3),
     SHAPE(doubling_array, true, 0, 0, .needs_steps = true),
     SHAPE(speeding_up, true, 0, 0),
     SHAPE(with_a_jump, true, 0, 0),
     SHAPE(under_noise, true, 0, 0),
-    SHAPE(under_spikes, true, 0, 0),
-    SHAPE(under_teeth, true, 0, 11),
-    SHAPE(under_heavy_noise, true, 103, 4),
+    SHAPE(under_spikes, true, 0, 1),
+    SHAPE(under_teeth, true, 0, 8),
+    SHAPE(under_heavy_noise, true, 39, 101),
 };
 
 struct recorded {
@@ -215,7 +215,7 @@ static void record(struct run *run, double (*level)(struct run *, int), struct r
     next = round + looks_stride(round, 1);
     size_t slot = looks_find_slot(&out->looks, &now);
     levels[slot] = bytes;
-    points[slot] = (struct capture_point){(uint64_t)serial++, now};
+    points[slot] = (struct capture_point){(uint32_t)serial++, .began = now};
     looks_read(&out->looks, points, MAX_LOOKS);
   }
   looks_order(&out->looks, levels, out->bytes);
@@ -277,7 +277,7 @@ static void any_figures_give_a_rise_within_the_history(void **state) {
     int64_t levels[MAX_LOOKS] = {0};
     uint32_t work_shift = host_random(&seed, 60), byte_shift = host_random(&seed, 60);
     for (uint64_t at = host_random(&seed, MAX_LOOKS); at < MAX_LOOKS; at++) {
-      points[at].serial = at + host_random(&seed, 2);
+      points[at].serial = (uint32_t)at + host_random(&seed, 2);
       for (size_t clock = i % WORK_PHASES; clock < WORK_CLOCKS; clock++)
         points[at].began.on[clock] = (int64_t)((at + host_random(&seed, 3)) << work_shift);
       levels[at] = (int64_t)((at + host_random(&seed, 2)) << byte_shift);

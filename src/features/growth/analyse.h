@@ -30,12 +30,27 @@ struct judging {
   size_t share_count;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its first argument */
+#define EACH_LINE(line, judging, in)                                           \
+  for (struct group *line = (judging)->lines.items;                            \
+       line && line < (judging)->lines.items + (judging)->lines.count; line++) \
+    if ((*line->parts)->space == (in))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* analyse.c: sets the group's rise, and returns its finding. */
+enum leak_finding growth_judge(const struct judging *judging, struct group *group);
+
+/* analyse_rests.c: the small blocks of a space, once its lines have been judged. */
+void growth_judge_rests(struct judging *judging, const struct report_space *space);
+
 /* analyse_groups.c */
 
 /* The sites of each line or, without one, of each op. Each space and each kind has its own groups,
  * and so have samples. */
 struct groups growth_find_lines(const struct analysis *analysis, struct report_history *history);
 void growth_add_to_group(struct arena *arena, struct group *group, const struct report_part *part);
+void growth_add_parts(const struct judging *judging, struct group *group,
+                      const struct report_part **parts, size_t count);
 
 /* The sites of a group's parts, as one. */
 struct report_site growth_add_up_sites(const struct group *line);
@@ -95,10 +110,11 @@ void growth_find_backlog(const struct judging *judging, struct group *line);
 
 void growth_advise(const struct analysis *analysis);
 
-/* The measure of work in the phase. */
-static inline enum work_clock growth_clock(const struct judging *judging) {
-  static const enum work_clock clocks[WORK_PHASES] = {WORK_STEPS, WORK_BATCHES, WORK_ALLOCATED};
-  return clocks[judging->phase.kind];
+/* What a series gained in a rise and held throughout the last quarter of its looks. A temporary
+ * that happens to be there at the last look thus counts for nothing. */
+static inline int64_t growth_survived(const int64_t *bytes, const struct rise *rise) {
+  return floor_between(bytes, rise->last - (rise->last - rise->start + 3) / 4, rise->last) -
+         floor_between(bytes, rise->start, rise->last);
 }
 
 static inline int64_t growth_gained(const int64_t *bytes, const struct rise *rise) {

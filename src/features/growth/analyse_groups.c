@@ -14,6 +14,11 @@ void growth_add_to_group(struct arena *arena, struct group *group, const struct 
     group->bytes[i] = LESSER(group->bytes[i] + part->bytes[i], MAX_LEVEL_BYTES);
 }
 
+void growth_add_parts(const struct judging *judging, struct group *group,
+                      const struct report_part **parts, size_t count) {
+  for (size_t i = 0; i < count; i++) growth_add_to_group(judging->analysis->arena, group, parts[i]);
+}
+
 static int by_line(const struct report_part *a, const struct report_part *b) {
   const uint64_t marks = SITE_SAMPLED | SITE_IMPORT;
   int order = COMPARE(a->space, b->space);
@@ -128,7 +133,7 @@ struct gain growth_measure(const struct judging *judging, const struct group *gr
   const struct run_phase *phase = &judging->phase;
   const struct rise *rise = &group->rise;
   const struct work *at = judging->history->looks.at;
-  enum work_clock clock = growth_clock(judging);
+  enum work_clock clock = phase_clock(phase);
   double rate = growth_rate_on(judging, rise, clock);
   struct gain gain = {rise->bytes,
                       phase->kind == BY_WORK ? REPORT_UNMEASURED : GREATER(whole(rate), 1),
@@ -144,19 +149,13 @@ struct gain growth_measure(const struct judging *judging, const struct group *gr
         LESSER(GREATER(whole(rate * (double)first_step), stairs[1].bytes - stairs[0].bytes),
                group->bytes[rise->start]);
   int64_t seen_bytes = gain.bytes;
-  /* It went on after the last look, under the last tooth of a saw, or just before a teardown. */
-  size_t final = phase->looks[phase->count - 1];
-  int64_t unseen = whole(rate * (double)(at[final].on[clock] - at[rise->last].on[clock]));
-  int64_t tooth = group->bytes[final] - group->bytes[rise->last];
-  if (phase->kind == BY_STEPS && rise->stairs[rise->stair_count - 1].look == final) {
-    int64_t steps = judging->analysis->process->steps - at[final].on[clock];
-    gain.bytes += whole(rate * (double)not_below_zero(steps));
-  } else if (tooth >= 0) {
-    gain.bytes += LESSER(unseen, tooth);
-  } else if (phase->kind != BY_WORK &&
-             rise->stairs[rise->stair_count - 1].look == phase->looks[phase->count - 2]) {
-    gain.bytes += unseen;
-  }
+  /* It went on after the last look, or until a teardown. */
+  size_t final = phase->looks[phase->count - 1], top = stairs[rise->stair_count - 1].look;
+  int64_t end = phase->kind == BY_STEPS && top == final ? judging->analysis->process->steps
+                                                        : at[final].on[clock];
+  if (top >= phase->looks[phase->count - 2] && top == rise->last)
+    gain.bytes +=
+        LESSER(whole(rate * (double)not_below_zero(end - at[top].on[clock])), gain.bytes / 4);
   /* The last round may have kept its block after the last look, or after it marked its step. */
   int64_t held =
       site_is_sampled((*group->parts)->site) ? 0 : growth_add_up_sites(group).figures.held_bytes;
@@ -175,8 +174,7 @@ struct gain growth_scale(struct gain gain, int64_t bytes) {
 
 /* A block that moves from part to part survives in none, and then its last holder has it. */
 static int64_t weigh(const struct report_part *part, const struct rise *rise, bool any_survive) {
-  return any_survive ? floor_survivors(part->bytes, rise->start, rise->last)
-                     : growth_gained(part->bytes, rise);
+  return (any_survive ? growth_survived : growth_gained)(part->bytes, rise);
 }
 
 static int64_t take_share(int64_t *left, double share) {

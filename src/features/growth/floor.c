@@ -1,60 +1,57 @@
 /* A series is judged by its floor: at each look, the lowest level that it has had since.
- * Temporaries drop out of that, and what is left is a flight of stairs. They are a leak if they
- * climb evenly over their own stretch of the work, and that stretch lasts until the work ends. */
+ * Temporaries drop out of that, and what is left is a flight of stairs. A stretch of them is a leak
+ * if it is even, is more than the series' own noise, is not fading, and has not stopped.
+ *
+ * Stairs may come like clockwork or at random, as samples do. Their grain measures that, and a
+ * difference counts only if it is more than chance would make of stairs with that grain. */
 #include "features/growth/floor.h"
-
-#include <stdlib.h>
 
 enum {
   MIN_BYTES = 1 << 20,
   MIN_BYTES_A_STEP = 4 << 10, /* with this, a smaller rise will do if it lasts */
   LARGE_BYTES = 8 << 20,      /* smaller rises are common at the end, as results are written */
-  FEW_STAIRS = MIN_LOOKS - 1, /* enough if they take up a quarter of the rounds */
-  MANY_STAIRS = 10,           /* more than chance makes, or one call that builds its result */
+  FEW_STAIRS = MIN_LOOKS - 1, /* enough if they are regular, and take a quarter of the rounds */
+  SOME_STAIRS = 8,            /* enough if they are irregular, or without rounds */
   DUST = 64,                  /* less than one part in this many of a rise is no stair */
-  EVEN = 12,                  /* each third of a rise has one part in this many of its gain */
-  TIMES_THE_NOISE = 5,
-  MIN_RISE_NS = 500000000,   /* without rounds, a briefer rise may well be loading */
-  CHORES_CPU_NS = 250000000, /* what a program may compute after a leak, as it ends */
+  SHARP = 32,                 /* a gain of this many grains is known to a sixth */
+  PARTS = 24,                 /* a stretch is cut into thirds, quarters and sixths */
+  MIN_RISE_NS = 500000000,    /* without rounds, a briefer rise may well be loading */
+  CHORES_CPU_NS = 250000000,  /* what a program may compute after a leak, as it ends */
   /* A process that waits for requests stays below both. */
   IDLE_CPU_SHARE = 20,
   IDLE_BYTES_A_SECOND = 128 << 10,
 };
 
+typedef __int128 wide;
+
 /* One attempt: a series up to one of its looks, on one clock. */
 struct flight {
   const struct run_phase *phase;
   const int64_t *bytes;
-  enum work_clock clock;
-  struct rise *rise; /* stairs[0] is the floor at the start of the phase */
-  size_t last;       /* in the phase */
+  const int64_t *work; /* up to each look */
+  struct rise *rise;   /* stairs[0] is the floor at the start of the phase */
 };
 
 /* The stairs after `base`, up to the one at which all but dust had been gained. */
 struct stretch {
-  size_t base, top, stair_count;
-  int64_t gain, from, span, shortest_wait, longest_wait;
-  bool doubles; /* each wait is far longer than the last, as when an array grows */
+  size_t base, top, count;
+  int64_t gain, from, span, noise;
+  int64_t lump;  /* the height of the stair that the average byte is in */
+  int64_t grain; /* the variance of a gain, divided by that gain: 0 for a straight line */
 };
 
-static int64_t reading(const struct flight *flight, size_t look, enum work_clock clock) {
-  return flight->phase->all->at[look].on[clock];
-}
+static enum leak_finding weaker(enum leak_finding a, enum leak_finding b) { return LESSER(a, b); }
 
 static int64_t spent(const struct flight *flight, size_t from, size_t to, enum work_clock clock) {
-  return reading(flight, to, clock) - reading(flight, from, clock);
-}
-
-static int64_t position(const struct flight *flight, size_t stair) {
-  return reading(flight, flight->rise->stairs[stair].look, flight->clock);
-}
-
-static int64_t level(const struct flight *flight, size_t at) {
-  return flight->bytes[flight->phase->looks[at]];
+  return flight->phase->all->at[to].on[clock] - flight->phase->all->at[from].on[clock];
 }
 
 static size_t final_look(const struct flight *flight) {
   return flight->phase->looks[flight->phase->count - 1];
+}
+
+static int64_t position(const struct flight *flight, size_t stair) {
+  return flight->work[flight->rise->stairs[stair].look];
 }
 
 static int64_t height(const struct flight *flight, size_t stair) {
@@ -66,15 +63,15 @@ static int64_t width(const struct flight *flight, size_t stair) {
 }
 
 static bool is_steeper(const struct flight *flight, size_t stair, size_t other, int times) {
-  return (__int128)height(flight, stair) * width(flight, other) >
-         (__int128)height(flight, other) * width(flight, stair) * times;
+  return (wide)height(flight, stair) * width(flight, other) >
+         (wide)height(flight, other) * width(flight, stair) * times;
 }
 
 static void find_stairs(const struct flight *flight) {
   struct rise *rise = flight->rise;
   rise->stair_count = 0;
-  for (size_t at = 0; at <= flight->last; at++) {
-    struct stair next = {level(flight, at), flight->phase->looks[at]};
+  for (size_t at = 0; at < flight->phase->count && flight->phase->looks[at] <= rise->last; at++) {
+    struct stair next = {flight->bytes[flight->phase->looks[at]], flight->phase->looks[at]};
     while (rise->stair_count && rise->stairs[rise->stair_count - 1].bytes > next.bytes)
       rise->stair_count--;
     if (!rise->stair_count || rise->stairs[rise->stair_count - 1].bytes < next.bytes)
@@ -85,400 +82,319 @@ static void find_stairs(const struct flight *flight) {
 /* The second deepest fall since a position. One fall is an event; two are noise. */
 static int64_t noise_since(const struct flight *flight, int64_t from) {
   int64_t fall = 0, deepest = 0, second = 0;
-  for (size_t at = 0; at < flight->last; at++) {
-    if (reading(flight, flight->phase->looks[at], flight->clock) < from) continue;
-    fall += not_below_zero(level(flight, at) - level(flight, at + 1));
-    if (at + 1 < flight->last && level(flight, at + 2) < level(flight, at + 1)) continue;
+  for (const uint8_t *look = flight->phase->looks; *look < flight->rise->last; look++) {
+    int64_t change = flight->bytes[look[1]] - flight->bytes[*look];
+    fall = change < 0 && flight->work[*look] >= from ? fall - change : 0;
+    if (look[1] < flight->rise->last && flight->bytes[look[2]] < flight->bytes[look[1]]) continue;
     second = GREATER(second, LESSER(fall, deepest));
     deepest = GREATER(deepest, fall);
-    fall = 0;
   }
   return second;
 }
 
-/* Something that was loaded on the way must neither hide a leak nor count with it. */
+/* What was loaded on the way, or is a temporary at the last look, must neither hide a leak nor
+ * count with it. So a stair that dwarfs all others is cut down to their pace. */
 static void cut_out_jump(const struct flight *flight) {
   struct rise *rise = flight->rise;
   size_t jump = 1, second = 0, top = rise->stair_count - 1;
-  /* No later look has confirmed the last stair, which may be a temporary like earlier ones. */
-  int64_t below = rise->stairs[top - 1].bytes, noise = noise_since(flight, 0);
-  __int128 due = (__int128)(below - rise->stairs[1].bytes) * width(flight, top) /
-                 GREATER(position(flight, top - 1) - position(flight, 1), 1);
-  if (height(flight, top) > 4 * due && height(flight, top) < 4 * noise)
-    rise->stairs[top].bytes = below + (int64_t)due + 1;
-  for (size_t i = 2; i < rise->stair_count; i++) {
+  for (size_t i = 2; i <= top; i++) {
     size_t lower = i;
     if (height(flight, i) > height(flight, jump)) lower = jump, jump = i;
     if (!second || height(flight, lower) > height(flight, second)) second = lower;
   }
   if (height(flight, jump) <= 4 * height(flight, second) || !is_steeper(flight, jump, second, 4))
     return;
-  __int128 usual = (__int128)height(flight, second) * width(flight, jump) / width(flight, second);
-  int64_t excess = height(flight, jump) - (int64_t)LESSER(usual, height(flight, second));
-  for (size_t i = jump; i < rise->stair_count; i++) rise->stairs[i].bytes -= excess;
-}
-
-/* Whether the wait for a stair took longer than all the stairs between `base` and it. */
-static bool outlasts_the_rest(const struct flight *flight, size_t base, size_t stair,
-                              enum work_clock clock) {
-  const struct stair *stairs = flight->rise->stairs;
-  return spent(flight, stairs[stair - 1].look, stairs[stair].look, clock) >
-         spent(flight, stairs[base + 1].look, stairs[stair - 1].look, clock);
+  wide due = (wide)height(flight, second) * width(flight, jump) / width(flight, second);
+  int64_t excess = height(flight, jump) - (int64_t)LESSER(due + 1, height(flight, second));
+  for (size_t i = jump; i <= top; i++) rise->stairs[i].bytes -= excess;
 }
 
 static struct stretch stretch_from(const struct flight *flight, size_t base) {
   const struct stair *stairs = flight->rise->stairs;
-  struct stretch stretch = {base, base + 1, .shortest_wait = INT64_MAX / 4};
-  stretch.gain = stairs[flight->rise->stair_count - 1].bytes - stairs[base].bytes;
+  size_t end = flight->rise->stair_count - 1;
+  struct stretch stretch = {base, base, .gain = stairs[end].bytes - stairs[base].bytes};
   /* The wait for the first stair is no part of the rise: it took as long as the second. */
   stretch.from =
       position(flight, base + 1) - LESSER(width(flight, base + 1), width(flight, base + 2));
-  int64_t wait = 0, noise = noise_since(flight, stretch.from); /* the floor of noise creeps up */
-  for (size_t i = base + 1, below = base; i < flight->rise->stair_count; i++) {
-    /* Without rounds, the last trifle may be seen only at the end, long after it was gained. */
-    bool is_late = width(flight, i) > 4 * stretch.longest_wait ||
-                   outlasts_the_rest(flight, base, i, WORK_ALLOCATED) ||
-                   outlasts_the_rest(flight, base, i, WORK_CPU_NS);
-    if (flight->phase->kind == BY_WORK && i + 1 == flight->rise->stair_count &&
-        stretch.longest_wait && is_late && height(flight, i) < stretch.gain / 8)
-      break;
-    stretch.top = i;
-    if ((stairs[i].bytes - stairs[below].bytes) * DUST >= stretch.gain) {
-      int64_t before = wait;
-      wait = stretch.stair_count++ ? position(flight, i) - position(flight, below) : 0;
-      stretch.doubles = before && wait * 2 >= before * 3 && height(flight, i) * 3 >= stretch.gain;
-      stretch.longest_wait = GREATER(stretch.longest_wait, stretch.doubles ? wait * 3 / 2 : wait);
-      if (wait) stretch.shortest_wait = LESSER(stretch.shortest_wait, wait);
-      below = i;
-    }
-    int64_t left = stairs[base].bytes + stretch.gain - stairs[i].bytes;
-    if (left < GREATER(stretch.gain / DUST, LESSER(noise, stretch.gain / 16))) break;
+  stretch.noise = noise_since(flight, stretch.from);
+  wide squares = 0, heights = 0;
+  int64_t trifle = GREATER(stretch.gain / DUST, LESSER(stretch.noise, stretch.gain / 12));
+  for (size_t below = base; stairs[end].bytes - stairs[stretch.top].bytes > trifle;) {
+    size_t i = ++stretch.top;
+    if ((stairs[i].bytes - stairs[below].bytes) * DUST >= stretch.gain) stretch.count++, below = i;
+    heights += (wide)height(flight, i) * height(flight, i);
+    if (i < base + 3) continue;
+    /* How far the stair before lies from the line between its neighbours. */
+    wide off = ((wide)height(flight, i) * width(flight, i - 1) -
+                (wide)height(flight, i - 1) * width(flight, i)) /
+               (width(flight, i) + width(flight, i - 1));
+    squares += off * off;
   }
+  stretch.lump = (int64_t)(heights / stretch.gain);
+  stretch.grain = (int64_t)(3 * squares / stretch.gain);
   stretch.span = GREATER(position(flight, stretch.top) - stretch.from, 1);
   return stretch;
 }
 
-/* The floor at `part` in `parts` of a stretch, on straight lines between the stairs. */
-static int64_t floor_at(const struct flight *flight, struct stretch stretch, int part, int parts) {
-  int64_t at = stretch.from * parts + stretch.span * part, before = stretch.from * parts;
-  for (size_t i = stretch.base + 1; part && i <= stretch.top; i++) {
-    int64_t next = position(flight, i) * parts;
-    if (next > at)
+static bool is_regular(struct stretch stretch) {
+  return (wide)stretch.grain * stretch.count * 16 < stretch.gain;
+}
+
+/* The floor at PARTS times a position, on straight lines between the stairs. */
+static int64_t floor_at(const struct flight *flight, struct stretch stretch, int64_t at) {
+  int64_t before = stretch.from * PARTS;
+  for (size_t i = stretch.base + 1; i <= stretch.top; before = position(flight, i++) * PARTS)
+    if (position(flight, i) * PARTS > at)
       return flight->rise->stairs[i - 1].bytes +
-             (int64_t)((__int128)height(flight, i) * (at - before) / (next - before));
-    before = next;
-  }
-  return flight->rise->stairs[part ? stretch.top : stretch.base].bytes;
+             (int64_t)((wide)height(flight, i) * not_below_zero(at - before) /
+                       GREATER(position(flight, i) * PARTS - before, 1));
+  return flight->rise->stairs[stretch.top].bytes;
 }
 
 static int64_t gain_in(const struct flight *flight, struct stretch stretch, int part, int parts) {
-  return floor_at(flight, stretch, part + 1, parts) - floor_at(flight, stretch, part, parts);
+  int64_t length = stretch.span * (PARTS / parts), from = stretch.from * PARTS + length * part;
+  return floor_at(flight, stretch, from + length) - floor_at(flight, stretch, from);
 }
 
-/* A buffer that grows to fit the longest input so far adds a little, on a few irregular stairs. */
+/* A few irregular stairs that add little are a buffer that fits the longest input so far. Two or
+ * three lumps make no flight, but an array that doubles comes close to that. */
 static bool is_even(const struct flight *flight, struct stretch stretch) {
-  if (stretch.stair_count < MANY_STAIRS &&
-      stretch.gain < flight->bytes[flight->rise->stairs[stretch.base].look] &&
-      stretch.longest_wait > 3 * stretch.shortest_wait && !stretch.doubles)
+  int half_lumps = is_regular(stretch) && !stretch.noise ? 5 : 7;
+  if (stretch.count < FEW_STAIRS || stretch.lump * half_lumps > 2 * stretch.gain ||
+      (stretch.count < SOME_STAIRS && !is_regular(stretch) &&
+       stretch.gain < flight->bytes[flight->rise->stairs[stretch.base].look]))
     return false;
   for (int third = 0; third < 3; third++)
-    if (gain_in(flight, stretch, third, 3) * EVEN < stretch.gain) return false;
+    if (gain_in(flight, stretch, third, 3) * 12 < stretch.gain) return false;
   return gain_in(flight, stretch, 2, 3) * 3 >= gain_in(flight, stretch, 0, 3);
 }
 
+/* The floor of any level that goes up and down rises towards the end. So a rise has to reach new
+ * heights, unless it is long and the level was as high only once. Where noise is deep and few looks
+ * are stairs, the tips have to rise too, and so has the later half: that is Kendall's test. */
+static enum leak_finding judge_noise(const struct flight *flight, struct stretch stretch) {
+  const uint8_t *first = flight->phase->looks;
+  const int64_t *bytes = flight->bytes, *work = flight->work;
+  int64_t high = bytes[flight->rise->stairs[stretch.base].look] + stretch.gain / 2;
+  int64_t score = 0, late = 0, ceiling = 0, tips = 0, highs = 0;
+  for (const uint8_t *look = first + flight->phase->count; look-- > first;) {
+    if (*look > flight->rise->last) continue;
+    if (!late || work[*look] >= stretch.from + stretch.span / 2) {
+      ceiling = GREATER(ceiling, bytes[*look]);
+      for (int64_t on = late++; on; on--) score += COMPARE(bytes[look[on]], bytes[*look]);
+    } else if (work[*look] > stretch.from) {
+      tips += bytes[*look] > GREATER(bytes[look[1]], ceiling - stretch.gain / 8);
+    } else if (work[*look] * 8 >= stretch.from) {
+      highs += bytes[*look] > high && bytes[look[1]] <= high;
+    }
+  }
+  if (highs > (stretch.span * 2 >= work[final_look(flight)])) return FINDING_FLAT;
+  if (stretch.noise * DUST / 2 < stretch.gain ||
+      stretch.count > LESSER((size_t)2 * MANY_STAIRS, flight->phase->count / 2))
+    return FINDING_LEAK;
+  int64_t variance = late * (late - 1) * (2 * late + 5) / 18;
+  if (score <= 0 || score * score < 3 * variance || tips + highs > 1) return FINDING_FLAT;
+  return score * score < 7 * variance || highs ? FINDING_UNSURE : FINDING_LEAK;
+}
+
+/* Whether a gain is less than two thirds of another, by more than chance. */
+static bool is_less(int64_t bytes, int64_t other, int64_t grain) {
+  return 3 * bytes < 2 * other &&
+         (wide)(other - bytes) * (other - bytes) >= (wide)9 * grain * (bytes + other);
+}
+
 /* A cache fills more and more slowly, and a short piece of that looks straight. So a flight that
- * has slowed down must show, above its noise, that it has stopped slowing. Returns the most that
- * may be said of it. One line that has slowed down gradually, and by far, stays in doubt. */
-static enum leak_finding judge_fading(const struct flight *flight) {
+ * has slowed down must show that it has stopped slowing. Returns the most that may be said. */
+static enum leak_finding judge_fading(const struct flight *flight, struct stretch late) {
   struct stretch whole = stretch_from(flight, 0);
-  whole.top = flight->rise->stair_count - 1;
+  whole.top = late.top;
   whole.span = position(flight, whole.top) - whole.from;
-  int64_t second = gain_in(flight, whole, 1, 4), third = gain_in(flight, whole, 2, 4);
-  int64_t last = gain_in(flight, whole, 3, 4), late_stairs = 0;
-  int64_t early = GREATER(gain_in(flight, whole, 0, 4), second),
-          noise = noise_since(flight, whole.from + whole.span / 2);
-  for (size_t i = whole.top; i && position(flight, i) > whole.from + whole.span / 4 * 3; i--)
-    late_stairs++;
-  if (last * 5 < early && (last < 2 * noise || late_stairs < FEW_STAIRS)) return FINDING_FLAT;
-  bool is_steady = gain_in(flight, whole, 6, 8) * 10 <= gain_in(flight, whole, 7, 8) * 11 &&
-                   (last * 4 > early || (late_stairs >= MANY_STAIRS && noise * 8 < last));
-  if (second * 10 > third * 13 && third * 10 > last * 13 && !is_steady) return FINDING_FLAT;
-  bool is_gradual = early * 10 > second * 13 && second * 10 > LESSER(third, last) * 13;
-  return !flight->rise->is_mixed && is_gradual && last * 3 < early ? FINDING_UNSURE : FINDING_LEAK;
-}
-
-static int64_t phase_span(const struct flight *flight) {
-  return reading(flight, final_look(flight), flight->clock) -
-         reading(flight, flight->phase->looks[0], flight->clock);
-}
-
-/* Where the last fall of more than `depth` ended, or 0. */
-static size_t trough_before(const struct flight *flight, size_t at, int64_t depth) {
-  while (at && level(flight, at - 1) <= level(flight, at) + depth) at--;
-  return at;
-}
-
-/* The middle one of the levels in a third of a stretch, or -1 if it has no look. */
-static int64_t median_in(const struct flight *flight, struct stretch stretch, int third) {
-  size_t first = 0, end = 0;
-  for (size_t at = 0; at <= flight->last; at++) {
-    int64_t when = 3 * (reading(flight, flight->phase->looks[at], flight->clock) - stretch.from);
-    first += when <= stretch.span * third;
-    end += when <= stretch.span * (third + 1);
+  int64_t gains[4], grain = stretch_from(flight, (3 * late.base + late.top) / 4).grain;
+  for (int i = 0; i < 4; i++) gains[i] = gain_in(flight, whole, i, 4);
+  bool is_sharp = gains[3] >= SHARP * grain;
+  if (!is_less(gains[3], gains[1], grain)) {
+    if (is_sharp || !is_less(gains[2] + gains[3], gains[0] + gains[1], grain)) return FINDING_LEAK;
+  } else if (is_sharp && gain_in(flight, whole, 4, 6) * 9 <= gain_in(flight, whole, 5, 6) * 10) {
+    return FINDING_LEAK;
   }
-  int64_t median = -1;
-  for (size_t at = first; at < end; at++) {
-    size_t lower = 0;
-    for (size_t other = first; other < end; other++)
-      lower += level(flight, other) < level(flight, at);
-    if (2 * lower < end - first) median = GREATER(median, level(flight, at));
-  }
-  return median;
+  return gains[0] * 4 > gains[1] * 5 && gains[1] * 4 > gains[2] * 5 && gains[1] * 2 > gains[3] * 3
+             ? FINDING_FLAT
+             : FINDING_UNSURE;
 }
 
-/* Looks that beat with the teeth of a saw see its troughs rise, but never its tips. */
-static bool has_one_ceiling(const struct flight *flight, struct stretch stretch) {
-  int64_t ceiling = 0, early_tips = 0;
-  for (size_t at = flight->last + 1; at--;) {
-    int64_t when = reading(flight, flight->phase->looks[at], flight->clock) - stretch.from;
-    if (when * 2 > stretch.span) ceiling = GREATER(ceiling, level(flight, at));
-    if (when > 0 && when * 2 <= stretch.span && at < flight->last)
-      early_tips += llabs(level(flight, at) - ceiling) < stretch.gain / DUST &&
-                    level(flight, at + 1) < level(flight, at);
-  }
-  return early_tips >= 2;
-}
-
-/* Whether a level that goes up and down is merely on its way up again. The floor of any such level
- * rises towards the end, so the usual level has to rise with it, and a short rise has to be new. */
-static bool is_a_swing(const struct flight *flight, struct stretch stretch) {
-  int64_t top = level(flight, flight->last),
-          began = reading(flight, flight->phase->looks[0], flight->clock);
-  int64_t noise = noise_since(flight, stretch.from - 2 * stretch.span);
-  bool is_long = stretch.span * 2 >= phase_span(flight), was_as_high = false;
-  for (size_t at = 0; at < flight->last; at++) {
-    int64_t when = reading(flight, flight->phase->looks[at], flight->clock);
-    /* A level far above this one at the start belongs to loading. */
-    bool is_loading =
-        (when - began) * 8 < phase_span(flight) && level(flight, at) > top + 2 * stretch.gain;
-    was_as_high |=
-        when <= stretch.from && !is_loading && level(flight, at) > top - stretch.gain / 3;
-  }
-  if (was_as_high && !is_long) return true;
-  /* The deeper the noise, the more stairs chance can make. */
-  if (noise * DUST < stretch.gain) return false;
-  if (noise * 2 > stretch.gain && has_one_ceiling(flight, stretch)) return true;
-  size_t beyond_chance = LESSER((size_t)2 * MANY_STAIRS, flight->phase->count / 2 + 1);
-  size_t needed = FEW_STAIRS + 2 + (size_t)(TIMES_THE_NOISE * noise / stretch.gain);
-  if (noise * TIMES_THE_NOISE > stretch.gain &&
-      (!is_long || stretch.stair_count < LESSER(needed, beyond_chance)))
-    return true;
-  /* The last tooth of a saw is left to the attempt that ends at its foot. */
-  size_t foot = trough_before(flight, flight->last, noise / 2);
-  int64_t tooth = top - level(flight, foot);
-  int64_t lasted = spent(flight, flight->phase->looks[foot], flight->rise->last, flight->clock);
-  if (noise * TIMES_THE_NOISE > stretch.gain && foot + 2 < flight->last &&
-      tooth > stretch.gain / 3 &&
-      (__int128)tooth * stretch.span > (__int128)stretch.gain * lasted * 2)
-    return true;
-  if (stretch.stair_count >= (size_t)2 * MANY_STAIRS) return false;
-  int64_t early = median_in(flight, stretch, 0), middle = median_in(flight, stretch, 1);
-  return LESSER(middle - early, median_in(flight, stretch, 2) - middle) * 8 < stretch.gain;
-}
-
-/* The same without the time in which the process only waited. `most` is set to the largest part of
- * it that lies between two looks. */
+/* What was spent between two looks, less the time in which the process only waited and less its
+ * `spared` largest parts. */
 static int64_t worked(const struct flight *flight, size_t from, size_t to, enum work_clock clock,
-                      int64_t *most) {
-  int64_t sum = 0;
+                      int spared) {
+  int64_t sum = 0, most = 0;
   for (size_t look = from; look < to; look++) {
     int64_t wall_ns = spent(flight, look, look + 1, WORK_WALL_NS);
-    bool is_idle = spent(flight, look, look + 1, WORK_CPU_NS) < wall_ns / IDLE_CPU_SHARE &&
-                   spent(flight, look, look + 1, WORK_ALLOCATED) <
-                       wall_ns / (1000000000 / IDLE_BYTES_A_SECOND);
-    if (is_idle && flight->phase->kind == BY_WORK) continue;
+    if (flight->phase->kind == BY_WORK &&
+        spent(flight, look, look + 1, WORK_CPU_NS) < wall_ns / IDLE_CPU_SHARE &&
+        spent(flight, look, look + 1, WORK_ALLOCATED) <
+            wall_ns / (1000000000 / IDLE_BYTES_A_SECOND))
+      continue;
     sum += spent(flight, look, look + 1, clock);
-    *most = GREATER(*most, spent(flight, look, look + 1, clock));
+    most = GREATER(most, spent(flight, look, look + 1, clock));
   }
-  return sum;
+  return sum - spared * most;
 }
 
-/* Whether the program went on working after the rise, for longer than `waits` halves of the longest
- * wait between its stairs. After a teardown it may have more to do. */
-static bool went_on(const struct flight *flight, struct stretch stretch, enum work_clock clock,
-                    int waits, int64_t grace) {
+/* Whether the work went on after the last stair for longer than the next was to be waited for. The
+ * longest wait is left out, since another line may have loaded in it. A stair that is much of the
+ * gain lasts longer, as when an array doubles. After a teardown there may be more to do. */
+static enum leak_finding judge_lull(const struct flight *flight, struct stretch stretch,
+                                    enum work_clock clock, int64_t grace) {
   const struct rise *rise = flight->rise;
+  int64_t longest = 0, wait = 0, latest = 0;
+  for (size_t i = stretch.base + 2; i <= stretch.top; i++) {
+    latest = spent(flight, rise->stairs[i - 1].look, rise->stairs[i].look, clock);
+    wait = GREATER(wait, LESSER(latest, longest));
+    longest = GREATER(longest, latest);
+  }
   size_t top = rise->stairs[stretch.top].look, final = final_look(flight);
-  int64_t span = clock == flight->clock ? stretch.span : spent(flight, rise->start, top, clock);
-  int64_t wait = (int64_t)((__int128)stretch.longest_wait * span / stretch.span) * waits / 2;
-  wait = GREATER(GREATER(wait, grace), span / (flight->phase->kind == BY_WORK ? 4 : 8));
-  int64_t moved = flight->bytes[final] - flight->bytes[rise->last];
-  /* The tooth of a saw that is still climbing is no rest. */
-  bool is_torn_down = -moved > stretch.gain / 8, climbs_on = moved > stretch.gain / 8;
-  int64_t most = 0, resting = worked(flight, top, is_torn_down || climbs_on ? rise->last : final,
-                                     clock, &most);
-  int64_t after = worked(flight, rise->last, final, clock, &most);
+  int64_t span =
+      spent(flight, rise->stairs[stretch.base + 1].look, top, clock) - longest + 2 * wait;
+  wait = GREATER(wait * 3 / 2,
+                 (int64_t)((wide)latest * 5 * height(flight, stretch.top) / stretch.gain));
+  grace = GREATER(GREATER(grace, wait), span / (flight->phase->kind == BY_WORK ? 4 : 8));
   /* A few calls may allocate much, as when they join what was kept. */
-  if (clock == WORK_ALLOCATED &&
-      spent(flight, top, final, WORK_CALLS) < spent(flight, rise->start, top, WORK_CALLS) / 4)
-    resting -= 2 * most, after -= 2 * most;
-  return resting > wait || after > GREATER(span / 2, wait);
+  bool is_few =
+      spent(flight, top, final, WORK_CALLS) < spent(flight, rise->start, top, WORK_CALLS) / 4;
+  int spared = clock == WORK_ALLOCATED && is_few ? 2 : 0;
+  int64_t lull = worked(flight, top, rise->last, clock, spared);
+  if (worked(flight, rise->last, final, clock, spared) > GREATER(span / 2, grace))
+    return FINDING_FLAT;
+  if (lull <= grace) return FINDING_LEAK;
+  return !is_regular(stretch) && lull <= 2 * wait ? FINDING_UNSURE : FINDING_FLAT;
 }
 
 static enum leak_finding judge_by_rounds(const struct flight *flight, struct stretch stretch) {
-  bool lasts = stretch.span * 4 >= phase_span(flight);
+  bool lasts = stretch.span * 4 >= flight->work[final_look(flight)];
   /* Chance makes many small rises, so one of those must also be clean. */
-  bool is_clean = lasts && flight->phase->kind == BY_STEPS;
-  for (size_t at = 0; at < flight->last; at++)
-    is_clean &= flight->phase->looks[at] < flight->rise->start ||
-                (level(flight, at) - level(flight, at + 1)) * TIMES_THE_NOISE <= stretch.gain;
+  bool is_clean = lasts && flight->phase->kind == BY_STEPS && stretch.noise * 5 <= stretch.gain;
   if (!floor_is_notable(stretch.gain, is_clean ? stretch.span : 0)) return FINDING_FLAT;
-  /* Stairs that come at random may just have had a long wait. */
-  if (went_on(flight, stretch, flight->clock, 3, 0))
-    return stretch.longest_wait < 2 * stretch.shortest_wait ||
-                   went_on(flight, stretch, flight->clock, 6, 0) || stretch.gain < LARGE_BYTES
-               ? FINDING_FLAT
-               : FINDING_UNSURE;
-  return lasts || stretch.stair_count >= MANY_STAIRS ? FINDING_LEAK : FINDING_UNSURE;
+  enum leak_finding finding = judge_lull(flight, stretch, phase_clock(flight->phase), 0);
+  return lasts || stretch.count >= MANY_STAIRS ? finding : weaker(finding, FINDING_UNSURE);
 }
 
-/* Without rounds, a program may show that it works by allocating much and often, or by computing.
- */
+/* Without rounds, a program shows that it works by computing, by allocating or by staying awake. */
 static enum leak_finding judge_by_work(const struct flight *flight, struct stretch stretch) {
-  size_t start = flight->rise->start, top = flight->rise->stairs[stretch.top].look;
-  int64_t wall_ns = spent(flight, start, top, WORK_WALL_NS), stall_ns = 0;
+  const struct rise *rise = flight->rise;
+  const struct looks *looks = flight->phase->all;
+  /* The last trifle may be seen only at the end, long after it was gained. */
+  if (rise->stairs[stretch.top].look == final_look(flight) &&
+      height(flight, stretch.top) < stretch.gain / 8)
+    stretch.top--;
+  size_t start = rise->start, top = rise->stairs[stretch.top].look;
+  int64_t rise_ns = looks->own_ns[top] - looks->own_ns[start], pause_ns = 0;
   for (size_t look = start; look < top; look++)
-    stall_ns = GREATER(stall_ns, spent(flight, look, look + 1, WORK_WALL_NS));
-  bool is_large = stretch.gain >= LARGE_BYTES,
-       is_many = stretch.stair_count >=
-                 (stretch.span * 2 >= phase_span(flight) ? 2 * FEW_STAIRS : MANY_STAIRS);
-  bool is_past_loading = reading(flight, top, WORK_STEPS) && is_large;
-  bool is_brief = wall_ns - stall_ns < MIN_RISE_NS && !is_past_loading;
-  if (stretch.gain < MIN_BYTES ||
-      went_on(flight, stretch, WORK_CPU_NS, 3, CHORES_CPU_NS / (is_brief ? 25 : 1)) ||
-      went_on(flight, stretch, WORK_ALLOCATED, 3, 0))
+    pause_ns = GREATER(pause_ns, looks->own_ns[look + 1] - looks->own_ns[look]);
+  bool is_large = stretch.gain >= LARGE_BYTES;
+  bool is_brief = rise_ns - pause_ns < MIN_RISE_NS && !(is_large && looks->at[top].on[WORK_STEPS]);
+  bool is_many = stretch.count >= SOME_STAIRS;
+  int64_t long_ns = GREATER(spent(flight, start, top, WORK_WALL_NS), MIN_RISE_NS);
+  bool then_waited = spent(flight, top, final_look(flight), WORK_WALL_NS) > long_ns;
+  if (stretch.gain < MIN_BYTES || worked(flight, top, rise->last, WORK_WALL_NS, 1) > long_ns ||
+      (is_brief && (then_waited || !is_many)))
     return FINDING_FLAT;
-  /* Light work counts too, if it lasts longer than the rise did. */
-  int64_t longest_ns = 0,
-          awake_ns = worked(flight, top, flight->rise->last, WORK_WALL_NS, &longest_ns);
-  if (awake_ns - longest_ns > GREATER(wall_ns, MIN_RISE_NS)) return FINDING_FLAT;
-  bool then_waited =
-      spent(flight, top, final_look(flight), WORK_WALL_NS) > GREATER(wall_ns, MIN_RISE_NS);
-  if (is_brief) return is_large && is_many && !then_waited ? FINDING_UNSURE : FINDING_FLAT;
-  if (!is_many) return is_large ? FINDING_UNSURE : FINDING_FLAT;
+  enum leak_finding finding =
+      weaker(judge_lull(flight, stretch, WORK_CPU_NS, CHORES_CPU_NS / (is_brief ? 25 : 1)),
+             judge_lull(flight, stretch, WORK_ALLOCATED, 0));
   /* A server that has loaded its data waits too. Loading does not pause, and keeps much. */
-  bool was_flat_out = spent(flight, start, top, WORK_CPU_NS) * 2 > wall_ns &&
-                      spent(flight, start, top, WORK_ALLOCATED) < 2 * stretch.gain;
-  return then_waited && was_flat_out ? FINDING_UNSURE : FINDING_LEAK;
+  bool may_be_loaded = then_waited && spent(flight, start, top, WORK_CPU_NS) * 2 > rise_ns &&
+                       spent(flight, start, top, WORK_ALLOCATED) < 2 * stretch.gain;
+  if (is_brief || !is_many) return is_large ? weaker(finding, FINDING_UNSURE) : FINDING_FLAT;
+  return may_be_loaded ? weaker(finding, FINDING_UNSURE) : finding;
 }
 
-/* Without rounds, a line's leak pauses while other lines load. Its earlier stairs belong to it if
- * they are like the later ones. */
-static size_t resume_from(const struct flight *flight, struct stretch stretch) {
-  size_t base = stretch.base, steepest = stretch.top, highest = stretch.top;
-  for (size_t i = base + 2; i < stretch.top; i++) {
-    if (is_steeper(flight, i, steepest, 1)) steepest = i;
-    if (height(flight, i) > height(flight, highest)) highest = i;
-  }
-  while (base && height(flight, base) <= 4 * height(flight, highest) &&
-         !is_steeper(flight, base, steepest, 2))
-    base--;
-  return base;
-}
-
-/* A warm-up at the foot of the stairs is far steeper than any of their later half. Without rounds
- * that shows only in the time, since loading does not pause. Idling may come before the last
- * stairs. */
+/* A warm-up at the foot of the stairs is far steeper than any of their later half. Without rounds,
+ * what other lines loaded shows only in the time, since loading does not pause. */
 static size_t skip_warm_up(struct flight flight, struct stretch stretch) {
-  if (flight.phase->kind == BY_WORK && !flight.rise->is_mixed) return resume_from(&flight, stretch);
-  if (flight.phase->kind == BY_WORK) flight.clock = WORK_WALL_NS;
-  int64_t middle =
-      (position(&flight, stretch.base + 1) + position(&flight, stretch.top - FEW_STAIRS / 2)) / 2;
-  size_t steepest = stretch.top, base = stretch.base;
-  for (size_t i = stretch.top; i > base + 1 && position(&flight, i) > middle; i--)
-    if (is_steeper(&flight, i, steepest, 1)) steepest = i;
-  while (base + FEW_STAIRS < stretch.top && is_steeper(&flight, base + 2, steepest, 2)) base++;
-  return base == stretch.base ? base : base + 1;
+  size_t foot = stretch.base, steepest = stretch.top, half = stretch.top - 1;
+  while (half > foot + 2 && position(&flight, half - 1) > stretch.from + stretch.span / 2) half--;
+  if (flight.phase->kind == BY_WORK && flight.rise->is_mixed)
+    flight.work = flight.phase->all->own_ns;
+  for (; half < stretch.top; half++)
+    if (is_steeper(&flight, half, steepest, 1)) steepest = half;
+  while (foot + FEW_STAIRS < stretch.top && is_steeper(&flight, foot + 2, steepest, 2)) foot++;
+  return foot + (foot > stretch.base);
 }
 
 static void start_above(const struct flight *flight, size_t base) {
-  size_t at = flight->last;
+  size_t at = flight->phase->count - 1;
   while (flight->phase->looks[at] >= flight->rise->stairs[base + 1].look) at--;
   flight->rise->start = flight->phase->looks[at];
 }
 
-/* Takes the longest stretch that climbs evenly to the end. */
+/* Takes the longest stretch that passes. */
 static enum leak_finding judge_flight(const struct flight *flight) {
   struct rise *rise = flight->rise;
   find_stairs(flight);
   if (rise->stair_count <= FEW_STAIRS) return FINDING_FLAT;
   cut_out_jump(flight);
-  enum leak_finding most = judge_fading(flight);
-  if (!most) return FINDING_FLAT;
-  rise->last = flight->phase->looks[flight->last];
   for (size_t base = 0; base + FEW_STAIRS < rise->stair_count; base++) {
     struct stretch stretch = stretch_from(flight, base);
-    if (stretch.stair_count < FEW_STAIRS || !is_even(flight, stretch) ||
-        is_a_swing(flight, stretch))
-      continue;
+    enum leak_finding most = is_even(flight, stretch) ? judge_noise(flight, stretch) : FINDING_FLAT;
+    if (!most) continue;
     start_above(flight, base);
     enum leak_finding finding = flight->phase->kind == BY_WORK ? judge_by_work(flight, stretch)
                                                                : judge_by_rounds(flight, stretch);
+    if (!finding) base = stretch.top - 1; /* no part of it would pass either */
     if (!finding) continue;
+    finding = weaker(weaker(finding, most), judge_fading(flight, stretch));
     start_above(flight, base = skip_warm_up(*flight, stretch));
     rise->bytes = rise->stairs[rise->stair_count - 1].bytes - rise->stairs[base].bytes;
     rise->stair_count -= base + 1;
     for (size_t i = 0; i < rise->stair_count; i++) rise->stairs[i] = rise->stairs[base + 1 + i];
-    return LESSER(finding, most);
+    return finding == FINDING_UNSURE && rise->bytes < MIN_BYTES ? FINDING_FLAT : finding;
   }
   return FINDING_FLAT;
 }
 
-/* The floor is taken up to one of three looks. The last trough leaves out the tooth of a saw that
- * rides on a leak. The top of a final descent leaves out a teardown, such as that of main's locals.
- */
-static void choose_ends(const struct flight *flight, size_t ends[3]) {
-  size_t final = flight->phase->count - 1, top = final;
-  int64_t lowest = INT64_MAX, highest = 0;
-  for (size_t at = 0; at <= final; at++) {
-    lowest = LESSER(lowest, level(flight, at));
-    highest = GREATER(highest, level(flight, at));
-  }
+/* The top of a final descent, such as the teardown of main's locals. */
+static size_t before_teardown(const struct run_phase *phase, const int64_t *bytes) {
+  size_t final = phase->looks[phase->count - 1], top = final;
+  int64_t highest = 0, lowest = floor_between(bytes, *phase->looks, top);
+  for (size_t at = 0; at < phase->count; at++) highest = GREATER(highest, bytes[phase->looks[at]]);
   int64_t dust = (highest - lowest) / DUST;
-  for (size_t at = final; at-- && level(flight, at) >= level(flight, top) - dust;)
-    if (level(flight, at) > level(flight, top) + dust / 4) top = at;
-  /* A small fall that is not the first is noise, and the floor is judged as it stands. */
-  if (level(flight, top) - level(flight, final) < (highest - lowest) / 8 && noise_since(flight, 0))
-    top = final;
-  ends[0] = trough_before(flight, top, dust);
-  ends[1] = top;
-  ends[2] = top < final ? final : 0;
+  for (size_t at = phase->count; at-- && bytes[phase->looks[at]] >= bytes[top] - dust;)
+    if (bytes[phase->looks[at]] > bytes[top] + dust / 4) top = phase->looks[at];
+  return bytes[top] - bytes[final] > 4 * dust ? top : final;
 }
 
 bool floor_is_notable(int64_t bytes, int64_t rounds) {
   return bytes >= MIN_BYTES || (rounds && bytes / MIN_BYTES_A_STEP >= rounds);
 }
 
+/* Without rounds, a leak pauses while other lines load, so that is no work. */
+static void count_work(const struct flight *flight, enum work_clock clock, int64_t *work) {
+  size_t look = *flight->phase->looks;
+  for (work[look] = 0; look < final_look(flight); look++) {
+    bool is_pause = flight->phase->kind == BY_WORK &&
+                    flight->bytes[look + 1] == flight->bytes[look] &&
+                    spent(flight, look, look + 1, WORK_CLIMB) >
+                        spent(flight, look, look + 1, WORK_ALLOCATED) / 4 * 3;
+    work[look + 1] = work[look] + (is_pause ? 0 : spent(flight, look, look + 1, clock));
+  }
+}
+
 /* A leak is even on one clock at least: which one depends on what else the program does. The wall
  * clock is not asked, since a busy machine bends it. */
 void floor_judge(const struct run_phase *phase, const int64_t *bytes, struct rise *rise) {
-  static const enum work_clock clocks[] = {WORK_STEPS, WORK_BATCHES, WORK_ALLOCATED, WORK_CPU_NS};
-  struct flight flight = {phase, bytes, .rise = rise}, best = {0};
-  size_t ends[3];
-  int64_t most = 0; /* any leak counts for more than any doubt */
   rise->finding = FINDING_FLAT;
   if (!phase->count) return;
-  flight.last = phase->count - 1;
-  choose_ends(&flight, ends);
-  for (size_t i = phase->kind; i <= phase->kind + (phase->kind == BY_WORK); i++) {
-    enum leak_finding finding = FINDING_FLAT;
-    for (size_t end = 0; end < COUNT_OF(ends) && finding != FINDING_LEAK; end++) {
-      flight.clock = clocks[i];
-      flight.last = ends[end];
-      finding = judge_flight(&flight);
-      int64_t weight = finding == FINDING_LEAK ? MAX_LEVEL_BYTES + rise->bytes : finding;
-      if (weight > most) most = weight, best = flight;
-    }
+  int64_t work[MAX_LOOKS], most = 0;
+  struct flight flight = {phase, bytes, work, rise};
+  size_t ends[] = {final_look(&flight), before_teardown(phase, bytes)};
+  /* The last attempt repeats the best. Any leak counts for more than any doubt. */
+  for (int attempt = 0, best = 0; attempt < 4 + (most > 0); attempt++) {
+    int end = (attempt < 4 ? attempt : best) % 2, by_cpu = (attempt < 4 ? attempt : best) / 2;
+    if ((end && ends[0] == ends[1]) || (by_cpu && phase->kind != BY_WORK)) continue;
+    count_work(&flight, by_cpu ? WORK_CPU_NS : phase_clock(phase), work);
+    rise->last = ends[end];
+    rise->finding = judge_flight(&flight);
+    int64_t weight = rise->finding == FINDING_LEAK ? MAX_LEVEL_BYTES + rise->bytes : rise->finding;
+    if (weight > most) most = weight, best = attempt;
   }
-  if (most) rise->finding = judge_flight(&best);
 }

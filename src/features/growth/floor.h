@@ -11,8 +11,9 @@
 struct looks {
   size_t count;
   uint8_t slots[MAX_LOOKS];
-  uint64_t serials[MAX_LOOKS];
+  uint32_t serials[MAX_LOOKS];
   struct work at[MAX_LOOKS];
+  int64_t own_ns[MAX_LOOKS]; /* the wall clock, less what a busy machine added */
 };
 
 void looks_read(struct looks *looks, const struct capture_point *points, size_t slot_count);
@@ -36,7 +37,8 @@ enum work_phase {
   WORK_PHASES
 };
 
-enum { MIN_LOOKS = 5 };
+/* That many stairs are more than chance makes, or one call that builds its result. */
+enum { MIN_LOOKS = 5, MANY_STAIRS = 10 };
 
 struct run_phase {
   const struct looks *all;
@@ -47,9 +49,16 @@ struct run_phase {
 
 struct run_phase looks_phase(const struct looks *looks, enum work_phase kind);
 
+/* The measure of work in the phase. */
+static inline enum work_clock phase_clock(const struct run_phase *phase) {
+  return phase->kind == BY_WORK    ? WORK_ALLOCATED
+         : phase->kind == BY_STEPS ? WORK_STEPS
+                                   : WORK_BATCHES;
+}
+
 enum leak_finding {
   FINDING_FLAT,
-  FINDING_UNSURE, /* it rose until the end, but could as well be loading */
+  FINDING_UNSURE, /* it rose, but could as well be loading, a cache or chance */
   FINDING_LEAK,
 };
 
@@ -78,11 +87,4 @@ static inline int64_t floor_between(const int64_t *bytes, size_t first, size_t l
   int64_t lowest = bytes[first];
   while (++first <= last) lowest = LESSER(lowest, bytes[first]);
   return lowest;
-}
-
-/* What a series gained between two looks and held throughout the last quarter of them. A temporary
- * that happens to be there at the last look thus counts for nothing. */
-static inline int64_t floor_survivors(const int64_t *bytes, size_t start, size_t last) {
-  return floor_between(bytes, last - (last - start + 3) / 4, last) -
-         floor_between(bytes, start, last);
 }

@@ -49,7 +49,8 @@ struct work {
 };
 
 struct capture_point {
-  uint64_t serial; /* orders the looks; 0 for a free slot */
+  uint32_t serial;     /* orders the looks; 0 for a free slot */
+  uint32_t stalled_ms; /* for which it had waited for a CPU; 0 in RECORD_TRACK */
   struct work began;
 };
 

@@ -28,6 +28,7 @@ void looks_read(struct looks *looks, const struct capture_point *points, size_t 
     for (size_t clock = 0; clock < WORK_CLOCKS; clock++)
       looks->at[i].on[clock] =
           within(point->began.on[clock], i ? looks->at[i - 1].on[clock] : 0, INT64_MAX >> 8);
+    looks->own_ns[i] = looks->at[i].on[WORK_WALL_NS] - (int64_t)point->stalled_ms * 1000000;
   }
 }
 
@@ -43,7 +44,7 @@ static int64_t share(int64_t part, int64_t whole) {
 /* What the look after `first` is worth: the stretch that would have none without it. */
 static int64_t worth(const struct looks *looks, size_t first, const struct work *now) {
   static const enum work_clock clocks[] = {WORK_STEPS, WORK_ALLOCATED, WORK_CLIMB, WORK_WALL_NS};
-  const uint64_t *serials = looks->serials;
+  const uint32_t *serials = looks->serials;
   int64_t most = share((int64_t)(serials[first + 2] - serials[first]),
                        (int64_t)(serials[looks->count - 1] - serials[first])) /
                  RECENT_DISCOUNT;

@@ -9,6 +9,7 @@ report_sources += files(
   'analyse_causes.c',
   'analyse_groups.c',
   'analyse_outside.c',
+  'analyse_rests.c',
   'analyse_routes.c',
   'read.c',
   'section.c',

@@ -101,7 +101,7 @@ static void read_first_release(struct reader *reader, const struct capture_growt
   struct capture_point points[GROWTH_POINTS] = {0};
   for (size_t i = 0; i < clock->complete_points; i++) {
     int64_t *on = points[i].began.on, at = (int64_t)i * LESSER(clock->stride, INT64_MAX >> 8);
-    points[i].serial = i + 1;
+    points[i].serial = (uint32_t)i + 1;
     on[WORK_STEPS] = clock->by_steps ? at + 1 : 0;
     on[WORK_WALL_NS] = on[WORK_CPU_NS] = clock->by_steps ? 0 : at;
   }
@@ -121,7 +121,7 @@ static void read_second_release(struct reader *reader, const struct capture_trac
   struct capture_point points[TRACK_POINTS + 1];
   memcpy(points, track->points, sizeof track->points);
   points[TRACK_POINTS] =
-      (struct capture_point){track->kind == TRACK_TAIL ? INT64_MAX : 0, track->end};
+      (struct capture_point){track->kind == TRACK_TAIL ? UINT32_MAX : 0, .began = track->end};
   struct report_history *history = add_history(reader);
   struct looks *looks = &history->looks;
   looks_read(looks, points, COUNT_OF(points));

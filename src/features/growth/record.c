@@ -6,6 +6,9 @@
  * is due is taken if no other thread is taking one, and never waits. */
 #include "features/growth/record.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/sys.h"
 #include "capture/writer.h"
 #include "features/keepers/record.h"
@@ -19,6 +22,7 @@ enum {
   MIN_CLIMB_BYTES = 256 << 10,   /* the shortest strides between looks */
   MAX_WAITING_CLIMB_BYTES = 2 << 20,
   MIN_TICKS = 32,
+  SPARE_TICKS = 16,
   MIN_WALL_NS = 20000000,
   MAX_WALL_NS = 1000000000,
   OUTSIDE_CLIMB_BYTES = 128 << 10, /* what a thread or a mapped file counts as, for the strides */
@@ -51,6 +55,7 @@ static struct state {
   int64_t climb_at_rest;        /* when a look last found none */
   int64_t awake_ns, renewed_ns; /* by the wall clock, less the long pauses between looks */
   bool is_from_nothing;         /* the process has not been forked or reset */
+  int64_t delay_ns, stalled_ns; /* the kernel's figure, and what has been counted of it */
   int64_t told_bytes, told_at_ns, rise_began_ns;
 } state;
 
@@ -115,11 +120,26 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   /* A look costs as much as ten light requests. A climb or the clock brings one soon enough. */
   bool are_many_requests =
       LOAD(capture_header->step_source) == STEP_OF_REQUEST && steps > MAX_LOOKS;
+  int64_t least_ns = are_many_requests ? MAX_WALL_NS / 4 : MIN_WALL_NS;
   STORE(counts.next_step, steps + looks_stride(steps, are_many_requests ? steps / 6 : 1));
   STORE(counts.next_batch, batches + looks_stride(batches, 1));
   STORE(counts.next_tick, ticks + looks_stride(ticks, LOAD(counts.usual_ticks) / 4 + MIN_TICKS));
   STORE(counts.next_climb, climb + looks_stride(climb - state.climb_at_rest, MIN_CLIMB_BYTES));
-  STORE(counts.next_ns, now_ns + LESSER(looks_stride(state.awake_ns, MIN_WALL_NS), MAX_WALL_NS));
+  STORE(counts.next_ns, now_ns + LESSER(looks_stride(state.awake_ns, least_ns), MAX_WALL_NS));
+}
+
+/* Without steps a rise is judged by how long it took, so the time in which the process was ready
+ * and got no CPU must not count. The kernel's second figure is that of the main thread. */
+static void count_stall(const struct work *now) {
+  int64_t off_cpu_ns = now->on[WORK_WALL_NS] - state.last.on[WORK_WALL_NS] - now->on[WORK_CPU_NS] +
+                       state.last.on[WORK_CPU_NS];
+  char text[64];
+  if (off_cpu_ns <= 0 || now->on[WORK_STEPS] > state.last.on[WORK_STEPS] ||
+      sys_read_file("/proc/self/schedstat", text, sizeof text) <= 0)
+    return;
+  int64_t delay_ns = strtoll(text + strcspn(text, " "), NULL, 10);
+  state.stalled_ns += LESSER(not_below_zero(delay_ns - state.delay_ns), off_cpu_ns);
+  state.delay_ns = delay_ns;
 }
 
 /* Under the lock. */
@@ -135,7 +155,8 @@ static void take_look(void) {
                             : sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + LOAD(counts.delegated_ns);
   if (state.is_from_nothing) levels_look_at_origin();
   state.is_from_nothing = false;
-  levels_look(now);
+  count_stall(&now);
+  levels_look(now, state.stalled_ns);
   plan_next_look(&now, now_ns);
   state.last = now;
 }
@@ -154,6 +175,7 @@ static void look_if(bool has_come_round, enum work_phase kind, bool may_wait) {
       !budget_allows(CHORE_LEAKS, URGENCY_VITAL) || !lock_try(&lock))
     return;
   struct budget_work work = budget_begin();
+  if ((int64_t)LOAD(capture_header->steps) > state.last.on[WORK_STEPS]) kind = BY_STEPS;
   take_look();
   bool has_grown = shows_more(levels_climber(), kind) || shows_more(levels_total(), kind);
   budget_end(CHORE_LEAKS, work);
@@ -192,8 +214,10 @@ static void tick(int64_t change) {
   int64_t ticks = LOAD(counts.ticks) + (change > 0);
   STORE(counts.ticks, ticks);
   if (change < 0) STORE(counts.patience, TICKS_TO_A_FALL);
+  /* Most short steps have no tick, so one that has a few is not yet a long one. */
+  int64_t spare = LOAD(capture_header->steps) > MAX_LOOKS ? SPARE_TICKS : 0;
   bool is_in_round =
-      ticks <= 2 * LOAD(counts.usual_ticks) ||
+      ticks <= 2 * LOAD(counts.usual_ticks) + spare ||
       (LOAD(counts.batches) && ticks - LOAD(counts.ticks_at_batch) <= 2 * LOAD(counts.batch_ticks));
   if (!is_in_round) look_if(ticks >= LOAD(counts.next_tick), BY_WORK, change >= 0);
 }

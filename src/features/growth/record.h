@@ -37,14 +37,14 @@ void levels_restart(void);
 void levels_forget(void);
 
 /* Adds a look. It fills in the clocks of `now` that count allocations. */
-void levels_look(struct work now);
+void levels_look(struct work now, int64_t stalled_ns);
 /* Adds the look at the start of the process, when it held nothing. */
 void levels_look_at_origin(void);
 
 const struct looks *levels_looks(void);
 /* NULL past the last. */
 const struct capture_part_levels *levels_part(size_t index);
-/* What may show a leak at the newest look: all sites together, and the one that is climbing most,
+/* What may show a leak at the newest look: all parts together, and the one that is climbing most,
  * which may be NULL. Neither has imports. */
 const struct capture_part_levels *levels_total(void);
 const struct capture_part_levels *levels_climber(void);

@@ -62,8 +62,9 @@ static bool write_level(enum part_kind kind, uint64_t subject, int64_t bytes, bo
   struct capture_part_levels *part = (struct capture_part_levels *)entry->owner;
   STORE(part->bytes[state.slot], bytes);
   if (kind > HELD_BY_SPACE || subject & (SITE_IMPORT | SITE_FOR_POOL)) return true;
-  if (kind == HELD_BY_SITE) state.total.bytes[state.slot] += bytes;
-  if (kind != HELD_BY_SITE && !state.has_rounds) return true; /* a rest holds small imports too */
+  /* A rest is exact, but holds small imports too. So without rounds its samples stand for it. */
+  if (kind != HELD_BY_SITE && !state.has_rounds) return true;
+  if (!state.has_rounds || !site_is_sampled(subject)) state.total.bytes[state.slot] += bytes;
   int64_t climbed = bytes - part->bytes[state.looks.slots[state.looks.count / 2]];
   if (bytes > (int64_t)entry->bytes && climbed > state.climbed_bytes) {
     state.climbed_bytes = climbed;
@@ -128,16 +129,17 @@ static bool open_slot(const struct work *now) {
   return true;
 }
 
-static void show_slot(const struct work *now) {
+static void show_slot(const struct work *now, int64_t stalled_ns) {
   struct capture_point *point = &state.record->points[state.slot];
   point->began = *now;
+  point->stalled_ms = (uint32_t)(stalled_ns / 1000000);
   routes_look(state.slot);
   PUBLISH(point->serial, state.looks.count ? state.looks.serials[state.looks.count - 1] + 1 : 1);
   looks_read(&state.looks, state.record->points, MAX_LOOKS);
 }
 
 void levels_look_at_origin(void) {
-  if (open_slot(&(struct work){0})) show_slot(&(struct work){0});
+  if (open_slot(&(struct work){0})) show_slot(&(struct work){0}, 0);
 }
 
 /* Other threads go on allocating. A block that came after its row was read, and is in its site,
@@ -151,7 +153,7 @@ static void read_rows_again(const struct space *space) {
   }
 }
 
-void levels_look(struct work now) {
+void levels_look(struct work now, int64_t stalled_ns) {
   const struct space *space;
   if (!state.record && !open_slot(&now)) return;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) ledger_each_cell(space, add_cell, &now);
@@ -164,7 +166,7 @@ void levels_look(struct work now) {
   state.climbed_bytes = 0;
   state.climber = NULL;
   for (enum part_kind kind = 0; kind < HELD_KINDS; kind++) write_sums(kind);
-  show_slot(&now);
+  show_slot(&now, stalled_ns);
 }
 
 void levels_forget(void) {

@@ -70,6 +70,7 @@ def test_a_leak_by_steps_is_one_item(scenario, where, path, rate, steps):
         ("through_a_helper", "heap", "helper", 100 * 128 * KIB),
         ("growing_buffer", "heap", "buffer", 100 * MIB),
         ("small_blocks_after_loading", "heap", "small", 100 * 40 * 10_000),
+        ("beside_a_busy_cache", "heap", "sampled", 400 * 50 * KIB),
         ("waiting_threads", "rss", "thread", 100 * 520 * KIB),
         ("written_files", "rss", "file", 100 * MIB),
         ("never_unlinked", "shared", "segment", 50 * 256 * KIB),
@@ -112,6 +113,14 @@ def test_a_block_that_is_kept_after_the_last_step_counts():
     loop = "for _ in range(12):\n    memspy.step()\n    kept.append(bytes(4 << 20))\n"
     (process,) = record_python(f"import memspy\nkept = []\n{loop}")
     assert process["leaks"][0]["grown_bytes"] == pytest.approx(48 * MIB, rel=0.01)
+
+
+def test_a_leak_in_many_short_steps_has_its_keeper():
+    loop = "for _ in range(30_000):\n    kept.append(bytes(600))\n    memspy.step()\n"
+    (process,) = record_python(f"import memspy\nkept = []\n{loop}")
+    (leak,) = process["leaks"]
+    assert leak["kept_by"] == "__main__.kept[*]"
+    assert leak["grown_bytes"] == pytest.approx(30_000 * sys.getsizeof(bytes(600)), rel=0.05)
 
 
 def test_a_small_leak_is_found_after_larger_imports():

@@ -80,8 +80,7 @@ def test_untouched_mappings_of_many_owners_are_not_called_resident():
 def test_what_was_freed_just_before_exit_gets_no_advice():
     process, _, _ = hold("freed=96", "heap=16")
     assert process["resident"]["now"]["retained_bytes"] > 64 * MIB
-    # Whether the rise before it counts as growth is a matter for the tests of leaks.
-    assert [each for each in process["advice"] + process["notes"] if each["id"] != "growth"] == []
+    assert process["advice"] == process["notes"] == []
 
 
 @pytest.mark.parametrize(("word", "is_mapped"), [("weights=32", True), ("copied=32", False)])

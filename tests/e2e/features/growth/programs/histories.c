@@ -1,8 +1,11 @@
 // histories ROUNDS HAS_STEPS TEARS_DOWN ACTOR...: plays a history that test_histories.py made up.
 // An actor is KIND,FROM,TO,BYTES,BLOCKS,PERIOD, and the nth allocates on the line marked SLOT n.
+#include <dlfcn.h>
 #include <limits.h>
 #include <malloc.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +23,19 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
   long us = clock == CLOCK_PROCESS_CPUTIME_ID ? cpu_us : 1000000 + wall_us;
   *now = (struct timespec){us / 1000000, us % 1000000 * 1000};
   return 0;
+}
+
+/* Nor may memspy ask the kernel how long the program really waited for a CPU. */
+long syscall(long number, ...) {
+  static long (*real)(long, ...);
+  long with[6];
+  va_list list;
+  va_start(list, number);
+  for (int i = 0; i < 6; i++) with[i] = va_arg(list, long);
+  va_end(list);
+  if (number == SYS_openat && strstr((const char *)with[1], "/schedstat")) return -1;
+  if (!real) real = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+  return real(number, with[0], with[1], with[2], with[3], with[4], with[5]);
 }
 
 static unsigned seed = 1;

@@ -215,6 +215,20 @@ SCENARIO(small_blocks_after_loading) {
   }
 }
 
+/* Both lines are sampled, and the cache replaces twenty times as much as the other keeps. */
+SCENARIO(beside_a_busy_cache) {
+  void **cache = calloc(1000, sizeof *cache);
+  unsigned seed = 1;
+  EACH_STEP(i, 400) {
+    blocks[i] = malloc(50 * KIB);  // LEAK sampled
+    for (int j = 0; j < 50; j++) {
+      void **entry = &cache[rand_r(&seed) % 1000];
+      free(*entry);
+      *entry = malloc(20 * KIB);
+    }
+  }
+}
+
 SCENARIO(slight) {
   *blocks = memset(malloc(128 * MIB), 1, 128 * MIB);
   EACH_STEP(i, 10) blocks[1 + i] = malloc(64 * KIB);

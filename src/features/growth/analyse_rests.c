@@ -1,0 +1,184 @@
+/* Small blocks are counted exactly only as the rest of their row, and samples say which lines made
+ * them. A line whose samples show that it loaded, filled a cache or swung is set aside: while it
+ * was busy, the other lines are known only by their samples, and at all other times exactly. That
+ * gives one series, which is judged like any line. */
+#include "features/growth/analyse.h"
+
+enum {
+  TELLING_SAMPLES = 4, /* with fewer, a line's samples say nothing of it */
+  AMPLE_SAMPLES = 32,  /* with more, its own verdict stands */
+};
+
+/* The rest of one row, or all those of a space that have not been found to leak. */
+struct rests {
+  struct judging *judging;
+  const struct report_space *space;
+  const struct report_op *only;
+  const bool *is_taken; /* by op */
+  struct group exact;
+  /* Their samples: of the lines that may leak, and of those among them that do by themselves. */
+  struct group open, leaking;
+  const struct group *largest, *likeliest; /* of those that leak, and of all by what they kept */
+  bool has_risen[MAX_LOOKS], has_fallen[MAX_LOOKS]; /* any other line, by look of the phase */
+};
+
+/* What one sample stands for. */
+static int64_t window_of(const struct rests *rests) {
+  return rests->space->sites ? LESSER(rests->space->sites->window_bytes, MAX_LEVEL_BYTES) : 0;
+}
+
+/* Whether samples that are too few for a verdict may be those of a leak: they are mostly kept, and
+ * fewer than six were due since the last. Beside a line that leaks, they count only if trifling. */
+static bool may_leak(const struct rests *rests, const int64_t *bytes) {
+  const struct run_phase *phase = &rests->judging->phase;
+  const struct work *at = phase->all->at;
+  size_t first = 0, top = 0, final = phase->looks[phase->count - 1];
+  int64_t fallen = 0, fallen_by_top = 0, highest = 0, window = window_of(rests);
+  for (const uint8_t *look = phase->looks; *look < final; look++) {
+    fallen += not_below_zero(bytes[*look] - bytes[look[1]]);
+    highest = GREATER(highest, GREATER(bytes[*look], bytes[look[1]]));
+    if (bytes[look[1]] <= bytes[*look]) continue;
+    if (!top) first = *look;
+    top = look[1];
+    fallen_by_top = fallen;
+  }
+  int64_t gain = bytes[top] - bytes[first];
+  enum work_clock clock = phase_clock(phase);
+  double wait = report_ratio(at[final].on[clock] - at[top].on[clock],
+                             GREATER(at[top].on[clock] - at[first].on[clock], 1));
+  if (highest < TELLING_SAMPLES * window) return true;
+  return !rests->largest && gain > 2 * fallen_by_top && gain < AMPLE_SAMPLES * window &&
+         wait * (double)gain < 6 * (double)window;
+}
+
+static struct group samples_in(const struct rests *rests, const struct group *line) {
+  struct group in = {0};
+  for (const struct report_part **at = line->parts; at < line->parts + line->count; at++)
+    if (site_is_sampled((*at)->site) &&
+        (rests->only ? (*at)->op == rests->only : !rests->is_taken[(*at)->op - rests->space->ops]))
+      growth_add_parts(rests->judging, &in, at, 1);
+  return in;
+}
+
+static void sort_samples(struct rests *rests) {
+  struct judging *judging = rests->judging;
+  const uint8_t *looks = judging->phase.looks;
+  EACH_LINE(line, judging, rests->space) {
+    struct group in =
+        line->rise.finding == FINDING_LEAK ? samples_in(rests, line) : (struct group){0};
+    if (!in.count || !growth_gained(in.bytes, &line->rise)) continue;
+    growth_add_parts(judging, &rests->leaking, in.parts, in.count);
+    if (!rests->largest || line->rise.bytes > rests->largest->rise.bytes) rests->largest = line;
+  }
+  int64_t most = 0;
+  EACH_LINE(line, judging, rests->space) {
+    struct group in = samples_in(rests, line);
+    if (!in.count) continue;
+    bool is_open = line->rise.finding > (rests->largest ? FINDING_UNSURE : FINDING_FLAT) ||
+                   (!((*in.parts)->site & SITE_IMPORT) && may_leak(rests, in.bytes));
+    if (is_open) growth_add_parts(judging, &rests->open, in.parts, in.count);
+    int64_t kept = 0;
+    for (size_t i = 1; i < judging->phase.count; i++) {
+      int64_t change = in.bytes[looks[i]] - in.bytes[looks[i - 1]];
+      kept += in.bytes[looks[i]];
+      rests->has_risen[i] |= !is_open && change > 0;
+      rests->has_fallen[i] |= !is_open && change < 0;
+    }
+    if (is_open && kept > most && (*in.parts)->place) most = kept, rests->likeliest = line;
+  }
+}
+
+/* A line is busy between two of its samples too, unless the rests gained more there than it could
+ * have made unseen. It was steady, whatever its samples do, while the rests rose as a leak does and
+ * by about as much as the open lines. Returns the bytes that were estimated. */
+static int64_t take_out_others(struct rests *rests, struct group *series) {
+  const struct run_phase *phase = &rests->judging->phase;
+  const int64_t *exact = rests->exact.bytes, *open = rests->open.bytes;
+  int64_t unseen = TELLING_SAMPLES * window_of(rests);
+  const struct rise *plain = &rests->exact.rise;
+  bool is_borne_out = !rests->largest &&
+                      growth_judge(rests->judging, &rests->exact) == FINDING_LEAK &&
+                      growth_gained(exact, plain) - growth_gained(open, plain) <
+                          2 * report_sampling_error(rests->space->sites, plain->bytes);
+  int64_t level = exact[*phase->looks], lowest = 0, estimated = 0;
+  for (size_t i = 1, busy = 0; i < phase->count; i++) {
+    size_t next = i, look = phase->looks[i], before = phase->looks[i - 1];
+    while (next < phase->count && !rests->has_risen[next]) next++;
+    if (rests->has_risen[i] || rests->has_fallen[i]) busy = i;
+    bool is_between = busy && next < phase->count &&
+                      exact[phase->looks[next - 1]] - exact[phase->looks[busy]] < unseen;
+    bool is_steady = is_borne_out && look > plain->start && look <= plain->last &&
+                     open[before] > open[plain->start];
+    bool is_busy = (busy == i || is_between) && !is_steady;
+    const int64_t *known = is_busy ? open : exact;
+    level += known[look] - known[before];
+    estimated += is_busy ? not_below_zero(open[look] - open[before]) : 0;
+    lowest = LESSER(lowest, level);
+    for (size_t at = before + 1; at <= look; at++) series->bytes[at] = level;
+  }
+  for (size_t at = 0; at < MAX_LOOKS; at++)
+    series->bytes[at] = LESSER(series->bytes[at] - lowest, MAX_LEVEL_BYTES);
+  return estimated;
+}
+
+/* A leak is no faster than all the rests together, so their pace corrects too many samples. */
+static struct gain hold_to_pace(struct rests *rests, const struct rise *rise, struct gain gain,
+                                int64_t error) {
+  const struct judging *judging = rests->judging;
+  if (judging->phase.kind == BY_WORK || growth_judge(judging, &rests->exact) != FINDING_LEAK)
+    return gain;
+  enum work_clock clock = phase_clock(&judging->phase);
+  const struct work *at = judging->phase.all->at;
+  double over =
+      (double)gain.bytes - growth_rate_on(judging, &rests->exact.rise, clock) *
+                               (double)(at[rise->last].on[clock] - at[rise->start].on[clock]);
+  return over > 0 && over < 3 * (double)error ? growth_scale(gain, gain.bytes - (int64_t)over)
+                                              : gain;
+}
+
+/* Returns whether they leak. */
+static bool judge_rests(struct rests *rests) {
+  struct judging *judging = rests->judging;
+  sort_samples(rests);
+  struct group series = rests->exact;
+  const struct rise *rise = &series.rise;
+  int64_t estimated = take_out_others(rests, &series);
+  struct leak_share like = {.is_small_blocks = true, .climbs = rests->only};
+  series.rise.is_mixed = !rests->largest;
+  if (growth_judge(judging, &series) == FINDING_LEAK) {
+    like.gain = growth_measure(judging, &series);
+  } else if (rests->largest) {
+    rise = &rests->largest->rise;
+    like.gain =
+        growth_scale(growth_measure(judging, rests->largest), growth_gained(series.bytes, rise));
+    if (like.gain.bytes < growth_gained(rests->leaking.bytes, rise) / 3) return false;
+  } else if (rise->finding) {
+    growth_add_doubt(judging, rests->space->name, rise);
+  }
+  if (like.gain.bytes <= 0) return false;
+  int64_t error = report_sampling_error(rests->space->sites, estimated);
+  like.is_rough = 2 * error > like.gain.bytes / 20;
+  if (like.is_rough) like.gain = hold_to_pace(rests, rise, like.gain, error);
+  if (!rests->largest && rests->likeliest) like.place = (*rests->likeliest->parts)->place;
+  bool has_samples = rests->only && growth_survived(rests->open.bytes, rise);
+  const struct group *among = has_samples ? &rests->open : &rests->exact;
+  growth_share_out(judging, rests->largest ? &rests->leaking : among, rise, like);
+  return true;
+}
+
+void growth_judge_rests(struct judging *judging, const struct report_space *space) {
+  bool *is_taken = ARENA_NEW(judging->analysis->arena, bool, space->op_count);
+  struct rests left = {judging, space, NULL, is_taken};
+  for (size_t i = 0; i < judging->history->part_count; i++) {
+    const struct report_part *part = &judging->history->parts[i];
+    if (part->space != space || part->site || (part->op && part->op->startup)) continue;
+    struct rests row = {judging, space, part->op};
+    growth_add_parts(judging, &row.exact, &part, 1);
+    if (part->op && judge_rests(&row)) {
+      is_taken[part->op - space->ops] = true;
+    } else {
+      growth_add_parts(judging, &left.exact, &part, 1);
+    }
+  }
+  judge_rests(&left);
+}
