@@ -101,7 +101,7 @@ static bool is_wanted(const struct capture_life_log *record, const struct captur
 static void vacate(struct life_log *log, struct capture_lifetime *slot) {
   if (slot->born && !life_is_timed(slot)) log->untimed_count--;
   STORE(slot->born, 0);
-  slot->site = (uintptr_t)log->vacant;
+  slot->site = log->vacant ? (uintptr_t)log->vacant - (uintptr_t)slot : 0;
   log->vacant = slot;
   log->vacant_count++;
 }
@@ -141,7 +141,7 @@ static struct capture_lifetime *take_slot(struct life_log *log) {
   if (!log->vacant && !(log->refusals && log->refusals--)) make_room(log);
   struct capture_lifetime *slot = log->vacant;
   if (!slot) return NULL;
-  log->vacant = (struct capture_lifetime *)slot->site;
+  log->vacant = slot->site ? (struct capture_lifetime *)((uintptr_t)slot + slot->site) : NULL;
   log->vacant_count--;
   return slot;
 }

@@ -16,7 +16,7 @@ struct life_log {
   uint64_t births;
   int64_t role_bytes[ROLE_COUNT]; /* of the blocks that are alive */
   struct private_array chunks;
-  struct capture_lifetime *vacant; /* a list, through `site` */
+  struct capture_lifetime *vacant; /* a list: each one's `site` is the distance to the next */
   size_t slot_count, vacant_count, untimed_count;
   size_t refusals; /* that must come before the next sweep, since the last one found little */
   size_t round_births;
