@@ -203,9 +203,11 @@ static int64_t next_size(const struct search *search) {
                                                                            : 0;
   int64_t close = low + low / CLOSE_PART;
   if (!next) {
-    /* A line that does not rise says only that chance still hides the growth. */
-    int64_t size = aim(search, base, fits), leap = LESSER(MAX_LEAP * low, FORECAST_MAX_SIZE);
-    if (size > leap || (!size && load_of(search, fits) <= load_of(search, base))) size = leap;
+    /* A line says nothing while chance still hides the growth. */
+    bool is_hidden = fits->peak_bytes - base->peak_bytes <= fits->margin_bytes ||
+                     load_of(search, fits) <= load_of(search, base);
+    int64_t size = LESSER(MAX_LEAP * low, FORECAST_MAX_SIZE);
+    if (!is_hidden) size = LESSER(size, aim(search, base, fits));
     return size > close ? size : 0;
   }
   /* Something else may be taking the memory, so the machine is not pressed again. */
