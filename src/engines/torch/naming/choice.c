@@ -19,6 +19,8 @@
 
 /* What one event adds to a run. Most of it lies inside PyTorch, where it cannot be timed. */
 enum { EVENT_COST_NS = 400 };
+/* It pays for a quarter of a million events. */
+static const enum urgency HEAD_START = URGENCY_NEEDED / 2;
 
 THREAD_LOCAL struct torch_pass torch_pass;
 
@@ -120,7 +122,7 @@ bool torch_choose_naming(const void *stack_end) {
   bool names = true;
   if (is_optional) GUARDED(guard) {
       names = are_names_needed() ||
-              budget_allows(CHORE_OPERATORS, LOAD(is_sampling) ? URGENCY_ROUTINE : URGENCY_NEEDED);
+              budget_allows(CHORE_OPERATORS, LOAD(is_sampling) ? URGENCY_ROUTINE : HEAD_START);
     }
   if (!names && !learn_operators()) names = true;
   if (python_api.PyErr_Occurred()) return false;
