@@ -118,6 +118,7 @@ struct python_arena_allocator {
   X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                               \
   X(ssize_t, PyTuple_Size, (void *))                                                 \
   X(void *, PyTuple_GetItem, (void *, ssize_t))                                      \
+  X(unsigned, PyType_ClearCache, (void))                                             \
   X(void *, PyType_FromSpec, (const void *))                                         \
   X(void *, PyType_GenericAlloc, (void *, ssize_t))                                  \
   X(unsigned long, PyType_GetFlags, (void *))                                        \
