@@ -268,6 +268,24 @@ static void the_smallest_leaks_are_found(void **state) {
   assert_int_equal(judge_ramp(BY_WORK, 1000, KIB), FINDING_FLAT);
 }
 
+static void waiting_for_a_cpu_does_not_make_loading_a_leak(void **state) {
+  (void)state;
+  for (uint32_t stalled_ms = 0; stalled_ms <= 19; stalled_ms += 19) {
+    struct capture_point points[MAX_LOOKS];
+    struct recorded seen;
+    for (uint32_t i = 0; i < MAX_LOOKS; i++) {
+      seen.bytes[i] = i * MIB;
+      points[i] = (struct capture_point){i + 1,
+                                         i * stalled_ms,
+                                         {{[WORK_ALLOCATED] = i * MIB,
+                                           [WORK_CPU_NS] = i * 1000000L,
+                                           [WORK_WALL_NS] = i * 20000000L}}};
+    }
+    looks_read(&seen.looks, points, MAX_LOOKS);
+    assert_int_equal(judge(&seen, BY_WORK), stalled_ms ? FINDING_UNSURE : FINDING_LEAK);
+  }
+}
+
 /* The sanitizers watch this one: a damaged capture may hold any figures. */
 static void any_figures_give_a_rise_within_the_history(void **state) {
   (void)state;
@@ -280,6 +298,7 @@ static void any_figures_give_a_rise_within_the_history(void **state) {
       points[at].serial = (uint32_t)at + host_random(&seed, 2);
       for (size_t clock = i % WORK_PHASES; clock < WORK_CLOCKS; clock++)
         points[at].began.on[clock] = (int64_t)((at + host_random(&seed, 3)) << work_shift);
+      points[at].stalled_ms = host_random(&seed, 3) << work_shift / 2;
       levels[at] = (int64_t)((at + host_random(&seed, 2)) << byte_shift);
     }
     struct recorded seen;
@@ -292,8 +311,10 @@ static void any_figures_give_a_rise_within_the_history(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(each_shape_is_judged_rightly),
-                                     cmocka_unit_test(the_smallest_leaks_are_found),
-                                     cmocka_unit_test(any_figures_give_a_rise_within_the_history)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_shape_is_judged_rightly),
+      cmocka_unit_test(the_smallest_leaks_are_found),
+      cmocka_unit_test(waiting_for_a_cpu_does_not_make_loading_a_leak),
+      cmocka_unit_test(any_figures_give_a_rise_within_the_history)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
