@@ -88,6 +88,17 @@ static void sort_samples(struct rests *rests) {
   }
 }
 
+/* An import makes a little in many rows, too little for each to have samples of it. */
+static void note_imports(struct rests *rests) {
+  const struct run_phase *phase = &rests->judging->phase;
+  const struct groups *lines = &rests->judging->lines;
+  for (size_t at = 0; at < lines->count && phase->kind == BY_WORK; at++) {
+    const int64_t *bytes = lines->items[at].bytes;
+    for (size_t i = 1; i < phase->count && (*lines->items[at].parts)->site & SITE_IMPORT; i++)
+      rests->has_risen[i] |= bytes[phase->looks[i]] > bytes[phase->looks[i - 1]];
+  }
+}
+
 /* A line is busy between two of its samples too, unless the rests gained more there than it could
  * have made unseen. It was steady, whatever its samples do, while the rests rose as a leak does and
  * by about as much as the open lines. Returns the bytes that were estimated. */
@@ -140,6 +151,7 @@ static struct gain hold_to_pace(struct rests *rests, const struct rise *rise, st
 static bool judge_rests(struct rests *rests) {
   struct judging *judging = rests->judging;
   sort_samples(rests);
+  note_imports(rests);
   struct group series = rests->exact;
   const struct rise *rise = &series.rise;
   int64_t estimated = take_out_others(rests, &series);
