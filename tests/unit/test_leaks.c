@@ -173,7 +173,7 @@ static const struct shape {
     SHAPE(under_noise, true, 0, 0),
     SHAPE(under_spikes, true, 0, 1),
     SHAPE(under_teeth, true, 0, 8),
-    SHAPE(under_heavy_noise, true, 39, 101),
+    SHAPE(under_heavy_noise, true, 43, 99),
 };
 
 struct recorded {

@@ -35,6 +35,17 @@ static size_t count_moves(const struct judging *judging, const int64_t *bytes, i
   return moves;
 }
 
+/* What the floor gained in the later half of a rise. */
+static int64_t late_gain(const struct judging *judging, const struct rise *rise) {
+  const struct work *at = judging->phase.all->at;
+  enum work_clock clock = phase_clock(&judging->phase);
+  const struct stair *top = &rise->stairs[rise->stair_count - 1], *middle = top;
+  while (middle > rise->stairs &&
+         2 * at[middle->look].on[clock] > at[rise->start].on[clock] + at[top->look].on[clock])
+    middle--;
+  return top->bytes - middle->bytes;
+}
+
 enum leak_finding growth_judge(const struct judging *judging, struct group *group) {
   struct rise *rise = &group->rise;
   if (!group->count || (*group->parts)->site & SITE_IMPORT) return rise->finding = FINDING_FLAT;
@@ -43,14 +54,13 @@ enum leak_finding growth_judge(const struct judging *judging, struct group *grou
   if (!rise->finding) return FINDING_FLAT;
   bool is_sampled = part->space && site_is_sampled(part->site);
   bool is_estimate = is_sampled || (part->space && part->space->kind == SPACE_SAMPLED);
-  int64_t late =
-      rise->stairs[rise->stair_count - 1].bytes - rise->stairs[rise->stair_count / 2].bytes;
   /* Many parts together make a few small stairs by chance. */
   bool is_faint =
       group->count > 1 && !floor_is_notable(rise->bytes, 0) && rise->stair_count < MANY_STAIRS;
   /* A line that replaces its small blocks gets new samples, and its estimate wanders. */
   bool wanders = is_sampled && count_moves(judging, group->bytes, -1, 0) > 1 &&
-                 late < 3 * report_sampling_error(part->space->sites, group->bytes[rise->last]);
+                 late_gain(judging, rise) <
+                     3 * report_sampling_error(part->space->sites, group->bytes[rise->last]);
   if (is_faint || wanders || (is_estimate && rise->bytes < MIN_SAMPLED_BYTES) ||
       (judging->phase.kind == BY_WORK && is_one_pass(judging, group)))
     rise->finding = FINDING_FLAT;

@@ -169,6 +169,16 @@ static bool is_even(const struct flight *flight, struct stretch stretch) {
   return gain_in(flight, stretch, 2, 3) * 3 >= gain_in(flight, stretch, 0, 3);
 }
 
+/* Whether the gain is mostly the last tooth of a saw, which has fallen by as much before. */
+static bool is_a_tooth(const struct flight *flight, struct stretch stretch) {
+  size_t falls = 0, trough = 0;
+  for (const uint8_t *look = flight->phase->looks; *look < flight->rise->last; look++)
+    if (flight->bytes[*look] - flight->bytes[look[1]] > stretch.gain / 2) falls++, trough = look[1];
+  return falls > 1 && flight->work[trough] * 2 > flight->work[flight->rise->last] &&
+         flight->bytes[trough] - flight->bytes[flight->rise->stairs[stretch.base].look] <
+             stretch.gain / 3;
+}
+
 /* The floor of any level that goes up and down rises towards the end. So a rise has to reach new
  * heights, unless it is long and the level was as high only once. Where noise is deep and few looks
  * are stairs, the tips have to rise too, and so has the later half: that is Kendall's test. */
@@ -188,7 +198,8 @@ static enum leak_finding judge_noise(const struct flight *flight, struct stretch
       highs += bytes[*look] > high && bytes[look[1]] <= high;
     }
   }
-  if (highs > (stretch.span * 2 >= work[final_look(flight)])) return FINDING_FLAT;
+  if (highs > (stretch.span * 2 >= work[final_look(flight)]) || is_a_tooth(flight, stretch))
+    return FINDING_FLAT;
   if (stretch.noise * DUST / 2 < stretch.gain ||
       stretch.count > LESSER((size_t)2 * MANY_STAIRS, flight->phase->count / 2))
     return FINDING_LEAK;
@@ -275,7 +286,11 @@ static enum leak_finding judge_by_rounds(const struct flight *flight, struct str
   bool is_clean = lasts && flight->phase->kind == BY_STEPS && stretch.noise * 5 <= stretch.gain;
   if (!floor_is_notable(stretch.gain, is_clean ? stretch.span : 0)) return FINDING_FLAT;
   enum leak_finding finding = judge_lull(flight, stretch, phase_clock(flight->phase), 0);
-  return lasts || stretch.count >= MANY_STAIRS ? finding : weaker(finding, FINDING_UNSURE);
+  /* A straight line over many rounds has many stairs, however few of them were looked at. */
+  bool is_many =
+      stretch.count >= MANY_STAIRS ||
+      (stretch.count > FEW_STAIRS && is_regular(stretch) && stretch.span >= 2L * MANY_STAIRS);
+  return lasts || is_many ? finding : weaker(finding, FINDING_UNSURE);
 }
 
 /* Without rounds, a program shows that it works by computing, by allocating or by staying awake. */
