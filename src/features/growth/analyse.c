@@ -35,15 +35,22 @@ static size_t count_moves(const struct judging *judging, const int64_t *bytes, i
   return moves;
 }
 
-/* What the floor gained in the later half of a rise. */
-static int64_t late_gain(const struct judging *judging, const struct rise *rise) {
+/* A line that replaces its small blocks gets new samples, and its estimate wanders. So the later
+ * half of its rise has to gain more than that error. A teardown replaces nothing. */
+static bool only_wanders(const struct judging *judging, const struct group *line) {
+  const struct rise *rise = &line->rise;
   const struct work *at = judging->phase.all->at;
   enum work_clock clock = phase_clock(&judging->phase);
   const struct stair *top = &rise->stairs[rise->stair_count - 1], *middle = top;
   while (middle > rise->stairs &&
          2 * at[middle->look].on[clock] > at[rise->start].on[clock] + at[top->look].on[clock])
     middle--;
-  return top->bytes - middle->bytes;
+  size_t falls = 0;
+  for (const uint8_t *look = judging->phase.looks; *look < top->look; look++)
+    falls += line->bytes[look[1]] < line->bytes[*look];
+  return falls > 1 &&
+         top->bytes - middle->bytes <
+             3 * report_sampling_error((*line->parts)->space->sites, line->bytes[rise->last]);
 }
 
 enum leak_finding growth_judge(const struct judging *judging, struct group *group) {
@@ -57,11 +64,8 @@ enum leak_finding growth_judge(const struct judging *judging, struct group *grou
   /* Many parts together make a few small stairs by chance. */
   bool is_faint =
       group->count > 1 && !floor_is_notable(rise->bytes, 0) && rise->stair_count < MANY_STAIRS;
-  /* A line that replaces its small blocks gets new samples, and its estimate wanders. */
-  bool wanders = is_sampled && count_moves(judging, group->bytes, -1, 0) > 1 &&
-                 late_gain(judging, rise) <
-                     3 * report_sampling_error(part->space->sites, group->bytes[rise->last]);
-  if (is_faint || wanders || (is_estimate && rise->bytes < MIN_SAMPLED_BYTES) ||
+  if (is_faint || (is_sampled && only_wanders(judging, group)) ||
+      (is_estimate && rise->bytes < MIN_SAMPLED_BYTES) ||
       (judging->phase.kind == BY_WORK && is_one_pass(judging, group)))
     rise->finding = FINDING_FLAT;
   return rise->finding;
