@@ -38,7 +38,7 @@ def _native(tensor: Tensor) -> int:
 
 def _see_inputs(tensors: list[Tensor]) -> None:
     for tensor in tensors:
-        in_c.see_input(_base._cdata.__get__(tensor), _base.requires_grad.__get__(tensor))
+        in_c.see_input(tensor, _native(tensor), _base.requires_grad.__get__(tensor))
 
 
 def _groups(optimizers: list[Optimizer]) -> list[list[Tensor]]:

@@ -139,6 +139,9 @@ def _label_models(modules: list[Module], trainers: list[Optimizer]) -> None:
         if not CACHE_NAMES.isdisjoint(members):
             _remember(_cache_owners, module)
 
+    if _cache_owners:
+        in_c.expect_plain_caches()
+
     state: list[Tensor] = []
     for optimizer in trainers:
         members = members_of(optimizer)
@@ -273,6 +276,7 @@ def attach(torch: ModuleType) -> bool:
     _base = torch._C.TensorBase
     _plain_types.update((torch.Tensor, torch.nn.Parameter))
     _scalar_types += (torch.dtype, torch.device)
+    in_c.expect_plain_caches(_base, torch.Tensor, _scalar_types, RETURNED_CACHE_NAMES)
     autograd._engine_run_backward = around(
         in_c.begin_backward, autograd._engine_run_backward, _end_backward
     )

@@ -8,6 +8,7 @@ preload_sources += files(
   'roles.c',
   'scripts.c',
   'sequence.c',
+  'shortcuts.c',
   'steps.c',
   'tensors.c',
   'version.c',

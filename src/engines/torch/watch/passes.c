@@ -75,7 +75,9 @@ bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
   bool succeeds = search.found;
   for (size_t i = 1; succeeds && i < LESSER(count, MAX_ARGUMENTS); i++)
     succeeds = python_find_within(&search, arguments[i], INPUT_DEPTH);
-  if (succeeds) python_api.Py_DecRef(python_call_unseen(see_inputs, "(O)", search.found));
+  /* Only Python can say whether they need gradients, which matters only beside strays. */
+  if (succeeds && (LOAD(has_strays) || !torch_see_inputs_quickly(search.found)))
+    python_api.Py_DecRef(python_call_unseen(see_inputs, "(O)", search.found));
   python_api.Py_DecRef(search.found);
   if (!succeeds) return python_settle();
   if (python_api.PyErr_Occurred()) return false;

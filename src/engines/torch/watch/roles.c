@@ -31,6 +31,10 @@ static bool settle(void *returned) {
 void *torch_label_result(void *result) {
   enum labels labels = LABELS_NONE;
   if (result && give_labels) GUARDED(guard) labels = roles_labels_due(PHASE_FORWARD);
+  if (labels == LABELS_OF_CACHES && torch_label_cache_quickly(result)) {
+    GUARDED(guard) roles_labels_given(labels);
+    return result;
+  }
   if (!labels || settle(python_call_unseen(give_labels, "(iO)", labels, result))) return result;
   python_api.Py_DecRef(result);
   return NULL;

@@ -162,7 +162,9 @@ FOR_PYTHON(strays_exist) {
 FOR_PYTHON(see_input) {
   unsigned long tensor;
   int needs_gradient;
-  TAKE("kp", &tensor, &needs_gradient);
+  void *object;
+  TAKE("Okp", &object, &tensor, &needs_gradient);
+  torch_learn_object(object, (const void *)tensor);
   torch_see_input((const void *)tensor, needs_gradient);
   return NONE;
 }
@@ -214,6 +216,7 @@ void *torch_python_functions(void) {
       {"dry_run_ranks", dry_run_ranks, PYTHON_VARARGS},
       {"end_backward", end_backward, PYTHON_VARARGS},
       {"end_batch", end_batch, PYTHON_VARARGS},
+      {"expect_plain_caches", torch_expect_plain_caches, PYTHON_VARARGS},
       {"find_unmarked_step", find_unmarked_step, PYTHON_VARARGS},
       {"guess", guess, PYTHON_VARARGS},
       {"instances_of", python_instances_of, PYTHON_VARARGS},

@@ -80,6 +80,12 @@ void torch_strays_exist(void);
 void torch_await_step(bool awaits);
 bool torch_find_unmarked_step(void);
 
+/* shortcuts.c. `tensors` is a list, and `result` what a pass without a graph has returned. */
+void torch_learn_object(void *const *object, const void *tensor);
+bool torch_see_inputs_quickly(void *tensors);
+void *torch_expect_plain_caches(void *self, void *arguments);
+bool torch_label_cache_quickly(void *result);
+
 /* backward.c. The last two go around each of autograd's nodes, inside a guard; torch_end_node
  * ignores other events. */
 void torch_watch_backward(const struct link_map *library);
