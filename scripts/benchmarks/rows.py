@@ -76,7 +76,9 @@ def all_rows(
                 takes_profile=True,
             )
         )
-        kinds = {"decode": [], "train": [], **({"minilm": ["--model", minilm]} if minilm else {})}
+        kinds: dict[str, list[str]] = {"decode": [], "gpt2": [], "resnet": []}
+        if minilm:
+            kinds["minilm"] = ["--model", minilm]
         rows += [
             Row(
                 f"{kind}-turns",

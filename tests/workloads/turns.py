@@ -5,7 +5,8 @@ tool, and has them take turns.
 
   decode   a tiny Llama generates 30 tokens. The time goes to Python and to PyTorch's dispatch, as
            it does when a GPU generates tokens.
-  train    one step of a small GPT-2, where the kernels take the time
+  gpt2     one training step of a model of distilgpt2's shape, where the kernels take the time
+  resnet   one training step of ResNet-18
   minilm   ONNX Runtime embeds 8 sentences with the model that --model names
   route    FastAPI under uvicorn answers 500 requests to an empty route, over loopback
 """
@@ -33,20 +34,34 @@ def decode():
     return lambda: model.generate(prompt, min_new_tokens=30, max_new_tokens=30, pad_token_id=0)
 
 
-def train():
+def training(model, loss):
     import torch
-    import transformers
 
-    shape = transformers.GPT2Config(n_layer=4, n_head=4, n_embd=256, vocab_size=8000)
-    model = transformers.GPT2LMHeadModel(shape).train()
-    optimizer, tokens = torch.optim.AdamW(model.parameters()), torch.randint(8000, (4, 128))
+    optimizer = torch.optim.AdamW(model.train().parameters())
 
     def step():
-        model(tokens, labels=tokens).loss.backward()
+        loss().backward()
         optimizer.step()
         optimizer.zero_grad()
 
     return step
+
+
+def gpt2():
+    import torch
+    import transformers
+
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=6))
+    tokens = torch.randint(50257, (2, 64))
+    return training(model, lambda: model(tokens, labels=tokens).loss)
+
+
+def resnet():
+    import torch
+    import torchvision
+
+    model, images = torchvision.models.resnet18(), torch.randn(8, 3, 112, 112)
+    return training(model, lambda: model(images).square().mean())
 
 
 def minilm():
@@ -109,7 +124,7 @@ def profiler():
     return torch.profiler.profile(profile_memory=True)
 
 
-KINDS = {"decode": decode, "train": train, "minilm": minilm, "route": route}
+KINDS = {"decode": decode, "gpt2": gpt2, "resnet": resnet, "minilm": minilm, "route": route}
 parser = argparse.ArgumentParser()
 parser.add_argument("kind", choices=KINDS)
 parser.add_argument("--model")

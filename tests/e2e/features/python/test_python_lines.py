@@ -327,7 +327,10 @@ def test_an_embedded_interpreter_that_starts_twice(python):
     for each in scripts:
         block = line_at(process, mark(each, "block"), "python" if "t" in name else "heap")
         assert block["total_bytes"] == pytest.approx(20 * MIB, abs=2 * WINDOW_BYTES)
-        assert line_at(process, mark(each, "kept"), "python")["total_bytes"] > 3 * MIB
+        # The comprehension is a function of its own before 3.12, so the line may have two rows.
+        lines = space(process, "python")["lines"]
+        kept = [at for at in lines if (at["file"], at["line"]) == mark(each, "kept")]
+        assert sum(at["total_bytes"] for at in kept) > 3 * MIB
 
 
 def test_odd_names_stay_text(python):
