@@ -13,7 +13,6 @@
 #include "engines/cpython/interpreter/frames.h"
 #include "engines/cpython/interpreter/objects.h"
 #include "engines/cpython/interpreter/stacks.h"
-#include "engines/cpython/interpreter/type_cache.h"
 #include "engines/cpython/stacks/record.h"
 #include "loader/symbols.h"
 #include "record/ledger/notes.h"
@@ -137,11 +136,6 @@ static bool choose_layout(void) {
   return false;
 }
 
-static void on_sample_moved(const struct space *space) {
-  static struct python_job job = {type_cache_clear, .on_any_thread = true};
-  if (type_cache_is_due(space)) python_soon(&job);
-}
-
 /* `folder` is the standard library's. */
 static void start_lines(const char *folder) {
   if (!choose_layout()) {
@@ -164,7 +158,7 @@ static void start_lines(const char *folder) {
   python_layout.is_checked = true;
   youngest_generation = find_youngest_generation();
   python_stacks_start();
-  if (recorder.heap) python_objects_start(on_sample_moved);
+  if (recorder.heap) python_objects_start();
 }
 
 /* Jobs need only the stable API, so they run even where lines cannot be read. */

@@ -5,5 +5,4 @@ preload_sources += files(
   'objects.c',
   'sleepers.c',
   'stacks.c',
-  'type_cache.c',
 )

@@ -32,7 +32,6 @@ static struct python_arena_allocator saved_arenas;
 static python_call *print_stats;
 static size_t max_bytes; /* larger objects are in the heap */
 static struct space *space;
-static void (*on_moved)(const struct space *space);
 
 /* How many counted objects may be at an address. Most frees end at a 0 here. A count that reaches
  * UINT8_MAX stays there. */
@@ -105,7 +104,6 @@ __attribute__((noinline)) static void *divert(enum python_domain domain, enum ca
   guard_end_own_calls(before);
   if (!object) return forward(domain, call, context, old, bytes);
   count(object, bytes, weight);
-  GUARDED(guard) on_moved(space);
   return object;
 }
 
@@ -229,8 +227,7 @@ static void open_space(void) {
   if (space && outer) space_set_inside(space, outer);
 }
 
-void python_objects_start(void (*moved)(const struct space *space)) {
-  on_moved = moved;
+void python_objects_start(void) {
   struct sampler before = local.python_sampler;
   bool small_in_heap = goes_to_heap(GRANULE_BYTES);
   /* An interpreter that starts again may have kept the wrappers, perhaps under someone else's. */

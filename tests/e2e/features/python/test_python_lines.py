@@ -136,20 +136,6 @@ def test_small_objects_are_estimated(python, allocator):
     assert process["warnings"] == []
 
 
-def test_names_that_are_only_looked_up_do_not_pile_up(python):
-    """Python's cache of lookups keeps at most 4,096 of them, which is under 0.3 MiB."""
-    main = script("""
-        import time
-        for count in 1_000_000, 8000:
-            time.sleep(0.15)  # past any wait for the next clearing
-            for i in range(count):
-                getattr(1, f"name{i % 5}", None)  # names
-    """)
-    if run([python, "-c", "import sys; print(sys.version_info < (3, 11))"]).stdout == "True\n":
-        pytest.skip("its cache cannot be cleared safely")
-    assert line_at(watch([python, main]), mark(main, "names"), "python")["live_bytes"] < MIB
-
-
 def test_objects_from_malloc_are_not_counted_twice():
     process = watch([sys.executable, "-c", "x = list(range(99999))"], PYTHONMALLOC="malloc")
     assert "python" not in [each["name"] for each in process["spaces"]]
