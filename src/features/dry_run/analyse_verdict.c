@@ -256,8 +256,6 @@ static bool are_of_one_run(const struct report_process *a, const struct report_p
   return a->origin_unix_ns == b->origin_unix_ns && a->origin_pid == b->origin_pid;
 }
 
-/* A process whose capture was loaded only as an outline has no emulation, and never used a device.
- */
 /* Once its first process has ended, a dry run kills the others, such as a loader's workers. One
  * reading can find the first alive and then the others gone. */
 static bool was_left_over(const struct report_process *process) {
@@ -280,6 +278,8 @@ static void dismiss(struct arena *arena, struct report_process *process) {
   if (process->ties->member) process->ties->member->ending = process->ending;
 }
 
+/* A process whose capture was loaded only as an outline has no emulation, and never used a device.
+ */
 void dry_run_judge_all(struct arena *arena, struct report *report) {
   struct report_process *all = report->processes;
   bool *is_judged = ARENA_NEW(arena, bool, report->process_count);

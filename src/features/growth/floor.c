@@ -394,22 +394,32 @@ static void count_work(const struct flight *flight, enum work_clock clock, int64
   }
 }
 
+/* Returns the weight of the finding. Any leak counts for more than any doubt. */
+static int64_t attempt(struct flight flight, enum work_clock clock, size_t last) {
+  int64_t work[MAX_LOOKS];
+  count_work(&flight, clock, work);
+  flight.work = work;
+  struct rise *rise = flight.rise;
+  rise->last = last;
+  rise->finding = judge_flight(&flight);
+  return rise->finding == FINDING_LEAK ? MAX_LEVEL_BYTES + rise->bytes : rise->finding;
+}
+
 /* A leak is even on one clock at least: which one depends on what else the program does. The wall
  * clock is not asked, since a busy machine bends it. */
 void floor_judge(const struct run_phase *phase, const int64_t *bytes, struct rise *rise) {
   rise->finding = FINDING_FLAT;
   if (!phase->count) return;
-  int64_t work[MAX_LOOKS], most = 0;
-  struct flight flight = {phase, bytes, work, rise};
-  size_t ends[] = {final_look(&flight), before_teardown(phase, bytes)};
-  /* The last attempt repeats the best. Any leak counts for more than any doubt. */
-  for (int attempt = 0, best = 0; attempt < 4 + (most > 0); attempt++) {
-    int end = (attempt < 4 ? attempt : best) % 2, by_cpu = (attempt < 4 ? attempt : best) / 2;
-    if ((end && ends[0] == ends[1]) || (by_cpu && phase->kind != BY_WORK)) continue;
-    count_work(&flight, by_cpu ? WORK_CPU_NS : phase_clock(phase), work);
-    rise->last = ends[end];
-    rise->finding = judge_flight(&flight);
-    int64_t weight = rise->finding == FINDING_LEAK ? MAX_LEVEL_BYTES + rise->bytes : rise->finding;
-    if (weight > most) most = weight, best = attempt;
+  struct flight flight = {phase, bytes, .rise = rise};
+  enum work_clock clocks[] = {phase_clock(phase), WORK_CPU_NS}, best_clock = *clocks;
+  size_t ends[] = {final_look(&flight), before_teardown(phase, bytes)}, best_end = *ends;
+  size_t clock_count = phase->kind == BY_WORK ? 2 : 1, end_count = ends[0] == ends[1] ? 1 : 2;
+  int64_t most = 0;
+  for (size_t clock = 0; clock < clock_count; clock++) {
+    for (size_t end = 0; end < end_count; end++) {
+      int64_t weight = attempt(flight, clocks[clock], ends[end]);
+      if (weight > most) most = weight, best_clock = clocks[clock], best_end = ends[end];
+    }
   }
+  if (most) attempt(flight, best_clock, best_end);
 }

@@ -37,10 +37,13 @@ ALWAYS_INLINE void count_call(struct op_use *use, uint64_t ns) {
   timing->calls++;
 }
 
+ALWAYS_INLINE bool fits(const struct tags *tags, const struct op *parent) {
+  return !tags->too_deep && tags->depth < CAPTURE_MAX_DEPTH &&
+         (!parent || parent->depth < CAPTURE_MAX_DEPTH);
+}
+
 ALWAYS_INLINE bool has_room(const struct tags *tags, const struct op *parent) {
-  if (LIKELY(!tags->too_deep && tags->depth < CAPTURE_MAX_DEPTH &&
-             (!parent || parent->depth < CAPTURE_MAX_DEPTH)))
-    return true;
+  if (LIKELY(fits(tags, parent))) return true;
   capture_lose(LOSS_TOO_DEEP);
   return false;
 }
@@ -225,8 +228,7 @@ HOT bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t sta
   if (!last || !tags->depth || tags->frames[tags->depth - 1].kind != FRAME_LAYER) return false;
   struct op_use *use = last->next[0] && last->next[0]->layer == key ? last->next[0] : last->next[1];
   if (!use || use->layer != key || use->layer_stamp != stamp ||
-      use->op->parent != tags->current->parent || tags->too_deep ||
-      GREATER(tags->depth, tags->current->depth) >= CAPTURE_MAX_DEPTH)
+      use->op->parent != tags->current->parent || !fits(tags, tags->current))
     return false;
   /* Its frees will look for its cell there. */
   __builtin_prefetch(&thread->heap.cells.slots[use->row & thread->heap.cells.mask]);

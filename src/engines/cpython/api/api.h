@@ -18,6 +18,9 @@ struct python_function {
 };
 enum { PYTHON_VARARGS = 1, PYTHON_KEYWORDS = 2, PYTHON_NOARGS = 4, PYTHON_ONE_ARGUMENT = 8 };
 
+/* Py_TPFLAGS_LIST_SUBCLASS and its neighbours, in the stable ABI. */
+enum { PYTHON_IS_LIST = 1 << 25, PYTHON_IS_TUPLE = 1 << 26, PYTHON_IS_DICT = 1 << 29 };
+
 /* An object's head ends with its type, and is longer in a free-threaded build. */
 enum { PYTHON_MAX_HEAD_WORDS = 6 };
 
@@ -118,7 +121,6 @@ struct python_arena_allocator {
   X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                               \
   X(ssize_t, PyTuple_Size, (void *))                                                 \
   X(void *, PyTuple_GetItem, (void *, ssize_t))                                      \
-  X(unsigned, PyType_ClearCache, (void))                                             \
   X(void *, PyType_FromSpec, (const void *))                                         \
   X(void *, PyType_GenericAlloc, (void *, ssize_t))                                  \
   X(unsigned long, PyType_GetFlags, (void *))                                        \

@@ -2,13 +2,10 @@
  * program's code, and reads copies of what another thread could change meanwhile. */
 #include "engines/cpython/api/calls.h"
 
-/* Py_TPFLAGS_LIST_SUBCLASS and its neighbours, in the stable ABI. */
-enum { IS_LIST = 1 << 25, IS_TUPLE = 1 << 26, IS_DICT = 1 << 29 };
-
 /* A new list, or NULL. */
 static void *parts_of(const struct python_within *search, void *value, unsigned long flags) {
-  if (flags & IS_LIST) return python_api.PyList_GetSlice(value, 0, search->max_parts);
-  if (flags & IS_DICT) return python_api.PyDict_Values(value);
+  if (flags & PYTHON_IS_LIST) return python_api.PyList_GetSlice(value, 0, search->max_parts);
+  if (flags & PYTHON_IS_DICT) return python_api.PyDict_Values(value);
   if (!search->leaf_types) return NULL;
   void *members = python_api.PyObject_GenericGetDict(value, NULL);
   void *parts = members ? python_api.PyDict_Values(members) : NULL;
@@ -19,7 +16,7 @@ static void *parts_of(const struct python_within *search, void *value, unsigned 
 
 static bool find_in_parts(const struct python_within *search, void *value, unsigned long flags,
                           int depth) {
-  bool is_tuple = flags & IS_TUPLE, succeeds = true;
+  bool is_tuple = flags & PYTHON_IS_TUPLE, succeeds = true;
   void *parts = is_tuple ? value : parts_of(search, value, flags);
   if (!parts) return !python_api.PyErr_Occurred();
   ssize_t count = (is_tuple ? python_api.PyTuple_Size : python_api.PyList_Size)(parts);

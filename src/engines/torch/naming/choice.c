@@ -153,6 +153,7 @@ void torch_end_naming(void) {
     STORE(is_sampling, !budget_covers(LOAD(last_cost_ns), took_ns));
   }
   if (!ended.is_optional || !ended.events) return;
-  if (!ended.is_unnamed) STORE(last_cost_ns, (int64_t)ended.events * EVENT_COST_NS);
-  GUARDED(guard) budget_charge(CHORE_OPERATORS, (int64_t)ended.events * EVENT_COST_NS);
+  int64_t cost_ns = (int64_t)ended.events * EVENT_COST_NS;
+  if (!ended.is_unnamed) STORE(last_cost_ns, cost_ns);
+  GUARDED(guard) budget_charge(CHORE_OPERATORS, cost_ns);
 }

@@ -171,7 +171,7 @@ def _label_models(modules: list[Module], trainers: list[Optimizer]) -> None:
 def _label_caches(result: Any) -> None:  # noqa: ANN401
     """Modules keep theirs, and transformers returns one. One in a graph counts as activations."""
     found: list[Tensor] = []
-    for members in map(members_of, alive(_cache_owners)) if _cache_owners else ():
+    for members in map(members_of, alive(_cache_owners)):
         for table in members, members["_buffers"]:
             for name, value in table.items():
                 if name in CACHE_NAMES:

@@ -5,7 +5,6 @@
 #include "engines/torch/watch/torch.h"
 
 enum { MAX_OBJECT_WORDS = PYTHON_MAX_HEAD_WORDS + 1, CACHE_DEPTH = 6, MAX_CACHE_TENSORS = 1 << 16 };
-enum { IS_DICT = 1 << 29 }; /* Py_TPFLAGS_DICT_SUBCLASS */
 
 static size_t native_word; /* in which a tensor's object has its TensorImpl; 0 until that is seen */
 static void *tensor_class, *plain_class, *leaf_types, *cache_names;
@@ -51,7 +50,7 @@ bool torch_label_cache_quickly(void *result) {
   struct python_within search = {ACQUIRE(tensor_class), NULL, leaf_types, MAX_CACHE_TENSORS};
   void *type = python_api.PyObject_Type(result);
   python_api.Py_DecRef(type);
-  if (!search.base || !LOAD(native_word) || !(python_api.PyType_GetFlags(type) & IS_DICT))
+  if (!search.base || !LOAD(native_word) || !(python_api.PyType_GetFlags(type) & PYTHON_IS_DICT))
     return false;
   bool is_done = (search.found = python_api.Py_BuildValue("[]"));
   for (ssize_t i = 0; is_done && i < python_api.PyTuple_Size(cache_names); i++) {
