@@ -24,7 +24,9 @@ void python_api_find(const struct link_map *object) {
   if (!python_api.none) python_api.none = symbols_in_object(object, "_Py_NoneStruct");
   python_api.exception_type = symbols_in_object(object, "PyExc_Exception");
   python_api.recursion_error = symbols_in_object(object, "PyExc_RecursionError");
-  python_api.thread_with_gil = symbols_in_object(object, "_PyThreadState_UncheckedGet");
+  python_api.thread_with_gil = symbols_in_object(object, "PyThreadState_GetUnchecked");
+  if (!python_api.thread_with_gil)
+    python_api.thread_with_gil = symbols_in_object(object, "_PyThreadState_UncheckedGet");
   python_api.set_function_entry = symbols_in_object(object, "PyFunction_SetVectorcall");
   python_api.visit_objects = symbols_in_object(object, "PyUnstable_GC_VisitObjects");
   python_api.add_pending_call = symbols_in_object(object, "_PyEval_AddPendingCall");

@@ -5,4 +5,5 @@ preload_sources += files(
   'objects.c',
   'sleepers.c',
   'stacks.c',
+  'type_cache.c',
 )

@@ -9,6 +9,7 @@
 
 #include "engines/cpython/api/api.h"
 #include "engines/cpython/api/layouts.h"
+#include "engines/cpython/interpreter/type_cache.h"
 #include "loader/environment.h"
 #include "record/blocks/blocks.h"
 #include "record/blocks/heap.h"
@@ -23,6 +24,7 @@ enum {
   DEBUG_HEADER_BYTES = 16,
   WINDOW_BYTES = 128 << 10,
   EXACT_BYTES = 64 << 10, /* objects of this size are not sampled but counted */
+  SWEEP_BYTES = 512 << 10, /* the rise after which samples are sought in the cache of lookups */
   MARK_BITS = 19,
   NOT_TRACING = -2,
 };
@@ -61,8 +63,12 @@ __attribute__((noinline)) static void forget(const void *object) {
   GUARDED(guard) if (blocks_remove(space, (uintptr_t)object)) change_mark(object, -1);
 }
 
-/* `weight` is 0 for an object that is counted exactly. */
-static void count(const void *object, size_t bytes, int64_t weight) {
+static bool is_marked(const void *object) { return LOAD(*mark_at(object)); }
+
+/* `weight` is 0 for an object that is counted exactly. Returns whether a sweep is due. */
+static bool count(const void *object, size_t bytes, int64_t weight) {
+  static int64_t lowest_bytes;
+  bool has_risen = false;
   GUARDED(guard) {
     struct row *row = callers_plain_row(space, guard.thread, python_api.Py_IsInitialized);
     change_mark(object, 1);
@@ -72,7 +78,11 @@ static void count(const void *object, size_t bytes, int64_t weight) {
     } else {
       blocks_add(row, (uintptr_t)object, bytes);
     }
+    int64_t level = LOAD(space->record->live_bytes);
+    has_risen = level - LOAD(lowest_bytes) >= SWEEP_BYTES;
+    if (has_risen || level < LOAD(lowest_bytes)) STORE(lowest_bytes, level);
   }
+  return has_risen;
 }
 
 ALWAYS_INLINE bool is_due(size_t bytes) {
@@ -103,7 +113,7 @@ __attribute__((noinline)) static void *divert(enum python_domain domain, enum ca
   void *object = forward(domain, call, context, old, PYMALLOC_MAX_BYTES + 1);
   guard_end_own_calls(before);
   if (!object) return forward(domain, call, context, old, bytes);
-  count(object, bytes, weight);
+  if (count(object, bytes, weight)) type_cache_sweep(is_marked, forget);
   return object;
 }
 
@@ -233,6 +243,7 @@ void python_objects_start(void) {
   /* An interpreter that starts again may have kept the wrappers, perhaps under someone else's. */
   bool is_wrapped = local.python_sampler.until_pick != before.until_pick;
   wrap_arenas();
+  type_cache_find();
   if (is_wrapped || small_in_heap) return;
   /* When tracemalloc stops, it puts back what it found, and the samples would never end. Python
    * prints the statistics only if it finds its own allocator in place. */

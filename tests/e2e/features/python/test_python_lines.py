@@ -136,6 +136,31 @@ def test_small_objects_are_estimated(python, allocator):
     assert process["warnings"] == []
 
 
+@pytest.mark.parametrize("owner", ["1", "int"])
+def test_names_that_are_only_looked_up_do_not_pile_up(python, owner):
+    """Python's cache of lookups keeps at most 4,096 of them, which is under 0.3 MiB."""
+    main = script(f"""
+        for i in range(1_000_000):
+            getattr({owner}, f"name{{i % 5}}", None)  # names
+    """)
+    assert line_at(watch([python, main]), mark(main, "names"), "python")["live_bytes"] < MIB
+
+
+def test_names_that_are_looked_up_and_kept_count(python):
+    main = script("""
+        kept = [None] * 300_000
+        for i in range(len(kept)):
+            kept[i] = "a name that is kept %07d" % i  # names
+            getattr(1, kept[i], None)
+        open("size", "w").write(str(sys.getsizeof(kept[0])))
+    """)
+    process = watch([python, main])
+    size = 300_000 * math.ceil(int(Path("size").read_text()) / 16) * 16
+    assert line_at(process, mark(main, "names"), "python")["live_bytes"] == pytest.approx(
+        size, abs=4 * math.sqrt(size * WINDOW_BYTES)
+    )
+
+
 def test_objects_from_malloc_are_not_counted_twice():
     process = watch([sys.executable, "-c", "x = list(range(99999))"], PYTHONMALLOC="malloc")
     assert "python" not in [each["name"] for each in process["spaces"]]
