@@ -118,8 +118,8 @@ def test_names_stay_text(terminal):
     terminal.top(record("names", *HOSTILE, MEMSPY_DISABLE="resident"))
     terminal.shows("Ops 1-10 of 10")
     terminal.tmux("resize-window", "-x", 140, "-y", 40)
-    screen = terminal.shows(re.escape(SHOWN[0]))
-    assert [name for name in SHOWN if f"\n  {name} " not in screen] == []
+    for name in SHOWN:  # a screen may be read while it is being drawn
+        terminal.shows(f"^  {re.escape(name)} ")
     assert terminal.tmux("display-message", "-p", "#{pane_title}") != "title\n"
 
 
