@@ -113,7 +113,7 @@ static void take_trace(struct trace *trace, enum chore chore) {
 static uint32_t stack_of_sample(void) {
   struct trace trace;
   take_trace(&trace, CHORE_SAMPLES);
-  samples_thin_out(!budget_allows(CHORE_SAMPLES, URGENCY_SPARE));
+  samples_thin_out(!budget_allows(CHORE_SAMPLES, URGENCY_USEFUL));
   if (!trace.count) return 0;
   uint32_t id = intern(&trace, ROOM_SAMPLED, CAPTURE_MAX_STACKS);
   if (id || trace.count <= SHORT_FRAMES) return id;
