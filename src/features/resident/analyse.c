@@ -23,17 +23,21 @@ static bool exceeds_the_heap(const struct report_process *process, int64_t bytes
   return heap && process->reset_ns < 0 && bytes / 2 > heap->peak_bytes;
 }
 
-/* What a program frees just before it exits was in use, and needs no remedy. */
-static int64_t freed_for_exit(const struct report_process *process,
-                              const struct report_resident *resident) {
+/* Free memory that needs no remedy. What a program frees just before it exits was in use. And no
+ * trim lowers the peak of RSS by the pages that the heap needed at its own peak. */
+static int64_t was_needed(const struct report_process *process,
+                          const struct report_resident *resident) {
   const struct report_space *heap = report_heap(process);
-  return heap && resident->moment.at_exit ? not_below_zero(heap->last_fall_bytes) : 0;
+  if (!heap) return 0;
+  int64_t bytes = resident->moment.at_exit ? not_below_zero(heap->last_fall_bytes) : 0;
+  if (resident == process->resident_now || heap->peak_bytes > resident->rss_bytes) return bytes;
+  return GREATER(bytes, heap->peak_bytes - resident->heap_live_bytes);
 }
 
 static bool matters(const struct report_process *process, const struct report_resident *resident,
                     int64_t bytes, double least_share) {
   int64_t whole = resident->rss_bytes - resident->memspy_bytes;
-  int64_t freed = freed_for_exit(process, resident);
+  int64_t freed = was_needed(process, resident);
   int64_t both = not_below_zero(resident->stranded_bytes + resident->retained_bytes - freed);
   bytes = LESSER(bytes, both);
   if (bytes < MIN_ADVICE_BYTES) return false;

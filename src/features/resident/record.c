@@ -207,15 +207,19 @@ static void consider(bool is_turn) {
   sys_restore_signals(mask);
 }
 
+static bool is_much_higher(int64_t bytes, int64_t than, int64_t height) {
+  return bytes - than >= GREATER(height / 12, MIN_DOUBLED_BYTES);
+}
+
 /* A much higher peak is measured even without time left: it is the one that the user will ask
  * about, and the program has spent longer on faulting the new pages in. */
 static void measure_if_height(int64_t rss_bytes, int64_t height) {
-  bool is_much_higher = rss_bytes - height >= GREATER(height / 12, MIN_DOUBLED_BYTES);
   /* A measurement for a lesser reason must not have used this one's time up. */
   const struct capture_resident *shown = ACQUIRE(record);
   enum urgency urgency = URGENCY_USEFUL + (shown ? LOAD(shown->longest_pause_ns) / 1000000 : 0);
   if (rss_bytes < MIN_DOUBLED_BYTES || rss_bytes <= height + height / 32 ||
-      !(is_much_higher || budget_allows(CHORE_RESIDENT, urgency)) || !lock_try(&lock))
+      !(is_much_higher(rss_bytes, height, height) || budget_allows(CHORE_RESIDENT, urgency)) ||
+      !lock_try(&lock))
     return;
   STORE(past.turn_level, GREATER(past.turn_level, level_now()));
   STORE(past.peak_rss_bytes, GREATER(past.peak_rss_bytes, rss_bytes));
@@ -240,8 +244,11 @@ static void on_releasing(size_t bytes) {
   if (going || may_fall) STORE(fall.released_bytes, may_fall ? 0 : released);
   if (!may_fall) return;
   if (is_fall) STORE(fall.level, GREATER(level - going, 0));
-  /* A loop may free a large block every few microseconds, and must leave time for a larger one. */
-  int64_t rss_bytes = rss_poll(going >= 4 * step ? URGENCY_USEFUL : URGENCY_SPARE).bytes;
+  /* A loop may free a large block every few microseconds. It must leave time for a larger one, and
+   * for the fall from a level that no measurement has come near. */
+  enum urgency urgency = going >= 4 * step ? URGENCY_USEFUL : URGENCY_SPARE;
+  if (is_fall && is_much_higher(top, LOAD(past.turn_level), height)) urgency = URGENCY_NEEDED;
+  int64_t rss_bytes = rss_poll(urgency).bytes;
   if (!rss_bytes) return;
   uint64_t mask = sys_block_signals();
   int64_t seen_bytes = LOAD(fall.seen_rss_bytes);

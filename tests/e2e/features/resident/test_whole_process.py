@@ -13,9 +13,9 @@ SOURCE = Path(__file__).parent / "programs/whole_process.c"
 MAP_LINE = next(n for n, text in enumerate(SOURCE.read_text().split("\n"), 1) if "LINE" in text)
 
 
-def capture(*arguments, status=0, folder="out"):
+def capture(*arguments, status=0, folder="out", **env):
     """Returns the newest process, and the kernel's figures that it printed, in bytes."""
-    result = run_watched([build(SOURCE), *arguments], status=status, MEMSPY_CAPTURE=folder)
+    result = run_watched([build(SOURCE), *arguments], status=status, MEMSPY_CAPTURE=folder, **env)
     figures = re.findall(r"^(\w+):\s+(\d+) kB$", result.stdout, re.MULTILINE)
     process = max(captured(folder), key=lambda each: each["start_unix_ns"])
     return process, {name: int(kib) * 1024 for name, kib in figures}
@@ -43,6 +43,17 @@ def test_the_peak_is_the_kernels_and_is_itemised(scenario):
     assert process["peak_rss_is_final"]
     assert process["resident"]["near_peak"]["rss_bytes"] > 0.9 * kernel["VmHWM"]
     assert memspy("report", "out").stdout.split("\n", 1)[1].split()[:2] == ["Peak", "RSS"]
+
+
+def test_the_peak_is_itemised_when_the_budget_is_used_up():
+    process, kernel = capture("gathers_beside_temporaries", MEMSPY_BUDGET="0")
+    assert process["resident"]["near_peak"]["live_bytes"] > 0.9 * kernel["VmHWM"]
+
+
+def test_pages_that_the_heaps_own_peak_needed_get_no_advice():
+    process, _ = capture("drains_a_queue")
+    assert process["resident"]["near_peak"]["retained_bytes"] == mib(70_000 * 2016 / MIB, within=2)
+    assert "retained_memory" not in said(process, "advice")
 
 
 def test_a_file_that_causes_the_peak_is_named():

@@ -1,6 +1,7 @@
 /* Memory that the heap's figures miss. Each scenario prints the kernel's figures at the moment that
  * matters: the lines of /proc/self/status and smaps_rollup. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <memspy.h>
 #include <sched.h>
 #include <signal.h>
@@ -83,6 +84,29 @@ SCENARIO(unmaps_small_segments) {
     batches[i] =
         memset(map("batch", sized(memfd_create("batch", 0), MIB), MIB, MAP_SHARED), 1, MIB);
   for (int i = 0; i < 200; i++) CHECK(munmap(batches[i], MIB) == 0);
+  print_kernels_figures();
+}
+
+/* The temporaries use up the time for readings of RSS long before the peak. */
+SCENARIO(gathers_beside_temporaries) {
+  static void *kept[230];
+  for (int i = 0; i < 230; i++) {
+    kept[i] = touched("kept", MIB);
+    for (int j = 0; j < 100; j++) free(malloc(MIB + (size_t)j * 4096));
+  }
+  for (int i = 0; i < 230; i++) free(kept[i]);
+  print_kernels_figures();
+}
+
+/* RSS is highest when most of the queue has been freed, but hardly higher than when it was full. */
+SCENARIO(drains_a_queue) {
+  static void *queue[100000];
+  for (int i = 0; i < 100000; i++) queue[i] = touched("queue", 2000);
+  for (int i = 0; i < 70000; i++) free(queue[i]);
+  char *index = memset(map("index", -1, 40 * MIB, MAP_PRIVATE | MAP_ANONYMOUS), 1, 40 * MIB);
+  CHECK(munmap(index, 40 * MIB) == 0);
+  for (int i = 70000; i < 100000; i++) free(queue[i]);
+  malloc_trim(0);
   print_kernels_figures();
 }
 
