@@ -23,7 +23,7 @@ enum {
   GRANULE_BYTES = 16,
   DEBUG_HEADER_BYTES = 16,
   WINDOW_BYTES = 128 << 10,
-  EXACT_BYTES = 64 << 10, /* objects of this size are not sampled but counted */
+  EXACT_BYTES = 64 << 10,  /* objects of this size are not sampled but counted */
   SWEEP_BYTES = 512 << 10, /* the rise after which samples are sought in the cache of lookups */
   MARK_BITS = 19,
   NOT_TRACING = -2,
