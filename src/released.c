@@ -642,6 +642,7 @@ AT(capture_owner_list, unlisted_bytes, 24);
 AT(capture_owner_list, file_sites, 32);
 AT(capture_owner_list, owners, 96);
 AT(capture_detail, stack_bytes, 96);
+AT(capture_detail, thread_arena_bytes, 104);
 VALUE(LIST_NEAR_PEAK, 0);
 VALUE(LIST_ABSENT, 1);
 VALUE(OWNED_LIVE, 16);

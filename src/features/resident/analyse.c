@@ -57,7 +57,7 @@ static bool advise_on_retained(struct arena *arena, struct report_process *proce
       !matters(process, resident, resident->retained_bytes, RETAINED_SHARE))
     return false;
   struct buffer remedy = {.arena = arena};
-  if (resident->thread_top_bytes > 0 && exceeds_the_heap(process, resident->retained_bytes))
+  if (exceeds_the_heap(process, GREATER(resident->thread_arena_bytes, resident->thread_top_bytes)))
     buffer_puts(&remedy,
                 "That is over twice the heap's peak, as when each thread's arena keeps what that "
                 "thread freed: set MALLOC_ARENA_MAX=1 or 2, or use fewer threads. ");

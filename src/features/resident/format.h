@@ -90,7 +90,8 @@ struct capture_detail {
   int64_t pss_bytes, private_bytes;
   int64_t written_bytes[CAPTURE_FILES]; /* of each of the breakdown's files */
   int64_t stack_bytes;                  /* within PART_STATIC; 0 in an older capture */
-  int64_t reserved[3];
+  int64_t thread_arena_bytes;           /* within PART_RETAINED; 0 in an older capture */
+  int64_t reserved[2];
   struct capture_owner owners[CAPTURE_OWNERS];
 };
 

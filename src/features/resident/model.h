@@ -61,7 +61,8 @@ struct report_resident {
   size_t file_count;
   struct report_occasion moment;
   int64_t heap_live_bytes, mmap_live_bytes; /* resident or not */
-  int64_t thread_top_bytes; /* the part of retained_bytes that malloc_trim may not reach */
+  int64_t thread_top_bytes;   /* the part of retained_bytes that malloc_trim may not reach */
+  int64_t thread_arena_bytes; /* the part in threads' arenas; 0 if it is not known */
   bool glibc_heap;
   int64_t measurements, total_pause_ns, longest_pause_ns; /* of the whole run */
 };

@@ -107,6 +107,8 @@ static void read_detail(struct reader *reader, const struct capture_detail *deta
   resident->pss_bytes = LESSER(detail->pss_bytes, resident->rss_bytes);
   resident->private_bytes = LESSER(detail->private_bytes, resident->rss_bytes);
   resident->stack_bytes = not_below_zero(LESSER(detail->stack_bytes, resident->static_bytes));
+  resident->thread_arena_bytes =
+      not_below_zero(LESSER(detail->thread_arena_bytes, resident->retained_bytes));
   resident->owners = read_sites(reader, NULL, detail->owners, &resident->owner_count);
   resident->sites = read_sites(reader, list, detail->owners, &resident->site_count);
   resident->unlisted_bytes = list ? not_below_zero(list->unlisted_bytes) : 0;

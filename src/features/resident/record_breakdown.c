@@ -130,6 +130,7 @@ static void count_heap_or_stack(struct work *work, const struct area *area, uint
                    credit(work, PART_STRANDED, sums.stranded);
   if (!area->is_brk && is_thread_heap(work, start, end)) {
     int64_t retained = credit(work, PART_RETAINED, sums.vacant);
+    work->detail->thread_arena_bytes += retained;
     /* madvise can split a heap into several areas, and only the last has its top. */
     if (pinned) {
       work->out->thread_top_bytes -= work->top_bytes;

@@ -102,6 +102,13 @@ def test_one_arena_lets_a_trim_reach_a_threads_top(program):
     assert trim(program, "thread_top", MALLOC_ARENA_MAX=1)[2] == mib(43)
 
 
+@pytest.mark.parametrize("on_thread", [0, 1])
+def test_threads_arenas_are_blamed_only_for_what_they_keep(program, on_thread):
+    assert measure(program, "holes_beside_a_thread", on_thread)["retained_bytes"] == mib(43)
+    said = advice(read_report("now.json"))["retained_memory"]
+    assert ("each thread's arena" in said) == on_thread
+
+
 @pytest.mark.parametrize(("size", "chunk"), [(1, 32), (24, 32), (25, 48), (100, 112)])
 def test_a_dense_heap_has_rounding_and_nothing_stranded(program, size, chunk):
     resident = measure(program, "dense", size)

@@ -121,6 +121,29 @@ SCENARIO(thread_top) {
   report_and_trim();
 }
 
+/* No block fits the holes of those before it, which small blocks keep apart. */
+static void *leave_holes(void *unused) {
+  for (int i = 0; i < 40; i++) {
+    void *block = touched("scratch", MIB + (size_t)i * 4096);
+    CHECK((blocks[i] = realloc(malloc(2 * MIB), 100)));
+    free(block);
+  }
+  return unused;
+}
+
+static void *free_one_block(void *unused) {
+  free(touched("scratch", 65536));
+  return unused;
+}
+
+/* Arguments: 1 if a thread leaves the holes, or 0 if main does. */
+SCENARIO(holes_beside_a_thread) {
+  CHECK(mallopt(M_MMAP_THRESHOLD, 16 * MIB));
+  on_thread(argument(2) ? leave_holes : free_one_block);
+  if (!argument(2)) leave_holes(NULL);
+  report();
+}
+
 /* Arguments: the size of a block. */
 SCENARIO(dense) {
   for (int i = 0; i < 4 * BLOCKS; i++) touched("dense", argument(2));
