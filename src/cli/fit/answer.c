@@ -60,7 +60,11 @@ static bool may_fit(int64_t size, const void *context) {
 static struct prediction prediction_at(const struct answer *answer, int64_t size) {
   struct prediction prediction = forecast_at(&answer->estimate.forecast, size);
   const struct check *check = answer_check_of(answer, size);
-  if (check) prediction.peak_bytes = check->peak_bytes;
+  if (!check) return prediction;
+  if (check->phase != prediction.phase) prediction.point = NULL;
+  prediction.peak_bytes = check->peak_bytes;
+  prediction.phase = check->phase;
+  prediction.role = check->role;
   return prediction;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/fit/trial/room.h"
 #include "features/cuda/model.h"
 #include "features/job/model.h"
+#include "features/roles/model.h"
 
 /* Large runs are slow, so the search stops within one part in CLOSE_PART of the edge. */
 enum { MAX_CHECKS = 8, CLOSE_PART = 25, MAX_LEAP = 4 };
@@ -91,6 +92,9 @@ static void measure(const struct search *search, const struct sample *run,
   struct outside outside = outside_of_run(&run->report, run->process, space,
                                           search->estimate->forecast.samples->is_space_asked);
   check->peak_bytes = space->peak_bytes;
+  check->phase =
+      space->peak_in && report_holds_a_model(space) ? space->peak_in->phase : PHASE_COUNT;
+  check->role = forecast_gainer(search->estimate->forecast.samples->items->space, space);
   check->total_bytes = space->peak_bytes + outside.bytes;
   int64_t kept_bytes = not_below_zero(outside.bytes - (before->bytes - before->kept_bytes));
   /* Only malloc's holes are a matter of chance. */

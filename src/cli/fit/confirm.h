@@ -21,6 +21,9 @@ struct check {
   bool was_ended; /* after those steps */
   /* These three are REPORT_UNMEASURED unless it ran well. */
   int64_t peak_bytes, total_bytes, margin_bytes;
+  /* As in a prediction, if it ran well. */
+  enum phase phase;
+  enum role role;
 };
 
 struct confirmation {

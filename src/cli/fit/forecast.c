@@ -186,14 +186,12 @@ static enum role role_at(const struct forecast *forecast, const struct moment *m
   return gainer < ROLE_COUNT ? gainer : largest;
 }
 
-/* The same for a peak that was not logged, if the runs' own peaks were such. */
-static enum role unlogged_role(const struct samples *samples) {
-  const struct sample *small = samples->items, *large = samples_largest(samples);
+enum role forecast_gainer(const struct report_space *small, const struct report_space *large) {
   enum role gainer = ROLE_COUNT;
   int64_t most = 0;
-  if (!report_holds_a_model(large->space)) return gainer;
+  if (!report_holds_a_model(large)) return gainer;
   for (enum role role = 0; role < ROLE_COUNT; role++) {
-    int64_t gain = report_role_bytes(large->space, role) - report_role_bytes(small->space, role);
+    int64_t gain = report_role_bytes(large, role) - report_role_bytes(small, role);
     if (role == ROLE_IMPORTS || gain <= most) continue;
     gainer = role;
     most = gain;
@@ -202,11 +200,13 @@ static enum role unlogged_role(const struct samples *samples) {
 }
 
 static struct prediction unlogged_prediction(const struct samples *samples, enum phase phase) {
-  const struct report_moment *moment = samples_largest(samples)->space->peak_in;
+  const struct report_space *large = samples_largest(samples)->space;
+  const struct report_moment *moment = large->peak_in;
   if (moment && phase == PHASE_COUNT) phase = moment->phase;
   bool has_role = moment && moment->phase == phase;
-  return (struct prediction){.phase = phase,
-                             .role = has_role ? unlogged_role(samples) : ROLE_COUNT};
+  return (struct prediction){
+      .phase = phase,
+      .role = has_role ? forecast_gainer(samples->items->space, large) : ROLE_COUNT};
 }
 
 /* The place of the highest of `count` curves, or `count` if none is above 0. */

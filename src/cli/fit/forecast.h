@@ -29,6 +29,9 @@ void forecast_draw(struct arena *arena, struct forecast *forecast, int power);
 
 struct prediction forecast_at(const struct forecast *forecast, int64_t size);
 
+/* The role that gains most from one run's peak to another's; ROLE_COUNT if unknown. */
+enum role forecast_gainer(const struct report_space *small, const struct report_space *large);
+
 enum { FORECAST_MAX_SIZE = 2000000000 };
 
 /* The largest size that `accepts`, which refuses every size beyond that; 0 if there is none. */

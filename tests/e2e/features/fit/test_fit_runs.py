@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scripted import flowed
 
-from harness import CLI, KIB, MIB, build, memspy, run
+from harness import CLI, KIB, MIB, build, memspy, pick, run
 
 LIMIT = 100 * MIB
 
@@ -40,6 +40,12 @@ def test_a_size_that_was_not_run_is_safe(touched, kind, sizes):
     assert 0.6 * LIMIT < real_peak(touched, answer["largest"], kind) <= LIMIT
     assert real_peak(touched, answer["up_to"], kind) > LIMIT
     assert answer["at_largest"]["total_bytes"] + answer["margin_bytes"] <= LIMIT
+
+
+def test_a_size_that_was_run_has_that_runs_phase_and_role(touched):
+    answer = answer_to(touched, "turns")
+    assert answer["confirmed"]
+    assert pick(answer["at_largest"], "phase", "role") == ("backward", "gradients")
 
 
 def test_try_confirms_a_size_near_the_limit(touched):

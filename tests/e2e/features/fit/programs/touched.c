@@ -9,6 +9,7 @@
 //   spike  the same, but the sixth step needs four times as much
 //   flat   the same, but it grows no more beyond size 4
 //   dips   up to size 4 it needs 30 MiB more, and beyond that 10 MiB and a twentieth as much
+//   turns  a forward pass whose activations grow up to size 4, and a backward pass that grows on
 #include <memspy.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,12 +34,23 @@ static void leave_holes(size_t size) {
   free(blocks);
 }
 
+static void run_pass(enum memspy_phase phase, enum memspy_role role, size_t bytes) {
+  memspy_phase_begin(phase);
+  void *block = fill(bytes);
+  memspy_block_role(block, role);
+  free(block);
+  memspy_phase_end(phase);
+}
+
 static void run_steps(size_t size, const char *kind) {
   for (int step = 1; step <= 8; step++) {
     if (strcmp(kind, "holes") == 0) {
       leave_holes(size);
     } else if (strcmp(kind, "flat") == 0) {
       free(fill((size < 4 ? size : 4) << 20));
+    } else if (strcmp(kind, "turns") == 0) {
+      run_pass(MEMSPY_FORWARD, MEMSPY_ACTIVATIONS, (size < 4 ? size : 4) << 21);
+      run_pass(MEMSPY_BACKWARD, MEMSPY_GRADIENTS, size << 20);
     } else if (strcmp(kind, "dips") == 0) {
       free(fill((size <= 4 ? 30 + size : 10 + size / 20) << 20));
     } else {
