@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "base/sys.h"
 
-enum { NS_PER_URGENCY = 1000000 };
+enum { NS_PER_URGENCY = 1000000, FRESH_NS = 500000, UNPREEMPTED_NS = 50000 };
 
 static struct capture_budget before_start;
 static struct capture_budget *shown = &before_start;
@@ -107,15 +107,20 @@ static int64_t cpu_now_ns(void) {
   return sys_is_restricted() ? 0 : sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/* Reading CPU time costs as much as a short piece of work, so a recent reading serves again. It can
+ * only make the work seem longer, by less than a thread loses when it is preempted. */
 struct budget_work budget_begin(void) {
-  return (struct budget_work){sys_clock_ns(CLOCK_MONOTONIC), cpu_now_ns()};
+  static THREAD_LOCAL struct budget_work reading;
+  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
+  if (now_ns - reading.wall_ns > FRESH_NS) reading = (struct budget_work){now_ns, cpu_now_ns()};
+  return (struct budget_work){now_ns, reading.cpu_ns};
 }
 
 /* By CPU time, a busy machine gets as much done as an idle one. Some sandboxes count that only in
  * ticks, which shows as none or as more than has passed. */
 void budget_end(enum chore chore, struct budget_work work) {
-  int64_t cpu_ns = cpu_now_ns() - work.cpu_ns;
   int64_t wall_ns = sys_clock_ns(CLOCK_MONOTONIC) - work.wall_ns;
+  int64_t cpu_ns = wall_ns > UNPREEMPTED_NS ? cpu_now_ns() - work.cpu_ns : wall_ns;
   budget_charge(chore, cpu_ns > 0 ? LESSER(cpu_ns, wall_ns) : wall_ns);
 }
 

@@ -191,6 +191,8 @@ static void load(struct binary *binary, const struct report_module *module) {
   binary->functions = functions_index(&kept, debug, SHT_SYMTAB);
   if (!binary->functions) binary->functions = functions_index(&kept, elf, SHT_SYMTAB);
   if (!binary->functions) binary->functions = functions_index(&kept, elf, SHT_DYNSYM);
+  /* Every stack ends in libc, whose lines are never the user's and take 50 ms to unpack. */
+  if (!given_count && strcmp(module->name, "libc.so.6") == 0) return;
   if (debug) binary->dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
   if (elf && !binary->dwarf) binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
   if (binary->dwarf) index_units(&binary->units, binary->dwarf);

@@ -242,8 +242,10 @@ static enum labels choose_labels(enum phase phase) {
 
 enum labels roles_labels_due(enum phase phase) {
   if (!roles_are_followed() || roles_backward_is_open()) return LABELS_NONE;
-  labelling = budget_begin();
-  return choose_labels(phase);
+  enum labels labels = choose_labels(phase);
+  bool is_optional = labels == LABELS_OF_ALL || (labels && !roles_has_cache());
+  labelling = is_optional ? budget_begin() : (struct budget_work){0};
+  return labels;
 }
 
 void roles_labels_given(enum labels labels) {
