@@ -108,7 +108,7 @@ static bool parse_budget(struct options *options, const char *value) {
   options->budget_ppm = (uint32_t)ppm;
   return true;
 }
-_Static_assert(OPTIONS_DEFAULT_BUDGET_PPM == 2 * OPTIONS_WHOLE_PPM / 100, "the table says 2%");
+_Static_assert(OPTIONS_DEFAULT_BUDGET_PPM == OPTIONS_WHOLE_PPM / 100, "the table says 1%");
 
 static bool parse_disable(struct options *options, const char *value) {
   uint32_t disabled = 0;
@@ -144,7 +144,7 @@ const struct option_entry options_table[] = {
      "bytes that a thread may hold back from the shared peaks", parse_slack},
     {PREFIX "STACKS", "64K", "a size or off", "the smallest block that gets a call stack",
      parse_stacks},
-    {PREFIX "BUDGET", "2%", "a percentage such as 5%, or unlimited",
+    {PREFIX "BUDGET", "1%", "a percentage such as 5%, or unlimited",
      "the share of the run's time that memspy may spend on optional work", parse_budget},
     {PREFIX "DISABLE", "none",
      "a list out of cuda,kernels,nvtx,torch,layers,openmp,mmap,resident,python,arrow,roles,keepers,"

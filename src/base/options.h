@@ -7,7 +7,7 @@
 
 enum { OPTIONS_MAX_CLASS_LIMITS = 63 };
 /* Shares of the run's time, in parts per million. */
-enum { OPTIONS_WHOLE_PPM = 1000000, OPTIONS_DEFAULT_BUDGET_PPM = 20000 };
+enum { OPTIONS_WHOLE_PPM = 1000000, OPTIONS_DEFAULT_BUDGET_PPM = 10000 };
 
 /* The names that MEMSPY_DISABLE takes, as bit numbers. */
 enum feature {

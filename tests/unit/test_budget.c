@@ -83,10 +83,10 @@ static void lesser_work_leaves_room_for_what_is_more_urgent_even_with_no_share(v
 
 static void routine_work_takes_its_part_of_the_default_share_at_most(void **state) {
   (void)state;
-  for (uint32_t percent = 2; percent <= 100; percent += 98) {
+  for (uint32_t percent = 1; percent <= 100; percent += 99) {
     start(percent);
     be_greedy(1, URGENCY_ROUTINE);
-    assert_in_range(record.spent_ns[0] * CHORE_COUNT, 1950 * MS, 2005 * MS);
+    assert_in_range(record.spent_ns[0] * CHORE_COUNT, 975 * MS, 1003 * MS);
   }
 }
 

@@ -26,7 +26,7 @@ def test_the_budget_is_a_share(figures, text, share):
 @pytest.mark.parametrize("text", ["5", "0.05", "101%", "-1%", "%", "1,5%", "9" * 30 + "%", "off"])
 def test_a_budget_that_is_no_percentage_is_refused(figures, text):
     process = watch([figures, "peak"], MEMSPY_BUDGET=text)
-    assert (process["budget"]["share"], process["warning_ids"]) == (0.02, ["bad_variable"])
+    assert (process["budget"]["share"], process["warning_ids"]) == (0.01, ["bad_variable"])
 
 
 def test_report_off(figures):
