@@ -34,7 +34,7 @@ def llama(llama_bench: str, python: str) -> list[str]:
     model = SCRATCH / "llama.gguf"
     if not model.exists():
         subprocess.run([python, WORKLOADS / "make_gguf.py", model], check=True)
-    return [llama_bench, "-m", str(model), "-p", "128", "-n", "16", "-r", "5", "-t", "2"]
+    return [llama_bench, "-m", str(model), "-p", "128", "-n", "16", "-r", "25", "-t", "2"]
 
 
 def all_rows(

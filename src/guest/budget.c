@@ -3,7 +3,12 @@
 #include "base/options.h"
 #include "base/sys.h"
 
-enum { NS_PER_URGENCY = 1000000, FRESH_NS = 500000, UNPREEMPTED_NS = 50000 };
+enum {
+  NS_PER_URGENCY = 1000000,
+  FRESH_NS = 500000,
+  UNPREEMPTED_NS = 50000,
+  MAX_SAVED_NS = 50000000
+};
 
 static struct capture_budget before_start;
 static struct capture_budget *shown = &before_start;
@@ -70,14 +75,16 @@ bool budget_has_room_at(enum chore chore, enum urgency urgency, int64_t now_ns) 
     if (!LOAD(account->is_routine)) STORE(account->is_routine, true);
     return true;
   }
-  if (share_ppm == OPTIONS_WHOLE_PPM) return true;
+  int64_t head_start_ns = (int64_t)urgency * NS_PER_URGENCY;
+  if (share_ppm == OPTIONS_WHOLE_PPM || LOAD(account->debt_ns) <= head_start_ns) return true;
   pay_debts(now_ns);
-  return LOAD(account->debt_ns) <= (int64_t)urgency * NS_PER_URGENCY;
+  return LOAD(account->debt_ns) <= head_start_ns;
 }
 
 void budget_charge_at(enum chore chore, int64_t cost_ns, int64_t now_ns) {
   struct account *account = &accounts[chore];
-  pay_debts(now_ns);
+  /* Time that nobody used must not pay for this, but a little of it may: paying is not free. */
+  if (now_ns - LOAD(paid_until_ns) > MAX_SAVED_NS) pay_debts(now_ns);
   SHARED_ADD(account->debt_ns, cost_ns);
   SHARED_ADD(shown->spent_ns[chore], cost_ns);
   /* Other work brings no rest, or routine work might never have a turn. */

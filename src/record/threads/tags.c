@@ -232,7 +232,7 @@ HOT bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t sta
     return false;
   /* Its frees will look for its cell there. */
   __builtin_prefetch(&thread->heap.cells.slots[use->row & thread->heap.cells.mask]);
-  push_frame(thread, FRAME_LAYER, uses_take(&tags->uses, use), key, now_ns(tags));
+  push_frame(thread, FRAME_LAYER, uses_take(&tags->uses, use, true), key, now_ns(tags));
   return true;
 }
 

@@ -43,18 +43,20 @@ ALWAYS_INLINE bool uses_matches(const struct op_use *use, uint32_t parent_id, co
   return use && use->op->key.parent == parent_id && strcmp(use->op->name, name) == 0;
 }
 
-ALWAYS_INLINE void uses_prefetch(const struct op_use *use) {
+/* A layer is known by its key, and so needs no name. */
+ALWAYS_INLINE void uses_prefetch(const struct op_use *use, bool only_layers) {
+  if (!use || (only_layers && !use->layer)) return;
   __builtin_prefetch(use->op);
-  __builtin_prefetch(use->op->name + 16);
+  if (!only_layers) __builtin_prefetch(use->op->name + 16);
   __builtin_prefetch(use->next[0]);
   __builtin_prefetch(use->next[1]);
   __builtin_prefetch(use->timing);
   __builtin_prefetch((void *)((uintptr_t)use->cell + offsetof(struct capture_cell, seen_peak)));
 }
 
-ALWAYS_INLINE struct op_use *uses_take(struct op_uses *uses, struct op_use *use) {
-  if (use->next[0]) uses_prefetch(use->next[0]);
-  if (use->next[1]) uses_prefetch(use->next[1]);
+ALWAYS_INLINE struct op_use *uses_take(struct op_uses *uses, struct op_use *use, bool only_layers) {
+  uses_prefetch(use->next[0], only_layers);
+  uses_prefetch(use->next[1], only_layers);
   return uses->last = use;
 }
 
@@ -71,5 +73,5 @@ ALWAYS_INLINE struct op_use *uses_follow(struct op_uses *uses, struct op *parent
     last->next[1] = last->next[0];
     last->next[0] = use;
   }
-  return uses_take(uses, use);
+  return uses_take(uses, use, false);
 }
