@@ -14,7 +14,7 @@ def files():
 
 @pytest.mark.parametrize(
     ("text", "share"),
-    [("", 0.02), ("5%", 0.05), ("0.25 %", 0.0025), (".5%", 0.005), ("0", 0), ("Unlimited", 1)],
+    [("", 0.01), ("5%", 0.05), ("0.25 %", 0.0025), (".5%", 0.005), ("0", 0), ("Unlimited", 1)],
 )
 def test_the_budget_is_a_share(figures, text, share):
     process = watch([figures, "peak"], MEMSPY_BUDGET=text)
