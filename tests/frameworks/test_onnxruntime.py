@@ -192,6 +192,7 @@ def test_kept_outputs_are_a_leak_of_their_node(case):
     _, process, _ = case("runs=200", "leak")
     leak = process["leaks"][0]
     assert (leak["space"], leak["path"]) == (POOL, ["graph", "Tanh"])
+    assert leak["kept_by"] == "__main__.kept[*]"
     assert "memory_pattern" not in advice(process)
 
 

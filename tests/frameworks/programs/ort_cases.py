@@ -56,7 +56,9 @@ if "threads" in flags:
     with ThreadPoolExecutor(3) as pool:
         facts["results"] = list(pool.map(run, range(runs)))
 elif "leak" in flags:
-    kept = [session.run(None, {"ids": ids[:4, :64].copy()})[0] for _ in range(runs)]
+    kept = []
+    for _ in range(runs):
+        kept.append(session.run(None, {"ids": ids[:4, :64].copy()})[0])
 else:
     facts["results"] = [run() for _ in range(runs)]
 facts["rss_pages"] = int(Path("/proc/self/statm").read_text().split()[1]) if "rss" in flags else 0

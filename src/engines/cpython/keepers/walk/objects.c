@@ -296,7 +296,10 @@ void object_each_native(uintptr_t object, edge_visitor *visit) {
   switch (type.shape) {
     case SHAPE_ARRAY: {
       const struct array *array = (const void *)(object + object_head_bytes());
-      if (array->flags & ARRAY_OWNS_DATA) visit((struct edge){array->data, NODE_MEMORY});
+      /* A library may lend its own block, through a base that shows no way to it. */
+      bool owns = array->flags & ARRAY_OWNS_DATA;
+      if (owns || (array->base && type_of(array->base)->shape != SHAPE_ARRAY))
+        visit((struct edge){array->data, NODE_MEMORY, .is_shared = !owns});
       visit((struct edge){(uintptr_t)array->lengths, NODE_MEMORY});
       return;
     }
