@@ -66,6 +66,7 @@
   struct report_dry_run *dry_run;     /* if its figures are predicted */                      \
   struct report_donation *donations;  /* capture */                                           \
   size_t donation_count;                                                                      \
+  int64_t late_bytes;                        /* its engine may free this a step late */       \
   bool weights_stay_mapped;                  /* and were not only read */                     \
   struct report_weights_file *weights_files; /* capture */                                    \
   size_t weights_file_count;

@@ -62,6 +62,12 @@ def test_training_has_steps_and_is_told_what_to_donate(python):
     assert leak["bytes_per_step"] == pytest.approx(keeping[0]["bytes"], rel=0.02)
 
 
+def test_a_step_with_no_more_than_a_third_copy_is_no_outlier(python):
+    (_, late), (_, large) = cases(python, "third_copy", "large_step")
+    assert "donate" in advice(late) and "outlier_step" not in advice(late)
+    assert "outlier_step" in advice(large)
+
+
 def test_a_function_that_compiles_for_each_shape(python):
     (printed, process), (few, bucketed) = cases(python, "shapes", "buckets")
     assert timing(process, "score", "compile")["calls"] == printed["compilations"] == 24

@@ -11,5 +11,7 @@ void jax_read(struct reader *reader) {
                                  reader_text(reader, record->arguments, sizeof record->arguments),
                                  reader_text(reader, record->option, sizeof record->option),
                                  not_below_zero(record->bytes)};
+    /* XLA's thread may still hold a call's arguments as the next call begins. */
+    process->late_bytes = GREATER(process->late_bytes, record->bytes);
   }
 }

@@ -111,7 +111,8 @@ void lifetimes_compare_steps(const struct analysis *analysis, struct report_spac
   const struct report_space *model = report_model_space(analysis->process);
   int64_t floor = floor_bytes(space, sorted, count);
   if (count + is_open >= MIN_STEPS && has_jumped && (!model || model == space) &&
-      stands_out(peaks->highest_bytes, peaks->usual_bytes) &&
+      stands_out(not_below_zero(peaks->highest_bytes - analysis->process->late_bytes),
+                 peaks->usual_bytes) &&
       !stands_out(space->peak_bytes, peaks->highest_bytes) && floor < peaks->highest_bytes)
     advise(analysis, space, floor);
 }

@@ -67,6 +67,24 @@ def keeping():
     return train(keeps=True)
 
 
+def uneven(extra_sides):
+    """One step holds `extra_sides` more rows. The weights have 8 * SIDE."""
+    step, w = jax.jit(lambda w: w + 1), jnp.zeros((8 * SIDE, SIDE))
+    for turn in range(8):
+        extra = np.ones((extra_sides * SIDE if turn == 4 else 1, SIDE), np.float32)
+        w = step(w).block_until_ready()
+        del extra
+    return {}
+
+
+def third_copy():
+    return uneven(8)
+
+
+def large_step():
+    return uneven(40)
+
+
 def two_functions():
     grad = jax.jit(jax.grad(lambda w: (w * w).sum()))
     apply = jax.jit(lambda w, g: w - g / 10)
