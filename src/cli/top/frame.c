@@ -333,11 +333,13 @@ static struct op_row *sorted_rows(struct layout *layout, const struct report_spa
 
 /* Where room is short, a layer and its operator say more than what that calls in turn. */
 static const char *op_label(const struct layout *layout, const struct report_op *op) {
-  const char *label = arena_printf(layout->arena, "  %s", report_op_label(layout->arena, op));
+  const char *mark = op->startup ? " [start-up]" : ""; /* it may have a later row too */
+  const char *label =
+      arena_printf(layout->arena, "  %s%s", report_op_label(layout->arena, op), mark);
   struct report_path head = report_without_helpers(op->path);
   if (head.depth >= op->path.depth || (int)utf8_width(label) <= label_columns(layout->view))
     return label;
-  return arena_printf(layout->arena, "  %s > ...", report_path_label(layout->arena, head));
+  return arena_printf(layout->arena, "  %s > ...%s", report_path_label(layout->arena, head), mark);
 }
 
 static int by_line_key(const void *a, const void *b) {

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -163,3 +164,17 @@ def test_a_bad_request_gets_one_line(arguments):
     Path("junk").write_text("junk")
     (line,) = memspy("top", *arguments.split(), status=2).stderr.splitlines()
     assert arguments.split()[-1] in line
+
+
+def test_an_ops_start_up_row_is_told_from_its_later_one():
+    script = """if True:
+        import memspy
+        kept = []
+        for is_starting, mib in (True, 5), (False, 3):
+            memspy.startup(is_starting)
+            with memspy.op("load"):
+                kept.append(bytes(mib << 20))
+        import os; os._exit(0)"""
+    memspy("run", "-o", "out", "--", sys.executable, "-c", script)
+    screen = memspy("top", "--once", "out").stdout
+    assert re.search(r"^  load \[start-up\] +5.0 MiB.*\n  load +3.0 MiB", screen, re.M)
