@@ -62,7 +62,7 @@ ALWAYS_INLINE void *new_directly(size_t bytes, size_t alignment, const void *cal
 ALWAYS_INLINE void *new_block(enum new_form form, const void *caller, size_t alignment,
                               size_t bytes, uintptr_t second, uintptr_t third) {
   const struct provider *provider = NULL;
-  if (LIKELY(LOAD(providers.all_direct)) || LIKELY(provider_is_known_direct(caller) && !serving) ||
+  if (LIKELY(LOAD(providers.all_direct)) || (!serving && provider_is_known_direct(caller)) ||
       (provider = serving ? serving : provider_for(caller))->kind == PROVIDER_DIRECT) {
     void *block = new_directly(bytes, alignment, caller);
     if (LIKELY(block)) return block;

@@ -92,25 +92,16 @@ static uint32_t resolve(const void *caller) {
   struct provider provider = {0};
   symbols_all_for_caller(caller, names, FORM_COUNT, provider.functions);
   classify(&provider, false);
-  number = (uint32_t)(intern(&provider) - known + 1);
+  number = 2 * (uint32_t)(intern(&provider) - known + 1) + (provider.kind == PROVIDER_DIRECT);
   page_cache_put(&providers.by_caller, key, number);
   return number;
-}
-
-static void note_direct_span(const void *caller) {
-  enum { SPAN_BYTES = PAGES_PER_SPAN << THREAD_CODE_PAGE_BITS };
-  uintptr_t start = (uintptr_t)caller / SPAN_BYTES * SPAN_BYTES;
-  const struct link_map *object = symbols_object_at(caller);
-  if (object && symbols_object_at((void *)start) == object &&
-      symbols_object_at((void *)(start + SPAN_BYTES - 1)) == object)
-    page_cache_put(&providers.direct_spans, (void *)(start / PAGES_PER_SPAN), 1);
 }
 
 const struct provider *provider_for(const void *caller) {
   const struct provider *provider = ACQUIRE(of_program);
   if (LIKELY(provider)) return provider;
   uint32_t number = page_cache_get(&providers.by_caller, caller);
-  if (number) return &known[number - 1];
+  if (number) return &known[number / 2 - 1];
 
   /* Entering once sets a forked child up, and so frees the registry lock. */
   int saved_errno = errno;
@@ -119,8 +110,7 @@ const struct provider *provider_for(const void *caller) {
   if (!ACQUIRE(examined)) examine_program();
   if (!(provider = ACQUIRE(of_program))) {
     page_cache_put(&providers.by_caller, caller, number = resolve(caller));
-    provider = &known[number - 1];
-    if (provider->kind == PROVIDER_DIRECT) note_direct_span(caller);
+    provider = &known[number / 2 - 1];
   }
   errno = saved_errno;
   return provider;

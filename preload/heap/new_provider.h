@@ -56,19 +56,14 @@ enum { MAY_USE_DIRECT = 1, MAY_USE_INDIRECT = 2 };
 extern INTERNAL struct providers {
   bool all_direct;             /* the program has one set, and it is direct */
   uint8_t may_use;             /* its bits are never cleared */
-  struct page_cache by_caller; /* a provider's number */
-  /* 1 for a span that lies within a library with a direct set. A model's callers are spread over
-   * so many pages that their entries would not stay in the processor's cache. */
-  struct page_cache direct_spans;
+  struct page_cache by_caller; /* a provider's number, doubled, plus 1 if it is direct */
 } providers;
-
-enum { PAGES_PER_SPAN = 16 };
 
 /* Nothing ahead of us defines malloc, new or delete. */
 static inline bool provider_can_be_direct(void) { return LOAD(providers.may_use) & MAY_USE_DIRECT; }
 
 ALWAYS_INLINE bool provider_is_known_direct(const void *caller) {
-  return page_cache_get(&providers.direct_spans, (void *)((uintptr_t)caller / PAGES_PER_SPAN));
+  return page_cache_get(&providers.by_caller, caller) & 1;
 }
 
 /* Never NULL. Call these outside a guard. */
