@@ -249,8 +249,7 @@ enum labels roles_labels_due(enum phase phase) {
 }
 
 void roles_labels_given(enum labels labels) {
-  if (labelling.wall_ns && (labels == LABELS_OF_ALL || !roles_has_cache()))
-    budget_end(CHORE_ROLES, labelling);
+  if (labelling.wall_ns) budget_end(CHORE_ROLES, labelling);
   labelling = (struct budget_work){0};
   if (labels == LABELS_OF_ALL) roles_all_are_labelled();
 }
