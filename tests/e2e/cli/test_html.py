@@ -180,8 +180,8 @@ def test_names_stay_text(page):
     page.open(record("names", *HOSTILE))
     assert [row[0] for row in page.rows("ops")] == SHOWN[::-1]
     names = {label.rsplit(" · ", 1)[0] for label in page.boxes()}
-    frames = {name for name in names if re.search(r"\.[ch]:\d+ in |^_start$|^__libc_start_", name)}
-    assert names - frames == {"heap", *SHOWN}
+    frames = {name for name in names if re.search(r"\.[ch]:\d+ in |^_start$", name)}
+    assert names - frames == {"heap", *SHOWN, "__libc_start_main", "__libc_start_call_main"}
     page.click("nav button", "pool:</script>")
     assert page.find(".figure").text.startswith(f"Peak of pool:{SHOWN[0]}")
     assert page.each("img, main script") == []
