@@ -185,7 +185,8 @@ def test_the_application_notices_nothing(python):
     watched = memspy("run", "-o", "out", "--", *command)
     assert watched.stdout == run(command).stdout
     assert watched.stdout.endswith("[None, None] []\n")
-    assert the_server()["steps"] == 3
+    assert the_server()["steps"] == 4
+    assert ["GET /late/{key}"] in [each["path"] for each in the_server()["timings"]]
 
 
 def test_it_stands_back_from_a_framework_that_it_does_not_know(python):

@@ -17,6 +17,7 @@ struct python_function {
   const char *help;
 };
 enum { PYTHON_VARARGS = 1, PYTHON_KEYWORDS = 2, PYTHON_NOARGS = 4, PYTHON_ONE_ARGUMENT = 8 };
+enum { PYTHON_FASTCALL = 0x80 };
 
 /* Py_TPFLAGS_LIST_SUBCLASS and its neighbours, in the stable ABI. */
 enum { PYTHON_IS_LIST = 1 << 25, PYTHON_IS_TUPLE = 1 << 26, PYTHON_IS_DICT = 1 << 29 };
@@ -50,6 +51,7 @@ struct python_arena_allocator {
   X(int, Py_IsInitialized, (void))                                                   \
   X(void *, Py_VaBuildValue, (const char *, va_list))                                \
   X(int, PyArg_ParseTuple, (void *, const char *, ...))                              \
+  X(void *, PyBool_FromLong, (long))                                                 \
   X(char *, PyBytes_AsString, (void *))                                              \
   X(void *, PyBytes_FromStringAndSize, (const char *, ssize_t))                      \
   X(python_call *, PyCFunction_GetFunction, (void *))                                \
@@ -64,6 +66,7 @@ struct python_arena_allocator {
   X(void *, PyDict_GetItemString, (void *, const char *))                            \
   X(void *, PyDict_New, (void))                                                      \
   X(int, PyDict_Next, (void *, ssize_t *, void **, void **))                         \
+  X(int, PyDict_SetItem, (void *, void *, void *))                                   \
   X(int, PyDict_SetItemString, (void *, const char *, void *))                       \
   X(ssize_t, PyDict_Size, (void *))                                                  \
   X(void *, PyDict_Values, (void *))                                                 \
@@ -115,6 +118,7 @@ struct python_arena_allocator {
   X(void, PyObject_SetArenaAllocator, (struct python_arena_allocator *))             \
   X(int, PyObject_SetAttr, (void *, void *, void *))                                 \
   X(void *, PyObject_Type, (void *))                                                 \
+  X(void *, PyObject_VectorcallDict, (void *, void *const *, size_t, void *))        \
   X(void *, PyRun_StringFlags, (const char *, int, void *, void *, void *))          \
   X(int, PySequence_Contains, (void *, void *))                                      \
   X(void *, PyThreadState_Get, (void))                                               \
@@ -126,6 +130,8 @@ struct python_arena_allocator {
   X(unsigned long, PyType_GetFlags, (void *))                                        \
   X(int, PyType_IsSubtype, (void *, void *))                                         \
   X(const char *, PyUnicode_AsUTF8, (void *))                                        \
+  X(void *, PyUnicode_InternFromString, (const char *))                              \
+  X(void *, PyVectorcall_Call, (void *, void *, void *))                             \
   X(void *, PyWeakref_NewRef, (void *, void *))
 
 #define PYTHON_API_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT */
@@ -142,6 +148,12 @@ extern INTERNAL struct python_api {
   void *none;
   void **exception_type, **recursion_error;
 } python_api;
+
+/* A new reference to `object`, which may be NULL. */
+static inline void *python_keep(void *object) {
+  python_api.Py_IncRef(object);
+  return object;
+}
 
 /* These take no lock. A version that is not supported may lack some of the API, but it has
  * Py_IsInitialized and Py_GetVersion. */

@@ -28,12 +28,11 @@ static const struct type_fields *fields_of_type(void *object) {
 }
 
 bool python_wrap_fast_builtin(void *function, python_entry *entry, python_entry **original) {
-  enum { FASTCALL = 0x80 };
   const struct type_fields *type = fields_of_type(function);
   if (!type || strcmp(type->name, "builtin_function_or_method") != 0) return false;
   struct python_function *definition = ((void **)function)[head_words(function)];
   void **slot = (void **)&definition->call;
-  if (definition->flags != (FASTCALL | PYTHON_KEYWORDS)) return false;
+  if (definition->flags != (PYTHON_FASTCALL | PYTHON_KEYWORDS)) return false;
   if (*slot == entry) return true;
   *original = *slot;
   PUBLISH(*slot, entry);
@@ -68,7 +67,8 @@ bool python_divert_alike(void *function, python_entry *entry, python_entry **ori
 
 /* Python reports no event while it is inside a trace function, which this counter says. */
 static void add_to_tracing(int change) {
-  *(int *)((char *)python_api.PyThreadState_Get() + python_layout.thread_tracing) += change;
+  if (python_layout.is_checked)
+    *(int *)((char *)python_api.PyThreadState_Get() + python_layout.thread_tracing) += change;
 }
 
 static void *judge;
@@ -111,36 +111,35 @@ bool python_settle(void) {
   return !python_api.PyErr_Occurred();
 }
 
-void *python_apply_unseen(void *function, void *arguments, void *keywords) {
-  bool hides = python_layout.is_checked;
-  if (hides) add_to_tracing(1);
-  void *result = python_api.PyObject_Call(function, arguments, keywords);
+static void *end_unseen(void *result) {
   if (!result) python_settle();
-  if (hides) add_to_tracing(-1);
+  add_to_tracing(-1);
   return result;
 }
 
-static void *call_with_values(void *function, const char *format, va_list values) {
-  void *arguments = python_api.Py_VaBuildValue(format, values);
-  void *result = arguments ? python_apply_unseen(function, arguments, NULL) : NULL;
-  python_api.Py_DecRef(arguments);
-  return result;
+void *python_apply_unseen(void *function, void *const *arguments, size_t count, void *keywords) {
+  add_to_tracing(1);
+  return end_unseen(python_api.PyObject_VectorcallDict(function, arguments, count, keywords));
+}
+
+static void *apply_tuple_unseen(void *function, void *arguments) {
+  add_to_tracing(1);
+  return end_unseen(python_api.PyObject_Call(function, arguments, NULL));
 }
 
 void *python_call_unseen(void *function, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  void *result = call_with_values(function, format, values);
+  void *arguments = python_api.Py_VaBuildValue(format, values);
   va_end(values);
+  void *result = arguments ? apply_tuple_unseen(function, arguments) : NULL;
+  python_api.Py_DecRef(arguments);
   return result;
 }
 
-void *python_call_after(void *result, void *function, const char *format, ...) {
+void *python_call_after(void *result, void *function, void *const *arguments, size_t count) {
   void *error = result ? NULL : take_exception();
-  va_list values;
-  va_start(values, format);
-  python_api.Py_DecRef(call_with_values(function, format, values));
-  va_end(values);
+  python_api.Py_DecRef(python_apply_unseen(function, arguments, count, NULL));
   if (!python_api.PyErr_Occurred()) {
     if (error) raise_again(error);
     return result;
@@ -165,12 +164,14 @@ enum { BEFORE, CALL, AFTER };
 
 static void *call_between(void *parts, void *arguments, void *keywords) {
   python_pause();
-  python_api.Py_DecRef(
-      python_apply_unseen(python_api.PyTuple_GetItem(parts, BEFORE), arguments, NULL));
+  python_api.Py_DecRef(apply_tuple_unseen(python_api.PyTuple_GetItem(parts, BEFORE), arguments));
   if (python_api.PyErr_Occurred()) return NULL;
   void *result =
       python_api.PyObject_Call(python_api.PyTuple_GetItem(parts, CALL), arguments, keywords);
-  return python_call_after(result, python_api.PyTuple_GetItem(parts, AFTER), "(i)", result != NULL);
+  void *succeeded = python_api.PyBool_FromLong(result != NULL);
+  result = python_call_after(result, python_api.PyTuple_GetItem(parts, AFTER), &succeeded, 1);
+  python_api.Py_DecRef(succeeded);
+  return result;
 }
 
 void *python_around(void *self, void *parts) {

@@ -27,11 +27,12 @@ bool python_wrap_fast_builtin(void *function, python_entry *entry, python_entry 
 /* Calls a function of memspy's own, out of sight of the program's profiler, tracer or debugger.
  * `format` is Py_BuildValue's, and must make a tuple. If it gives NULL, python_settle has run. */
 void *python_call_unseen(void *function, const char *format, ...);
-void *python_apply_unseen(void *function, void *arguments, void *keywords);
+/* The same, and quicker. `keywords` is a dict or NULL. */
+void *python_apply_unseen(void *function, void *const *arguments, size_t count, void *keywords);
 
-/* python_call_unseen, after a call of the program's that gave `result`, or NULL with an exception.
+/* python_apply_unseen, after a call of the program's that gave `result`, or NULL with an exception.
  * Gives the same, unless another exception of the program's comes in between. */
-void *python_call_after(void *result, void *function, const char *format, ...);
+void *python_call_after(void *result, void *function, void *const *arguments, size_t count);
 
 /* After memspy's own code has run: drops the exception that is set, unless it is the program's,
  * such as one from a signal handler. Returns false if one is left. */

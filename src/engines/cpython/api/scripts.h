@@ -21,4 +21,11 @@ extern const struct script_functions *const script_functions[];
 #define FOR_PYTHON(name) static void *name(__attribute__((unused)) void *self, void *arguments)
 #define TAKE(...) \
   if (!python_api.PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
-#define NONE python_api.Py_BuildValue("")
+/* For one that is called so often that making and parsing a tuple would show. It is listed as
+ * QUICK_FUNCTION(name), and `names` is the tuple of its keywords, or NULL. */
+#define QUICK_FOR_PYTHON(name)                                                                \
+  static void *name(__attribute__((unused)) void *self, void *const *arguments, size_t count, \
+                    __attribute__((unused)) void *names)
+#define QUICK_FUNCTION(name) \
+  { #name, (python_call *)(void (*)(void))(name), PYTHON_FASTCALL | PYTHON_KEYWORDS }
+#define NONE python_keep(python_api.none)

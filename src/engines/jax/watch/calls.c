@@ -59,7 +59,7 @@ static void *call(void *function, void *const *arguments, size_t count, void *ke
     }
     result = real_call(function, arguments, count, keywords);
     GUARDED(guard) facts_end_tag(guard.thread, (uintptr_t)&key);
-    if (state && result) result = python_call_after(result, after, "(OO)", state, result);
+    if (state && result) result = python_call_after(result, after, (void *[]){state, result}, 2);
   }
   python_api.Py_DecRef(state);
   python_api.Py_DecRef(entry);

@@ -14,10 +14,7 @@ Route = Any
 
 # Newer versions of FastAPI keep the prefixes of included routers apart from the routes.
 _inclusion_of: Callable[[Scope], Any] | None = None
-
-
-def _handle(route: Route, scope: Scope, receive: object, send: object) -> None:
-    in_c.route(route.path, True)
+_has_inclusions = False
 
 
 def _handle_included(route: Route, scope: Scope, receive: object, send: object) -> None:
@@ -42,20 +39,27 @@ def _hook(owner: str, name: str, before: Callable[..., None]) -> Hook:
 def _watch_routing(routing: ModuleType) -> None:
     watch(
         routing,
-        _hook("Route", "handle", _handle),
-        _hook("WebSocketRoute", "handle", _handle),
+        _hook("Route", "handle", in_c.route_by_path),
+        _hook("WebSocketRoute", "handle", in_c.route_by_path),
         _hook("Mount", "handle", _mount),
         _hook("Router", "not_found", _not_found),
     )
 
 
 def _watch_fastapi(routing: ModuleType) -> None:
-    global _inclusion_of
-    if "handle" in getattr(vars(routing).get("APIRoute"), "__dict__", ()):
+    def including(*_: object, **__: object) -> None:
+        """Until now, every route has gone on to Starlette's `handle`."""
+        global _inclusion_of, _has_inclusions
+        if _has_inclusions:
+            return
+        _has_inclusions = True
         _inclusion_of = vars(routing).get("_get_scope_effective_route_context")
         if not _inclusion_of:
             in_c.warn("this FastAPI does not keep its routers' prefixes where memspy expects")
         watch(routing, _hook("APIRoute", "handle", _handle_included))
+
+    if "handle" in getattr(vars(routing).get("APIRoute"), "__dict__", ()):
+        watch(routing, ("APIRouter", "include_router", "self ...", including, None))
 
 
 def attach(starlette: ModuleType) -> None:

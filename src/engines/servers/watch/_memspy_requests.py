@@ -18,7 +18,6 @@ in_c: Any = functions_of("servers")
 Hook = tuple[str, str, str, Callable[..., object], Any]
 
 _follows: bool | None = None
-_follows_tasks = True
 
 
 def _method(module: ModuleType, hook: Hook) -> FunctionType | None:
@@ -69,9 +68,7 @@ def _follow_into_pools(module: ModuleType) -> None:
 
 
 def _follow_uvloop(module: ModuleType) -> None:
-    global _follows_tasks
     if not in_c.watch_module(vars(module).get("Loop")):
-        _follows_tasks = False
         in_c.warn("this uvloop does not change tasks as memspy expects")
 
 
@@ -95,16 +92,7 @@ def _follow_greenlets(greenlet: Any) -> None:  # noqa: ANN401
 def begin_wsgi(app: object, environ: dict[str, Any], start_response: object) -> object:
     if greenlet := sys.modules.get("greenlet"):
         _follow_greenlets(greenlet)
-    return in_c.begin(environ["REQUEST_METHOD"], True, True, True)
-
-
-def begin_asgi(app: object, scope: dict[str, Any], receive: object, send: object) -> object:
-    """A WebSocket may stay open for hours, so it has a route but is no step."""
-    if scope["type"] == "http" and _follows_tasks:
-        return in_c.begin(scope["method"], True, False, "router" in scope)
-    if scope["type"] == "websocket" and _follows_tasks:
-        return in_c.begin("WEBSOCKET", False, False, "router" in scope)
-    return None
+    return in_c.begin_wsgi(environ["REQUEST_METHOD"])
 
 
 def wsgi_call(owner: str, name: str = "__call__") -> Hook:
@@ -112,7 +100,7 @@ def wsgi_call(owner: str, name: str = "__call__") -> Hook:
 
 
 def asgi_call(owner: str) -> Hook:
-    return owner, "__call__", "self scope receive send", begin_asgi, in_c.end_with
+    return owner, "__call__", "self scope receive send", in_c.begin_asgi, in_c.end_with
 
 
 def body_close(owner: str) -> Hook:

@@ -12,6 +12,9 @@
 #include "record/ledger/state.h"
 #include "record/threads/guard.h"
 
+static struct { void *type, *method, *router, *path; } keys;
+static bool misses_tasks;
+
 static struct request *request_in(void *holder) {
   return holder ? (struct request *)python_api.PyBytes_AsString(holder) : NULL;
 }
@@ -53,12 +56,10 @@ static void close_request(void *holder) {
   python_api.Py_DecRef(request->body_watch); /* this may free the request */
 }
 
-/* begin(method, is_step, is_wsgi, may_be_mounted). Gives None inside an application that only
- * passes its request on to this one. */
-FOR_PYTHON(begin) {
-  const char *method;
-  int is_step, is_wsgi, may_be_mounted;
-  TAKE("sppp", &method, &is_step, &is_wsgi, &may_be_mounted);
+/* Gives None inside an application that only passes its request on to this one. */
+static void *begin(void *method_name, bool is_step, bool is_wsgi, bool may_be_mounted) {
+  const char *method = method_name ? python_api.PyUnicode_AsUTF8(method_name) : "WEBSOCKET";
+  if (!method) return NULL;
   void *holder = open_holder();
   const struct request *outer = request_in(holder);
   if (outer && outer->is_wsgi && outer->body) {
@@ -75,6 +76,43 @@ FOR_PYTHON(begin) {
                                         .method = known_method(method)});
 }
 
+/* begin_wsgi(method) */
+FOR_PYTHON(begin_wsgi) {
+  void *method;
+  TAKE("U", &method);
+  return begin(method, true, true, true);
+}
+
+/* The second parameter of an application. It is borrowed, and None if it is missing. */
+static void *scope_among(void *const *arguments, size_t count, void *names) {
+  if (count > 1) return arguments[1];
+  for (ssize_t i = names ? python_api.PyTuple_Size(names) : 0; i--;) {
+    const char *name = python_api.PyUnicode_AsUTF8(python_api.PyTuple_GetItem(names, i));
+    if (!name) return NULL;
+    if (strcmp(name, "scope") == 0) return arguments[count + (size_t)i];
+  }
+  return python_api.none;
+}
+
+/* begin_asgi(application, scope, receive, send). A WebSocket may stay open for hours, so it has a
+ * route but is no step. */
+QUICK_FOR_PYTHON(begin_asgi) {
+  if (LOAD(misses_tasks)) return NONE;
+  void *scope = scope_among(arguments, count, names), *method = NULL, *request = NULL;
+  void *type = scope ? python_api.PyObject_GetItem(scope, keys.type) : NULL;
+  const char *kind = type ? python_api.PyUnicode_AsUTF8(type) : NULL;
+  int is_routed = kind ? python_api.PySequence_Contains(scope, keys.router) : -1;
+  if (is_routed >= 0 && strcmp(kind, "http") == 0) {
+    method = python_api.PyObject_GetItem(scope, keys.method);
+    if (method) request = begin(method, true, false, is_routed);
+  } else if (is_routed >= 0) {
+    request = strcmp(kind, "websocket") == 0 ? begin(NULL, false, false, is_routed) : NONE;
+  }
+  python_api.Py_DecRef(method);
+  python_api.Py_DecRef(type);
+  return request;
+}
+
 static void *on_body_freed(void *holder, void *watch) {
   (void)watch;
   close_request(holder);
@@ -83,10 +121,9 @@ static void *on_body_freed(void *holder, void *watch) {
 
 /* end_with(request, body). It ends when `body` is freed or closed, or now if that cannot be seen.
  * The body is never wrapped: servers look at its type. */
-FOR_PYTHON(end_with) {
+QUICK_FOR_PYTHON(end_with) {
   static const struct python_function freed = {"end", on_body_freed, PYTHON_ONE_ARGUMENT};
-  void *holder, *body;
-  TAKE("SO", &holder, &body);
+  void *holder = arguments[0], *body = arguments[count - 1];
   struct request *request = request_in(holder);
   if (body != python_api.none && !request->body && LOAD(request->is_open)) {
     void *callback = python_api.PyCFunction_NewEx(&freed, holder, NULL);
@@ -128,13 +165,10 @@ static struct request *unrouted(void) {
   return request && !LOAD(request->is_routed) ? request : NULL;
 }
 
-/* route(pattern, is_final). The pattern is None if no route matched. */
-FOR_PYTHON(route) {
-  const char *pattern;
-  int is_final;
-  TAKE("zp", &pattern, &is_final);
-  struct request *request = unrouted();
-  if (!request) return NONE;
+/* `text` is None if no route matched. Gives None, or NULL with an exception set. */
+static void *set_route(struct request *request, void *text, bool is_final) {
+  const char *pattern = text == python_api.none ? NULL : python_api.PyUnicode_AsUTF8(text);
+  if (!pattern && text != python_api.none) return NULL;
   char name[2 * CAPTURE_MAX_NAME];
   *name = 0;
   append(name, sizeof name, request->method);
@@ -153,6 +187,24 @@ FOR_PYTHON(route) {
   STORE(request->is_routed, is_final);
   contexts_follow();
   return NONE;
+}
+
+/* route(pattern, is_final) */
+QUICK_FOR_PYTHON(route) {
+  struct request *request = count == 2 ? unrouted() : NULL;
+  return request ? set_route(request, arguments[0], python_api.PyObject_IsTrue(arguments[1]))
+                 : NONE;
+}
+
+/* route_by_path(route, ...), for an object whose `path` is the pattern. */
+QUICK_FOR_PYTHON(route_by_path) {
+  struct request *request = count ? unrouted() : NULL;
+  if (!request) return NONE;
+  void *path = python_api.PyObject_GetAttr(arguments[0], keys.path);
+  request = unrouted(); /* a property may have let it end */
+  void *result = !path ? NULL : request ? set_route(request, path, true) : NONE;
+  python_api.Py_DecRef(path);
+  return result;
 }
 
 FOR_PYTHON(mount) {
@@ -200,7 +252,10 @@ FOR_PYTHON(is_wanted) {
 
 FOR_PYTHON(watch_contexts) {
   TAKE("");
-  bool is_watched = contexts_watch();
+  void *(*const key)(const char *) = python_api.PyUnicode_InternFromString;
+  bool is_watched = (keys.type = key("type")) && (keys.method = key("method")) &&
+                    (keys.router = key("router")) && (keys.path = key("path")) && contexts_watch();
+  STORE(misses_tasks, false);
   return python_api.PyErr_Occurred() ? NULL : python_api.Py_BuildValue("i", is_watched);
 }
 
@@ -208,7 +263,9 @@ FOR_PYTHON(watch_contexts) {
 FOR_PYTHON(watch_module) {
   void *type;
   TAKE("O", &type);
-  return python_api.Py_BuildValue("i", contexts_watch_module(type));
+  bool is_watched = contexts_watch_module(type);
+  if (!is_watched) STORE(misses_tasks, true);
+  return python_api.Py_BuildValue("i", is_watched);
 }
 
 FOR_PYTHON(attached) {
@@ -227,15 +284,17 @@ FOR_PYTHON(warn) {
 
 const struct script_functions servers_functions = {
     "servers", (const struct python_function[]){{"attached", attached, PYTHON_VARARGS},
-                                                {"begin", begin, PYTHON_VARARGS},
+                                                QUICK_FUNCTION(begin_asgi),
+                                                {"begin_wsgi", begin_wsgi, PYTHON_VARARGS},
                                                 {"borrow", borrow, PYTHON_VARARGS},
                                                 {"closing", closing, PYTHON_VARARGS},
-                                                {"end_with", end_with, PYTHON_VARARGS},
+                                                QUICK_FUNCTION(end_with),
                                                 {"follower", follower, PYTHON_VARARGS},
                                                 {"is_wanted", is_wanted, PYTHON_VARARGS},
                                                 {"lend", lend, PYTHON_VARARGS},
                                                 {"mount", mount, PYTHON_VARARGS},
-                                                {"route", route, PYTHON_VARARGS},
+                                                QUICK_FUNCTION(route),
+                                                QUICK_FUNCTION(route_by_path),
                                                 {"warn", warn, PYTHON_VARARGS},
                                                 {"watch_contexts", watch_contexts, PYTHON_VARARGS},
                                                 {"watch_module", watch_module, PYTHON_VARARGS},

@@ -55,12 +55,21 @@ async def send(message):
     print(message)
 
 
+def scope_of(path):
+    return {"type": "http", "method": "GET", "path": path, "query_string": b"", "headers": []}
+
+
 async def ask():
-    scope = {"type": "http", "method": "GET", "path": "/", "query_string": b"", "headers": []}
+    scope = scope_of("/")
     call = api(scope, None, send)
     print(type(call))
     await call
     print(sorted(scope))
+    late = fastapi.APIRouter()
+    late.get("/{key}")(lambda key: key)
+    api.include_router(router=late, prefix="/late")
+    by_name = {"send": send, "scope": scope_of("/late/7"), "receive": None}
+    await starlette.applications.Starlette.__call__(api, **by_name)
 
 
 def environ(path):
