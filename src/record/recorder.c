@@ -185,6 +185,7 @@ void recorder_mark(enum capture_state state) {
 
 static void step(void) {
   SHARED_ADD(capture_header->steps, 1);
+  observers_tell_time();
   OBSERVERS_TELL(step, );
   if (LOAD(recorder.has_stepped)) return;
   STORE(recorder.has_stepped, true);

@@ -92,11 +92,6 @@ static void on_work_ended(void) {
 
 static void follow(void) { rss_poll(URGENCY_ROUTINE); }
 
-static void on_tick(struct space *space) {
-  (void)space;
-  follow();
-}
-
 static void on_restart(void) {
   record = NULL;
   latest = (struct rss_reading){0};
@@ -104,8 +99,5 @@ static void on_restart(void) {
   inherited_bytes = needs_start ? usage_bytes() : 0;
 }
 
-const struct observer peak_rss_observer = {.restart = on_restart,
-                                           .tick = on_tick,
-                                           .step = follow,
-                                           .work_ended = on_work_ended,
-                                           .report = on_report};
+const struct observer peak_rss_observer = {
+    .restart = on_restart, .time_passed = follow, .work_ended = on_work_ended, .report = on_report};

@@ -276,7 +276,10 @@ static void on_tick(struct space *space) {
   if (value != before) on_releasing(0); /* a fall may be made of small blocks */
 }
 
-static void on_step(void) { consider(false); }
+static void on_step(void) {
+  const struct capture_resident *shown = ACQUIRE(record);
+  if (!shown || LOAD(shown->active_clock_ns) != LOAD(recorder.told_time_ns)) consider(false);
+}
 
 static void on_failure(struct row *row, size_t bytes) {
   (void)bytes;

@@ -180,7 +180,7 @@ static void on_tick(struct space *space) {
   if (mark_stale(space)) scan_stale_pools();
 }
 
-static void on_step(void) {
+static void on_time_passed(void) {
   bool is_due = false;
   const struct space *space;
   for (uint32_t id = 0; (space = space_by_id(id)); id++) is_due |= mark_stale(space);
@@ -228,7 +228,7 @@ static void on_restart(void) {
 const struct observer holes_observer = {.restart = on_restart,
                                         .tick = on_tick,
                                         .failure = on_failure,
-                                        .step = on_step,
+                                        .time_passed = on_time_passed,
                                         .reset = on_reset,
                                         .report = on_report};
 

@@ -266,6 +266,7 @@ bool roles_start(const char *library) {
 }
 
 static void step(void) {
+  if (!roles_are_followed()) return;
   EACH_SPACE(log) {
     role_space_see_peak(log);
     log->roles->steps = (uint32_t)LOAD(capture_header->steps);

@@ -1,13 +1,24 @@
 #include "record/blocks/blocks.h"
 
+#include <stdlib.h>
+
 #include "capture/writer.h"
 #include "record/ledger/observer.h"
 #include "record/sites/sites.h"
 
+/* Most samples come and go within microseconds, so one or two of them are no move of the level. */
+static bool is_noise(const struct space *space) {
+  enum { NOISE_BYTES = 256 << 10 };
+  const struct ledger *ledger = &space->ledger;
+  return space->kind == SPACE_SAMPLED && ledger->record && !local.slow_calls &&
+         labs(ledger->record->bytes.value - ledger->bytes_at_tick) <= NOISE_BYTES &&
+         sys_clock_ns(CLOCK_MONOTONIC_COARSE) == LOAD(recorder.told_time_ns);
+}
+
 void blocks_unlock(struct space *space) {
-  bool tick = observer_tick_is_due(&space->ledger);
+  bool tick = !is_noise(space) && observer_tick_is_due(&space->ledger);
   lock_release(&space->lock);
-  if (tick) OBSERVERS_TELL(tick, space);
+  if (tick) observers_tick(space);
 }
 
 void blocks_tell_free(uint64_t site, uint64_t key, size_t bytes, int64_t peak) {

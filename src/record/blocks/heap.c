@@ -34,7 +34,7 @@ static int64_t count_in(struct ledger *ledger, struct row *row, const struct hea
 
 ALWAYS_INLINE void tick_if_due(struct thread *thread, size_t bytes) {
   if (!ledger_is_repeating(&thread->heap, bytes) && observer_tick_is_due(&thread->heap))
-    OBSERVERS_TELL(tick, recorder.heap);
+    observers_tick(recorder.heap);
 }
 
 static void count_free(struct thread *thread, uintptr_t address, struct heap_block block) {
@@ -55,7 +55,7 @@ static void count_free(struct thread *thread, uintptr_t address, struct heap_blo
 static struct heap_block take_block(const struct thread *thread, const void *block) {
   size_t bytes = recorder.heap ? block_map_get((uintptr_t)block).bytes : 0;
   if (bytes >= OBSERVER_TICK_BYTES && !ledger_is_repeating(&thread->heap, bytes)) {
-    OBSERVERS_TELL(tick, recorder.heap);
+    observers_tick(recorder.heap);
     OBSERVERS_TELL(releasing, bytes);
   }
   return block_map_take((uintptr_t)block);

@@ -194,7 +194,7 @@ struct mappings_before mappings_before_unmap(uintptr_t start, size_t bytes) {
   if (!mappings_exist()) return (struct mappings_before){0};
   /* As before a large free, observers get to look while the pages are still there. */
   if (bytes >= OBSERVER_TICK_BYTES) {
-    if (mappings_space()) OBSERVERS_TELL(tick, mappings_space());
+    if (mappings_space()) observers_tick(mappings_space());
     OBSERVERS_TELL(releasing, bytes);
   }
   uint64_t mask = lock_ranges();

@@ -2,6 +2,7 @@
  * from a slow path, with no lock held unless stated. A member may be NULL. */
 #pragma once
 
+#include "base/sys.h"
 #include "guest/local.h"
 #include "record/ledger/state.h"
 #include "record/ledger/types.h"
@@ -30,8 +31,11 @@ struct observer {
    * free. Its site, if it has one, changed by `site_bytes`. It comes before the two above, and
    * for a space other than the heap under that space's lock. */
   void (*counted)(struct ledger *ledger, uint64_t site, int64_t site_bytes, int64_t bytes);
-  /* The level of `space` has moved by some tens of KiB. The place for periodic work, which must
-   * space itself. For the heap it also comes just before a large block's free is counted. */
+  /* Comes before a tick or a step, if the coarse clock has moved since it last came: a few hundred
+   * times a second at most. The place for routine work. */
+  void (*time_passed)(void);
+  /* The level of `space` has moved by some tens of KiB. For the heap it also comes just before a
+   * large block's free is counted. */
   void (*tick)(struct space *space);
   /* Gives a new block's site (capture/site.h) with what this observer knows of the calling thread's
    * stack added. `site` has what the observers before it added. */
@@ -80,6 +84,18 @@ ALWAYS_INLINE void observer_tell_count(struct ledger *ledger, uint64_t site, int
                                        int64_t bytes) {
   if (UNLIKELY(LOAD(recorder.tells_counts)))
     OBSERVERS_TELL(counted, ledger, site, site_bytes, bytes);
+}
+
+static inline void observers_tell_time(void) {
+  int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE);
+  if (LIKELY(now_ns == LOAD(recorder.told_time_ns))) return;
+  STORE(recorder.told_time_ns, now_ns);
+  OBSERVERS_TELL(time_passed, );
+}
+
+static inline void observers_tick(struct space *space) {
+  observers_tell_time();
+  OBSERVERS_TELL(tick, space);
 }
 
 enum { OBSERVER_TICK_BYTES = 32 << 10 };

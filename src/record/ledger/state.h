@@ -18,6 +18,7 @@ struct recorder {
   struct origin origin;
   struct space *heap; /* NULL if it is not watched */
   char program[CAPTURE_MAX_NAME + 1];
+  int64_t told_time_ns; /* see struct observer */
   bool in_startup, has_stepped;
   bool tells_counts; /* an observer wants `counted` */
 };
