@@ -54,6 +54,7 @@ record_sources = files(
   'guest/proc/own_memory.c',
   'guest/proc/quick_smaps.c',
   'guest/proc/quick_unwind.c',
+  'guest/proc/recent_traces.c',
   'guest/proc/resident_pages.c',
   'guest/proc/smaps.c',
   'guest/proc/unwind.c',

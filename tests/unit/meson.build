@@ -1,4 +1,4 @@
-foreach source : ['base', 'budget', 'leaks', 'leaks_signal', 'levels', 'model', 'model_threads', 'pack', 'ranges', 'sampler', 'secrets', 'shortcuts', 'stopwatch', 'table', 'tags']
+foreach source : ['base', 'budget', 'leaks', 'leaks_signal', 'levels', 'model', 'model_threads', 'pack', 'ranges', 'recent_traces', 'sampler', 'secrets', 'shortcuts', 'stopwatch', 'table', 'tags']
   name = 'test_' + source
   test(
     name,

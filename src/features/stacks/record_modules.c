@@ -1,9 +1,10 @@
-/* A module is recognised by what it is, each time, and never by its address alone: libraries are
+/* A library is recognised by what it is, each time, and never by its address alone: libraries are
  * also unloaded by calls that no hook sees, and another then takes their place. The list only
  * grows, under the registry lock, and is read without one. */
 #include "features/stacks/record_modules.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <limits.h>
 #include <link.h>
 #include <string.h>
@@ -144,6 +145,18 @@ static uint32_t module_id(const struct dl_find_object *object, const void *addre
   return id;
 }
 
+/* The program and libc are never unloaded, and nearly every stack has both. */
+static uint32_t recognise(const struct dl_find_object *object, const void *address) {
+  static uint32_t lasting[2]; /* ids + 1 */
+  uintptr_t in_libc = (uintptr_t)gnu_get_libc_version();
+  bool is_libc =
+      in_libc >= (uintptr_t)object->dlfo_map_start && in_libc < (uintptr_t)object->dlfo_map_end;
+  if (!is_libc && *object->dlfo_link_map->l_name) return module_id(object, address);
+  uint32_t known = ACQUIRE(lasting[is_libc]), id = known ? known - 1 : module_id(object, address);
+  if (!known && id != FRAME_NO_MODULE) PUBLISH(lasting[is_libc], id + 1);
+  return id;
+}
+
 void modules_locate(struct trace *trace) {
   const struct link_map *previous = NULL;
   uint64_t id = FRAME_NO_MODULE;
@@ -151,7 +164,7 @@ void modules_locate(struct trace *trace) {
     struct dl_find_object object;
     const struct link_map *map =
         _dl_find_object((void *)*frame, &object) == 0 ? object.dlfo_link_map : NULL;
-    if (map != previous) id = map ? module_id(&object, (void *)*frame) : FRAME_NO_MODULE;
+    if (map != previous) id = map ? recognise(&object, (void *)*frame) : FRAME_NO_MODULE;
     previous = map;
     uint64_t offset = map && id != FRAME_NO_MODULE ? *frame - map->l_addr : 0;
     *frame = id * ((uint64_t)1 << FRAME_OFFSET_BITS) + offset;

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unwind.h>
 
+#include "guest/proc/recent_traces.h"
+
 /* Pointer encodings of .eh_frame, from the Linux Standard Base. */
 enum { UDATA4 = 0x03, SDATA4 = 0x0b, DATAREL = 0x30 };
 
@@ -81,6 +83,7 @@ const void *_Unwind_Find_FDE(void *address, struct frame_bases *bases) {
 
 struct walk {
   struct trace *trace;
+  struct trail *trail; /* or NULL */
   struct dl_find_object own;
 };
 
@@ -90,6 +93,8 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
   int interrupted;
   uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
   if (!address) return _URC_END_OF_STACK;
+  if (walk->trail && interrupted) walk->trail->start = 0;
+  if (walk->trail) recent_traces_add_frame(walk->trail, address, _Unwind_GetCFA(context));
   if (!interrupted) address--; /* a return address may belong to the next line or function */
   bool own =
       address >= (uintptr_t)walk->own.dlfo_map_start && address < (uintptr_t)walk->own.dlfo_map_end;
@@ -100,10 +105,13 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
 }
 
 void unwind_trace(struct trace *trace) {
-  struct walk walk = {.trace = trace};
+  uintptr_t start = (uintptr_t)__builtin_frame_address(0);
+  if (recent_traces_find(start, trace)) return;
+  struct walk walk = {trace, recent_traces_begin(start)};
   trace->count = 0;
   trace->truncated = false;
   if (_dl_find_object((void *)&no_table, &walk.own) == 0) _Unwind_Backtrace(visit, &walk);
+  if (walk.trail) recent_traces_end(walk.trail, trace);
 }
 
 struct visitor {

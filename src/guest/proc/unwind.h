@@ -1,4 +1,4 @@
-/* Walks this thread's stack. It takes no lock, allocates nothing and needs no set-up. */
+/* Walks this thread's stack. It waits for no lock, allocates nothing and needs no set-up. */
 #pragma once
 
 #include "base/base.h"
