@@ -103,7 +103,7 @@ static uint32_t intern(const struct trace *trace, enum room room, uint32_t limit
 
 static void take_trace(struct trace *trace, enum chore chore) {
   struct budget_work work = budget_begin();
-  unwind_trace(trace);
+  unwind_trace(trace, chore == CHORE_SAMPLES);
   modules_locate(trace);
   budget_end(chore, work);
 }
@@ -188,7 +188,7 @@ static void on_restart(void) {
   } else {
     /* The unwinder sets itself up once, which is safe now, while signals are blocked. */
     struct trace trace;
-    unwind_trace(&trace);
+    unwind_trace(&trace, false);
   }
 }
 

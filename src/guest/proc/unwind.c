@@ -104,10 +104,10 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
   return trace->truncated ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-void unwind_trace(struct trace *trace) {
+void unwind_trace(struct trace *trace, bool is_frequent) {
   uintptr_t start = (uintptr_t)__builtin_frame_address(0);
-  if (recent_traces_find(start, trace)) return;
-  struct walk walk = {trace, recent_traces_begin(start)};
+  if (is_frequent && recent_traces_find(start, trace)) return;
+  struct walk walk = {trace, is_frequent ? recent_traces_begin(start) : NULL};
   trace->count = 0;
   trace->truncated = false;
   if (_dl_find_object((void *)&no_table, &walk.own) == 0) _Unwind_Backtrace(visit, &walk);

@@ -21,5 +21,5 @@ void unwind_each(bool (*visit_frame)(const struct unwound_frame *frame, void *co
                  void *context);
 
 /* Gives an address inside each call, leaving out memspy's own. The walk ends at code that has no
- * unwind table. */
-void unwind_trace(struct trace *trace);
+ * unwind table. `is_frequent` lets a recent trace serve again, if the stack is still the same. */
+void unwind_trace(struct trace *trace, bool is_frequent);
