@@ -88,16 +88,35 @@ static struct row *find_row(struct thread *thread, size_t bytes, const void *cal
   return cell ? row : NULL;
 }
 
+/* A block that takes a small row to a new high is likely to stay, and a row of a few windows might
+ * get no sample at all. So such blocks have a stream of their own, with narrow windows. */
+ALWAYS_INLINE bool raises_small_row(const struct capture_cell *cell, size_t bytes) {
+  enum { SMALL_ROW_BYTES = 4 << 20 };
+  int64_t level = LOAD(cell->bytes.value) + (int64_t)bytes;
+  return level < SMALL_ROW_BYTES && level > LOAD(cell->bytes.high);
+}
+
+ALWAYS_INLINE bool try_rise(struct ledger *ledger, struct capture_cell *cell, size_t bytes) {
+  if (!raises_small_row(cell, bytes)) return ledger_try_rise(ledger, cell, bytes);
+  struct sampler *sampler = &local.thread->rise_sampler;
+  bool counted = !sampler_is_due(sampler, bytes) && ledger_try_rise(ledger, cell, bytes);
+  sampler_step_back(counted ? &local.sampler : sampler, bytes);
+  return counted;
+}
+
 /* A stream's samples are within one window of its bytes, but those of lines that share a stream are
  * left to chance. So each size has a stream of its own, where that costs the fast path nothing. */
-static int64_t weigh(struct thread *thread, size_t bytes) {
+static int64_t weigh(struct thread *thread, struct row *row, size_t bytes) {
   enum { SIZE_STEP_BYTES = 2 << 10 };
-  if (bytes < CLASSES_SMALL_BYTES)
-    return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler) : 0;
-  struct sampler *sampler = &thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS];
+  bool is_small = bytes < CLASSES_SMALL_BYTES;
+  if (is_small && !raises_small_row(ledger_cell(&thread->heap, row), bytes))
+    return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler, false) : 0;
+  if (is_small) sampler_step_back(&local.sampler, bytes);
+  struct sampler *sampler = is_small ? &thread->rise_sampler
+                                     : &thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS];
   static uint64_t streams; /* their own seeds, so that no other stream's samples depend on them */
   if (!sampler->random) sampler->random = (SHARED_ADD(streams, 1) + 1) * 0xA0761D6478BD642F;
-  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler) : 0;
+  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler, is_small) : 0;
 }
 
 static struct heap_block describe(struct thread *thread, struct row *row, size_t bytes) {
@@ -105,7 +124,7 @@ static struct heap_block describe(struct thread *thread, struct row *row, size_t
   if (bytes >= sites_min_exact_bytes) {
     uint64_t site = site_here(row, bytes) | (local.fills_pool ? SITE_FOR_POOL : 0);
     block.site = sites_admit(&thread->heap, site);
-  } else if ((block.weight = weigh(thread, bytes))) {
+  } else if ((block.weight = weigh(thread, row, bytes))) {
     block.site = sites_admit(&thread->heap, site_of_sample(row));
   }
   return block;
@@ -158,9 +177,9 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
 }
 
 void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
-  bool counted = bytes >= CLASSES_SMALL_BYTES
-                     ? repeats_try_add(block, bytes, caller)
-                     : local.sampler.until_pick >= 0 && heap_try_add(block, bytes, caller, true);
+  bool counted = bytes >= CLASSES_SMALL_BYTES ? repeats_try_add(block, bytes, caller)
+                                              : local.sampler.until_pick >= 0 &&
+                                                    heap_try_add(block, bytes, caller, try_rise);
   return counted ? block : add_guarded(block, bytes, caller);
 }
 

@@ -26,7 +26,8 @@ void heap_settle(const void *block, struct heap_block detached, bool freed);
 void heap_inherit(struct thread *thread);
 
 /* NULL has no word in the directory, so a failure is never counted here. */
-ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller, bool rising) {
+ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller,
+                                bool (*try_count)(struct ledger *, struct capture_cell *, size_t)) {
   uint32_t *word;
   if (UNLIKELY(!local.open || bytes >= heap_fast_limit ||
                !block_map_try_word((uintptr_t)block, &word) || PEEK(*word)))
@@ -35,8 +36,8 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
   struct thread *thread = local.thread;
   struct capture_cell *cell;
   uint32_t row;
-  bool counted = thread_try_shortcut(thread, caller, &cell, &row) &&
-                 (rising ? ledger_try_rise : ledger_try_alloc)(&thread->heap, cell, bytes);
+  bool counted =
+      thread_try_shortcut(thread, caller, &cell, &row) && try_count(&thread->heap, cell, bytes);
   if (LIKELY(counted)) {
     STORE(*word, row << BLOCK_MAP_SIZE_BITS | (uint32_t)bytes);
     local.last_block = block;
@@ -46,8 +47,8 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
 }
 
 ALWAYS_INLINE void *heap_add(void *block, size_t bytes, const void *caller) {
-  bool counted =
-      LIKELY(!sampler_is_due(&local.sampler, bytes)) && heap_try_add(block, bytes, caller, false);
+  bool counted = LIKELY(!sampler_is_due(&local.sampler, bytes)) &&
+                 heap_try_add(block, bytes, caller, ledger_try_alloc);
   return LIKELY(counted) ? block : heap_add_slowly(block, bytes, caller);
 }
 

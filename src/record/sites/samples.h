@@ -4,8 +4,8 @@
 #include "guest/sampler.h"
 
 /* The bytes that the last block stands for, after its sampler has moved past it. 0 if the block is
- * no sample. */
-int64_t samples_weigh(struct sampler *sampler);
+ * no sample. A dense stream keeps its windows narrow, unless samples are over their budget. */
+int64_t samples_weigh(struct sampler *sampler, bool is_dense);
 
 /* Whoever does costly work on each sample says here whether that is over its budget. The windows
  * widen while it is, and narrow again afterwards. */

@@ -51,6 +51,7 @@ struct thread {
   const void *repeated_block; /* record/blocks/repeats.h; NULL for none */
   struct block_map_large *repeated_entry;
   struct sampler samplers[THREAD_SAMPLERS]; /* by size, for blocks too large for the fast path */
+  struct sampler rise_sampler;
   const void *owner; /* the address of its thread-local data; NULL when free */
   struct thread *next;
 };

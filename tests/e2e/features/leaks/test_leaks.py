@@ -155,6 +155,12 @@ def test_each_cause_has_its_line():
     assert "grows by 4.0 MiB each step" in text and f"leaks.c:{line_of('smaller')} 1.0 MiB" in text
 
 
+def test_slight_leaks_of_small_blocks_have_their_lines():
+    leaks = record("slight_leaks")["leaks"]
+    found = sorted(pick(leak, "path", "line", "bytes_per_step") for leak in leaks)
+    assert found == [([op], line_of("slight") + i, 8000) for i, op in enumerate("abcdefgh")]
+
+
 def test_a_temporary_on_another_line_is_not_blamed():
     (leak,) = record("temporary_outlives_the_mark")["leaks"]
     assert leak["line"] == line_of("step")

@@ -50,6 +50,27 @@ SCENARIO(after_the_last_step) {
   for (int i = 0; i < 200; i++) make("eval", MIB / 2);
 }
 
+/* Each of the eight keeps little more than two of the widest windows of samples. */
+SCENARIO(slight_leaks) {
+  for (int i = 0; i < 150; i++) {
+    for (int j = 0; j < 500; j++) free(make("work", 1 + (size_t)random() % 8000));
+#define KEEP(op)              \
+  {                           \
+    MEMSPY_SCOPE(op);         \
+    blocks[0] = malloc(8000); \
+  }
+    KEEP("a")  // LEAK slight
+    KEEP("b")
+    KEEP("c")
+    KEEP("d")
+    KEEP("e")
+    KEEP("f")
+    KEEP("g")
+    KEEP("h")
+    memspy_step();
+  }
+}
+
 SCENARIO(tagged_by_request) {
   for (int i = 0; i < 2000; i++) {
     char id[32];
