@@ -6,17 +6,23 @@
 #include "record/ledger/observer.h"
 #include "record/sites/sites.h"
 
-/* Most samples come and go within microseconds, so one or two of them are no move of the level. */
-static bool is_noise(const struct space *space) {
-  enum { NOISE_BYTES = 256 << 10 };
-  const struct ledger *ledger = &space->ledger;
-  return space->kind == SPACE_SAMPLED && ledger->record && !local.slow_calls &&
-         labs(ledger->record->bytes.value - ledger->bytes_at_tick) <= NOISE_BYTES &&
-         sys_clock_ns(CLOCK_MONOTONIC_COARSE) == LOAD(recorder.told_time_ns);
+/* Most samples come and go within microseconds, so one or two of them are no move of the level.
+ * They still give a tick now and then, for a program that has no others. */
+static bool tick_is_due(struct space *space) {
+  enum { NOISE_BYTES = 256 << 10, QUIET_NS = 20000000 };
+  struct ledger *ledger = &space->ledger;
+  if (space->kind == SPACE_SAMPLED && ledger->record && !local.slow_calls) {
+    int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE);
+    if (labs(ledger->record->bytes.value - ledger->bytes_at_tick) <= NOISE_BYTES &&
+        now_ns < space->quiet_until_ns)
+      return false;
+    space->quiet_until_ns = now_ns + QUIET_NS;
+  }
+  return observer_tick_is_due(ledger);
 }
 
 void blocks_unlock(struct space *space) {
-  bool tick = !is_noise(space) && observer_tick_is_due(&space->ledger);
+  bool tick = tick_is_due(space);
   lock_release(&space->lock);
   if (tick) observers_tick(space);
 }

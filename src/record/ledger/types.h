@@ -56,7 +56,8 @@ struct space {
   /* The one writer of a space other than the heap. */
   struct lock lock;
   struct ledger ledger;
-  struct table blocks; /* owner: the block's site */
+  struct table blocks;    /* owner: the block's site */
+  int64_t quiet_until_ns; /* of a sampled space: see blocks.c */
 
   char name[CAPTURE_MAX_NAME + 1];
 };

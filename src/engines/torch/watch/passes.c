@@ -1,5 +1,6 @@
 /* What is learned as an outermost call of a module begins: whether it is an evaluation, and its
  * inputs. Call these with the GIL, outside a guard. */
+#include "base/sys.h"
 #include "engines/cpython/api/calls.h"
 #include "engines/torch/watch/torch.h"
 #include "facts/facts.h"
@@ -70,7 +71,8 @@ bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
   bool is_allowed = false;
   GUARDED(guard) is_allowed = budget_allows(CHORE_INPUTS, URGENCY_NEEDED);
   if (!is_allowed) return true;
-  struct budget_work work = budget_begin();
+  /* Reading CPU time would cost as much as this work. */
+  int64_t began_ns = sys_clock_ns(CLOCK_MONOTONIC);
   struct python_within search = {tensor_class, python_api.Py_BuildValue("[]"), NULL, MAX_PARTS};
   bool succeeds = search.found;
   for (size_t i = 1; succeeds && i < LESSER(count, MAX_ARGUMENTS); i++)
@@ -82,7 +84,7 @@ bool torch_prepare_pass(void *const *arguments, size_t count, bool is_model) {
   if (!succeeds) return python_settle();
   if (python_api.PyErr_Occurred()) return false;
   inputs.are_all_seen = count <= MAX_ARGUMENTS;
-  GUARDED(guard) budget_end(CHORE_INPUTS, work);
+  GUARDED(guard) budget_charge(CHORE_INPUTS, sys_clock_ns(CLOCK_MONOTONIC) - began_ns);
   return true;
 }
 
