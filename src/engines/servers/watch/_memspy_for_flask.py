@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from _memspy import after_import
-from _memspy_requests import begin_wsgi, body_close, in_c, watch, wsgi_call
+from _memspy_requests import body_close, in_c, watch, wsgi_call
 
 
 def _matched(context: Any, result: None) -> None:  # noqa: ANN401
@@ -16,7 +16,7 @@ def _matched(context: Any, result: None) -> None:  # noqa: ANN401
 
 def _dispatch(dispatcher: Any, environ: dict[str, Any], start_response: object) -> object:  # noqa: ANN401
     """The prefix comes from the program's table. SCRIPT_NAME may come from the client."""
-    request = begin_wsgi(dispatcher, environ, start_response)
+    request = in_c.begin_wsgi(dispatcher, environ, start_response)
     path = environ.get("PATH_INFO", "") + "/"
     matches = [prefix for prefix in dispatcher.mounts if path.startswith(f"{prefix}/")]
     in_c.mount(max(matches, key=len, default=""))

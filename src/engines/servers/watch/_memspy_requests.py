@@ -6,7 +6,6 @@ A tag is made only of patterns that the program wrote. Nothing of the URL gets i
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
@@ -78,6 +77,7 @@ def _follow_work() -> bool:
         return False
     after_import("concurrent.futures.thread", _follow_into_pools)
     after_import("uvloop.loop", _follow_uvloop)
+    after_import("greenlet", lambda it: in_c.call_before_wsgi(lambda: _follow_greenlets(it)))
     return True
 
 
@@ -89,14 +89,8 @@ def _follow_greenlets(greenlet: Any) -> None:  # noqa: ANN401
             greenlet.settrace(in_c.follower(tracer))
 
 
-def begin_wsgi(app: object, environ: dict[str, Any], start_response: object) -> object:
-    if greenlet := sys.modules.get("greenlet"):
-        _follow_greenlets(greenlet)
-    return in_c.begin_wsgi(environ["REQUEST_METHOD"])
-
-
 def wsgi_call(owner: str, name: str = "__call__") -> Hook:
-    return owner, name, "self environ start_response", begin_wsgi, in_c.end_with
+    return owner, name, "self environ start_response", in_c.begin_wsgi, in_c.end_with
 
 
 def asgi_call(owner: str) -> Hook:

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sys.h"
+#include "engines/cpython/api/calls.h"
 #include "engines/cpython/api/scripts.h"
 #include "engines/servers/watch/contexts.h"
 #include "engines/servers/watch/patterns.h"
@@ -12,8 +13,9 @@
 #include "record/ledger/state.h"
 #include "record/threads/guard.h"
 
-static struct { void *type, *method, *router, *path; } keys;
+static struct { void *type, *method, *router, *path, *wsgi_method; } keys;
 static bool misses_tasks;
+static void *before_wsgi;
 
 static struct request *request_in(void *holder) {
   return holder ? (struct request *)python_api.PyBytes_AsString(holder) : NULL;
@@ -76,29 +78,42 @@ static void *begin(void *method_name, bool is_step, bool is_wsgi, bool may_be_mo
                                         .method = known_method(method)});
 }
 
-/* begin_wsgi(method) */
-FOR_PYTHON(begin_wsgi) {
-  void *method;
-  TAKE("U", &method);
-  return begin(method, true, true, true);
-}
-
 /* The second parameter of an application. It is borrowed, and None if it is missing. */
-static void *scope_among(void *const *arguments, size_t count, void *names) {
+static void *second_of(void *const *arguments, size_t count, void *names, const char *wanted) {
   if (count > 1) return arguments[1];
   for (ssize_t i = names ? python_api.PyTuple_Size(names) : 0; i--;) {
     const char *name = python_api.PyUnicode_AsUTF8(python_api.PyTuple_GetItem(names, i));
     if (!name) return NULL;
-    if (strcmp(name, "scope") == 0) return arguments[count + (size_t)i];
+    if (strcmp(name, wanted) == 0) return arguments[count + (size_t)i];
   }
   return python_api.none;
+}
+
+/* begin_wsgi(application, environ, start_response) */
+QUICK_FOR_PYTHON(begin_wsgi) {
+  void *first = ACQUIRE(before_wsgi);
+  if (first) python_api.Py_DecRef(python_apply_unseen(first, NULL, 0, NULL));
+  if (first && python_api.PyErr_Occurred()) return NULL;
+  void *variables = second_of(arguments, count, names, "environ");
+  void *method = variables ? python_api.PyObject_GetItem(variables, keys.wsgi_method) : NULL;
+  void *request = method ? begin(method, true, true, true) : NULL;
+  python_api.Py_DecRef(method);
+  return request;
+}
+
+/* call_before_wsgi(function) */
+FOR_PYTHON(call_before_wsgi) {
+  void *function;
+  TAKE("O", &function);
+  PUBLISH(before_wsgi, python_keep(function));
+  return NONE;
 }
 
 /* begin_asgi(application, scope, receive, send). A WebSocket may stay open for hours, so it has a
  * route but is no step. */
 QUICK_FOR_PYTHON(begin_asgi) {
   if (LOAD(misses_tasks)) return NONE;
-  void *scope = scope_among(arguments, count, names), *method = NULL, *request = NULL;
+  void *scope = second_of(arguments, count, names, "scope"), *method = NULL, *request = NULL;
   void *type = scope ? python_api.PyObject_GetItem(scope, keys.type) : NULL;
   const char *kind = type ? python_api.PyUnicode_AsUTF8(type) : NULL;
   int is_routed = kind ? python_api.PySequence_Contains(scope, keys.router) : -1;
@@ -138,10 +153,9 @@ QUICK_FOR_PYTHON(end_with) {
 }
 
 /* closing(body). Gives the request that ends with it, or None. */
-FOR_PYTHON(closing) {
-  void *body, *holder = open_holder();
-  TAKE("O", &body);
-  return holder && request_in(holder)->body == body ? python_api.Py_BuildValue("O", holder) : NONE;
+QUICK_FOR_PYTHON(closing) {
+  void *holder = count ? open_holder() : NULL;
+  return holder && request_in(holder)->body == *arguments ? python_keep(holder) : NONE;
 }
 
 static void append(char *text, size_t capacity, const char *more) {
@@ -254,8 +268,10 @@ FOR_PYTHON(watch_contexts) {
   TAKE("");
   void *(*const key)(const char *) = python_api.PyUnicode_InternFromString;
   bool is_watched = (keys.type = key("type")) && (keys.method = key("method")) &&
-                    (keys.router = key("router")) && (keys.path = key("path")) && contexts_watch();
+                    (keys.router = key("router")) && (keys.path = key("path")) &&
+                    (keys.wsgi_method = key("REQUEST_METHOD")) && contexts_watch();
   STORE(misses_tasks, false);
+  STORE(before_wsgi, NULL);
   return python_api.PyErr_Occurred() ? NULL : python_api.Py_BuildValue("i", is_watched);
 }
 
@@ -283,19 +299,21 @@ FOR_PYTHON(warn) {
 }
 
 const struct script_functions servers_functions = {
-    "servers", (const struct python_function[]){{"attached", attached, PYTHON_VARARGS},
-                                                QUICK_FUNCTION(begin_asgi),
-                                                {"begin_wsgi", begin_wsgi, PYTHON_VARARGS},
-                                                {"borrow", borrow, PYTHON_VARARGS},
-                                                {"closing", closing, PYTHON_VARARGS},
-                                                QUICK_FUNCTION(end_with),
-                                                {"follower", follower, PYTHON_VARARGS},
-                                                {"is_wanted", is_wanted, PYTHON_VARARGS},
-                                                {"lend", lend, PYTHON_VARARGS},
-                                                {"mount", mount, PYTHON_VARARGS},
-                                                QUICK_FUNCTION(route),
-                                                QUICK_FUNCTION(route_by_path),
-                                                {"warn", warn, PYTHON_VARARGS},
-                                                {"watch_contexts", watch_contexts, PYTHON_VARARGS},
-                                                {"watch_module", watch_module, PYTHON_VARARGS},
-                                                {0}}};
+    "servers",
+    (const struct python_function[]){{"attached", attached, PYTHON_VARARGS},
+                                     QUICK_FUNCTION(begin_asgi),
+                                     QUICK_FUNCTION(begin_wsgi),
+                                     {"borrow", borrow, PYTHON_VARARGS},
+                                     {"call_before_wsgi", call_before_wsgi, PYTHON_VARARGS},
+                                     QUICK_FUNCTION(closing),
+                                     QUICK_FUNCTION(end_with),
+                                     {"follower", follower, PYTHON_VARARGS},
+                                     {"is_wanted", is_wanted, PYTHON_VARARGS},
+                                     {"lend", lend, PYTHON_VARARGS},
+                                     {"mount", mount, PYTHON_VARARGS},
+                                     QUICK_FUNCTION(route),
+                                     QUICK_FUNCTION(route_by_path),
+                                     {"warn", warn, PYTHON_VARARGS},
+                                     {"watch_contexts", watch_contexts, PYTHON_VARARGS},
+                                     {"watch_module", watch_module, PYTHON_VARARGS},
+                                     {0}}};
