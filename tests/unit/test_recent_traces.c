@@ -1,6 +1,7 @@
 #include <alloca.h>
 
 #include "guest/proc/recent_traces.h"
+#include "guest/proc/unwind.h"
 #include "host.h"
 
 enum { KINDS = 4, WALKS = 100000 };

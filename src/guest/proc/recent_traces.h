@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "guest/proc/unwind.h"
+#include "guest/proc/trace.h"
 
 enum { TRAIL_MAX_WORDS = 3 * UNWIND_MAX_FRAMES };
 

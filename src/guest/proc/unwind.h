@@ -1,15 +1,7 @@
 /* Walks this thread's stack. It waits for no lock, allocates nothing and needs no set-up. */
 #pragma once
 
-#include "base/base.h"
-
-enum { UNWIND_MAX_FRAMES = 48 };
-
-struct trace {
-  uint16_t count;
-  bool truncated;
-  uint64_t frames[UNWIND_MAX_FRAMES]; /* innermost first */
-};
+#include "guest/proc/trace.h"
 
 struct unwound_frame {
   uintptr_t address; /* that its callee returns to */
