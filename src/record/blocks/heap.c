@@ -97,7 +97,8 @@ ALWAYS_INLINE bool raises_small_row(const struct capture_cell *cell, size_t byte
 }
 
 ALWAYS_INLINE bool try_rise(struct ledger *ledger, struct capture_cell *cell, size_t bytes) {
-  if (!raises_small_row(cell, bytes)) return ledger_try_rise(ledger, cell, bytes);
+  if (!raises_small_row(cell, bytes))
+    return local.sampler.until_pick >= 0 && ledger_try_rise(ledger, cell, bytes);
   struct sampler *sampler = &local.thread->rise_sampler;
   bool counted = !sampler_is_due(sampler, bytes) && ledger_try_rise(ledger, cell, bytes);
   sampler_step_back(counted ? &local.sampler : sampler, bytes);
@@ -178,8 +179,7 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
 
 void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
   bool counted = bytes >= CLASSES_SMALL_BYTES ? repeats_try_add(block, bytes, caller)
-                                              : local.sampler.until_pick >= 0 &&
-                                                    heap_try_add(block, bytes, caller, try_rise);
+                                              : heap_try_add(block, bytes, caller, try_rise);
   return counted ? block : add_guarded(block, bytes, caller);
 }
 
