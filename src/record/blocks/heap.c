@@ -105,19 +105,23 @@ ALWAYS_INLINE bool try_rise(struct ledger *ledger, struct capture_cell *cell, si
   return counted;
 }
 
+static int64_t weigh_in(struct sampler *sampler, size_t bytes, bool is_dense) {
+  static uint64_t streams; /* their own seeds, so that no other stream's samples depend on them */
+  if (!sampler->random) sampler->random = (SHARED_ADD(streams, 1) + 1) * 0xA0761D6478BD642F;
+  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler, is_dense) : 0;
+}
+
 /* A stream's samples are within one window of its bytes, but those of lines that share a stream are
  * left to chance. So each size has a stream of its own, where that costs the fast path nothing. */
 static int64_t weigh(struct thread *thread, struct row *row, size_t bytes) {
   enum { SIZE_STEP_BYTES = 2 << 10 };
-  bool is_small = bytes < CLASSES_SMALL_BYTES;
-  if (is_small && !raises_small_row(ledger_cell(&thread->heap, row), bytes))
-    return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler, false) : 0;
-  if (is_small) sampler_step_back(&local.sampler, bytes);
-  struct sampler *sampler = is_small ? &thread->rise_sampler
-                                     : &thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS];
-  static uint64_t streams; /* their own seeds, so that no other stream's samples depend on them */
-  if (!sampler->random) sampler->random = (SHARED_ADD(streams, 1) + 1) * 0xA0761D6478BD642F;
-  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler, is_small) : 0;
+  if (bytes >= CLASSES_SMALL_BYTES)
+    return weigh_in(&thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS], bytes, false);
+  if (raises_small_row(ledger_cell(&thread->heap, row), bytes)) {
+    sampler_step_back(&local.sampler, bytes);
+    return weigh_in(&thread->rise_sampler, bytes, true);
+  }
+  return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler, false) : 0;
 }
 
 static struct heap_block describe(struct thread *thread, struct row *row, size_t bytes) {

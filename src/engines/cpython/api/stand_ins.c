@@ -41,8 +41,7 @@ static void *call(void *callable, void *const *arguments, size_t count, void *na
 static void *bind(void *self, void *instance, void *owner) {
   (void)owner;
   if (instance && instance != python_api.none) return python_api.PyMethod_New(self, instance);
-  python_api.Py_IncRef(self);
-  return self;
+  return python_keep(self);
 }
 
 static void *get(struct stand_in *self, void *name) {

@@ -116,12 +116,12 @@ QUICK_FOR_PYTHON(begin_asgi) {
   void *scope = second_of(arguments, count, names, "scope"), *method = NULL, *request = NULL;
   void *type = scope ? python_api.PyObject_GetItem(scope, keys.type) : NULL;
   const char *kind = type ? python_api.PyUnicode_AsUTF8(type) : NULL;
-  int is_routed = kind ? python_api.PySequence_Contains(scope, keys.router) : -1;
-  if (is_routed >= 0 && strcmp(kind, "http") == 0) {
+  int has_router = kind ? python_api.PySequence_Contains(scope, keys.router) : -1;
+  if (has_router >= 0 && strcmp(kind, "http") == 0) {
     method = python_api.PyObject_GetItem(scope, keys.method);
-    if (method) request = begin(method, true, false, is_routed);
-  } else if (is_routed >= 0) {
-    request = strcmp(kind, "websocket") == 0 ? begin(NULL, false, false, is_routed) : NONE;
+    if (method) request = begin(method, true, false, has_router);
+  } else if (has_router >= 0) {
+    request = strcmp(kind, "websocket") == 0 ? begin(NULL, false, false, has_router) : NONE;
   }
   python_api.Py_DecRef(method);
   python_api.Py_DecRef(type);
@@ -212,11 +212,11 @@ QUICK_FOR_PYTHON(route) {
 
 /* route_by_path(route, ...), for an object whose `path` is the pattern. */
 QUICK_FOR_PYTHON(route_by_path) {
-  struct request *request = count ? unrouted() : NULL;
-  if (!request) return NONE;
+  if (!count) return NONE;
   void *path = python_api.PyObject_GetAttr(arguments[0], keys.path);
-  request = unrouted(); /* a property may have let it end */
-  void *result = !path ? NULL : request ? set_route(request, path, true) : NONE;
+  if (!path) return NULL;
+  struct request *request = unrouted();
+  void *result = request ? set_route(request, path, true) : NONE;
   python_api.Py_DecRef(path);
   return result;
 }
