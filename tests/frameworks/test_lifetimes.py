@@ -67,13 +67,14 @@ def test_the_logits_have_their_shape_and_their_line(case, group):
 
 
 def test_an_array_has_its_shape_and_its_variable(each_python):
+    """The local lasts for a few samples of small objects, which is too short for a clock."""
     code = """if True:
         import numpy
         table = numpy.ones((4096, 1024), "float32")
         parts = [numpy.ones((512, 512, 8), "int16") for _ in range(3)]
         def fill():
             scratch = numpy.ones((2048, 2048))
-            return sum(len(str(each)) for each in range(100000)) + scratch[0, 0]
+            return sum(len(str(each)) for each in range(5000)) + scratch[0, 0]
         fill()
     """
     Path("arrays.py").write_text(code)

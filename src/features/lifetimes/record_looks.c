@@ -9,7 +9,6 @@ enum { MIN_RISE_BYTES = 16 << 20, MIN_RISE_PART = 8, MIN_BLOCK_BYTES = 1 << 20 }
 static struct looks {
   int64_t level_bytes; /* at the last look that a rise asked for */
   uint8_t phase;       /* of the last birth in this round, or PHASE_COUNT */
-  bool wants_another;
 } looks;
 
 static void ask(void) {
@@ -20,8 +19,9 @@ static void ask(void) {
 
 /* The first look may come before the new block has been given to its variable. */
 void life_looks_see_tick(void) {
-  if (UNLIKELY(LOAD(looks.wants_another)) && &lifetimes_host && !lifetimes_host.is_looking_soon() &&
-      __atomic_exchange_n(&looks.wants_another, false, __ATOMIC_RELAXED))
+  if (UNLIKELY(LOAD(recorder.awaits_tick)) && &lifetimes_host &&
+      !lifetimes_host.is_looking_soon() &&
+      __atomic_exchange_n(&recorder.awaits_tick, false, __ATOMIC_RELAXED))
     ask();
 }
 
@@ -35,7 +35,7 @@ void life_looks_see_birth(const struct capture_lifetime *life, bool is_watched) 
   bool begins_phase = is_watched && LOAD(looks.phase) != life->phase;
   STORE(looks.phase, life->phase);
   if (has_risen) STORE(looks.level_bytes, life->level_bytes);
-  if (has_risen) STORE(looks.wants_another, true);
+  if (has_risen) STORE(recorder.awaits_tick, true);
   if (has_risen || begins_phase) ask();
 }
 
@@ -43,4 +43,7 @@ void life_looks_see_round(void) { STORE(looks.phase, PHASE_COUNT); }
 
 void lifetimes_end_look(int64_t cost_ns) { budget_charge(CHORE_VARIABLES, cost_ns); }
 
-void life_looks_restart(void) { looks = (struct looks){0}; }
+void life_looks_restart(void) {
+  looks = (struct looks){0};
+  STORE(recorder.awaits_tick, false);
+}

@@ -11,7 +11,8 @@
 static bool tick_is_due(struct space *space) {
   enum { NOISE_BYTES = 256 << 10, QUIET_NS = 20000000 };
   struct ledger *ledger = &space->ledger;
-  if (space->kind == SPACE_SAMPLED && ledger->record && !local.slow_calls) {
+  if (space->kind == SPACE_SAMPLED && ledger->record && !local.slow_calls &&
+      !LOAD(recorder.awaits_tick)) {
     int64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC_COARSE);
     if (labs(ledger->record->bytes.value - ledger->bytes_at_tick) <= NOISE_BYTES &&
         now_ns < space->quiet_until_ns)

@@ -21,6 +21,7 @@ struct recorder {
   int64_t told_time_ns; /* see struct observer */
   bool in_startup, has_stepped;
   bool tells_counts; /* an observer wants `counted` */
+  bool awaits_tick;  /* an observer does, so every sample gives one */
 };
 extern INTERNAL struct recorder recorder;
 

@@ -72,6 +72,11 @@ def exact_bytes(process, place):
     return sum(size for stack, size in stacks(process).items() if stack[0][:2] == place)
 
 
+def unsampled_bytes(line):
+    """Any line that makes small blocks may get a sample as well."""
+    return sum(site["total_bytes"] for site in line["sites"] if not site["estimated"])
+
+
 def ask(python, expression):
     return json.loads(
         run([python, "-c", f"import json, sys, sysconfig; print(json.dumps({expression}))"]).stdout
@@ -218,7 +223,7 @@ def test_the_standard_library_is_not_the_users(python):
         with contextlib.ExitStack() as stack:  # here
             stack.callback(malloc, MIB)
     """)
-    (line,) = [at for at in space(watch([python, main]))["lines"] if at["total_bytes"] == MIB]
+    (line,) = [at for at in space(watch([python, main]))["lines"] if unsampled_bytes(at) == MIB]
     assert (line["file"], line["stack"][0]["function"]) in [
         (str(main), "__exit__"),
         (str(main), "_exit_wrapper"),

@@ -235,7 +235,8 @@ def cycles():
 
 
 def live_cycles():
-    """Keeps 20 tables, and drops 40 that are just like them."""
+    """Keeps 20 tables, and drops 40 that are just like them. They are the only garbage."""
+    gc.collect()
     gc.disable()
     REGISTRY["tables"] = [Table() for _ in range(20)]
     for _ in range(40):
