@@ -80,6 +80,7 @@ record_sources = files(
   'record/recorder.c',
   'record/sites/samples.c',
   'record/sites/sites.c',
+  'record/sites/streams.c',
   'record/threads/callers.c',
   'record/threads/guard.c',
   'record/threads/tags.c',

@@ -12,7 +12,6 @@ struct local {
   const void *leaving;           /* counted as freed by a hook that is still running */
   const void *on_behalf_of;      /* the caller to charge with a failure inside operator new */
   int *errno_at;                 /* set with `thread`, to spare each guard two calls */
-  struct sampler sampler;        /* of the heap's small blocks */
   struct sampler python_sampler; /* of Python's small objects */
   uint32_t lent_python_stack;    /* of the thread that this one works for, or 0 */
   uint32_t starter_python_stack; /* that started it, marked as inferred; or 0 */

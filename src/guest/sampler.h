@@ -14,15 +14,10 @@ struct sampler {
   uint64_t random;
 };
 
-/* Moves on by a block. If that returns true, call sampler_weigh or sampler_step_back. */
+/* Moves on by a block. If that returns true, call sampler_weigh. */
 ALWAYS_INLINE bool sampler_is_due(struct sampler *sampler, size_t bytes) {
   sampler->until_pick = (int64_t)((uint64_t)sampler->until_pick - bytes);
   return sampler->until_pick < 0;
-}
-
-/* Takes the last block out of the stream again. */
-ALWAYS_INLINE void sampler_step_back(struct sampler *sampler, size_t bytes) {
-  sampler->until_pick = (int64_t)((uint64_t)sampler->until_pick + bytes);
 }
 
 /* The bytes that the last block stands for, which may be 0. New windows get the given width. */

@@ -13,8 +13,8 @@
 #include "record/ledger/observer.h"
 #include "record/ledger/ops.h"
 #include "record/ledger/state.h"
-#include "record/sites/samples.h"
 #include "record/sites/sites.h"
+#include "record/sites/streams.h"
 
 _Static_assert((int)UNWIND_MAX_FRAMES == (int)CAPTURE_MAX_FRAMES, "a record holds a whole trace");
 _Static_assert(CAPTURE_MAX_NATIVE_STACKS + 1 < 1 << SITE_NATIVE_BITS, "a site holds a stack's id");
@@ -113,7 +113,7 @@ static void take_trace(struct trace *trace, enum chore chore) {
 static uint32_t stack_of_sample(void) {
   struct trace trace;
   take_trace(&trace, CHORE_SAMPLES);
-  samples_thin_out(!budget_allows(CHORE_SAMPLES, URGENCY_USEFUL));
+  streams_thin_out(!budget_allows(CHORE_SAMPLES, URGENCY_USEFUL));
   if (!trace.count) return 0;
   uint32_t id = intern(&trace, ROOM_SAMPLED, CAPTURE_MAX_STACKS);
   if (id || trace.count <= SHORT_FRAMES) return id;

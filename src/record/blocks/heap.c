@@ -5,7 +5,6 @@
 #include "record/blocks/repeats.h"
 #include "record/ledger/observer.h"
 #include "record/ledger/state.h"
-#include "record/sites/samples.h"
 #include "record/sites/sites.h"
 #include "record/threads/callers.h"
 
@@ -90,38 +89,19 @@ static struct row *find_row(struct thread *thread, size_t bytes, const void *cal
 
 /* A block that takes a small row to a new high is likely to stay, and a row of a few windows might
  * get no sample at all. So such blocks have a stream of their own, with narrow windows. */
-ALWAYS_INLINE bool raises_small_row(const struct capture_cell *cell, size_t bytes) {
+ALWAYS_INLINE size_t stream_of(const struct capture_cell *cell, size_t bytes) {
   enum { SMALL_ROW_BYTES = 4 << 20 };
+  if (bytes >= CLASSES_SMALL_BYTES) return stream_of_larger(bytes);
   int64_t level = LOAD(cell->bytes.value) + (int64_t)bytes;
-  return level < SMALL_ROW_BYTES && level > LOAD(cell->bytes.high);
+  bool raises_small_row = level < SMALL_ROW_BYTES && level > LOAD(cell->bytes.high);
+  return raises_small_row ? STREAM_OF_RISES : stream_of_small(bytes);
 }
 
-ALWAYS_INLINE bool try_rise(struct ledger *ledger, struct capture_cell *cell, size_t bytes) {
-  if (!raises_small_row(cell, bytes))
-    return local.sampler.until_pick >= 0 && ledger_try_rise(ledger, cell, bytes);
-  struct sampler *sampler = &local.thread->rise_sampler;
-  bool counted = !sampler_is_due(sampler, bytes) && ledger_try_rise(ledger, cell, bytes);
-  sampler_step_back(counted ? &local.sampler : sampler, bytes);
+ALWAYS_INLINE bool try_rise(struct thread *thread, struct capture_cell *cell, size_t bytes) {
+  int32_t *until_pick = &thread->streams.until_pick[stream_of(cell, bytes)];
+  bool counted = *until_pick >= (int32_t)bytes && ledger_try_rise(&thread->heap, cell, bytes);
+  if (counted) *until_pick -= (int32_t)bytes;
   return counted;
-}
-
-static int64_t weigh_in(struct sampler *sampler, size_t bytes, bool is_dense) {
-  static uint64_t streams; /* their own seeds, so that no other stream's samples depend on them */
-  if (!sampler->random) sampler->random = (SHARED_ADD(streams, 1) + 1) * 0xA0761D6478BD642F;
-  return sampler_is_due(sampler, bytes) ? samples_weigh(sampler, is_dense) : 0;
-}
-
-/* A stream's samples are within one window of its bytes, but those of lines that share a stream are
- * left to chance. So each size has a stream of its own, where that costs the fast path nothing. */
-static int64_t weigh(struct thread *thread, struct row *row, size_t bytes) {
-  enum { SIZE_STEP_BYTES = 2 << 10 };
-  if (bytes >= CLASSES_SMALL_BYTES)
-    return weigh_in(&thread->samplers[bytes / SIZE_STEP_BYTES % THREAD_SAMPLERS], bytes, false);
-  if (raises_small_row(ledger_cell(&thread->heap, row), bytes)) {
-    sampler_step_back(&local.sampler, bytes);
-    return weigh_in(&thread->rise_sampler, bytes, true);
-  }
-  return local.sampler.until_pick < 0 ? samples_weigh(&local.sampler, false) : 0;
 }
 
 static struct heap_block describe(struct thread *thread, struct row *row, size_t bytes) {
@@ -129,7 +109,8 @@ static struct heap_block describe(struct thread *thread, struct row *row, size_t
   if (bytes >= sites_min_exact_bytes) {
     uint64_t site = site_here(row, bytes) | (local.fills_pool ? SITE_FOR_POOL : 0);
     block.site = sites_admit(&thread->heap, site);
-  } else if ((block.weight = weigh(thread, row, bytes))) {
+  } else if ((block.weight = streams_weigh(
+                  &thread->streams, stream_of(ledger_cell(&thread->heap, row), bytes), bytes))) {
     block.site = sites_admit(&thread->heap, site_of_sample(row));
   }
   return block;
@@ -167,12 +148,7 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
    * address of `local` stands for it. */
   const void *outcome = block ? block : (const void *)&local;
   struct guard guard;
-  bool counts = local.last_block != outcome && guard_enter(&guard);
-  /* Only the small blocks that are counted here belong to the sampled stream. */
-  if (!counts || !block || local.own_calls ||
-      bytes >= LESSER(sites_min_exact_bytes, CLASSES_SMALL_BYTES))
-    sampler_step_back(&local.sampler, bytes);
-  if (!counts) return block;
+  if (local.last_block == outcome || !guard_enter(&guard)) return block;
   if (recorder.heap) count_alloc(guard.thread, block, bytes, caller);
   guard_leave(&guard);
   const struct op_finder *finder = ACQUIRE(callers_finder);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/blocks/block_map.h"
+#include "record/sites/streams.h"
 #include "record/threads/guard.h"
 #include "record/threads/thread.h"
 
@@ -10,7 +11,6 @@
 extern INTERNAL size_t heap_fast_limit;
 
 /* Counts an allocation that `caller` made, or a failure if `block` is NULL, and returns `block`.
- * local.sampler has moved past it.
  * Clear local.last_block before the real call, so that a nested hook's count is recognised. */
 void *heap_add_slowly(void *block, size_t bytes, const void *caller);
 
@@ -27,7 +27,7 @@ void heap_inherit(struct thread *thread);
 
 /* NULL has no word in the directory, so a failure is never counted here. */
 ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *caller,
-                                bool (*try_count)(struct ledger *, struct capture_cell *, size_t)) {
+                                bool (*try_count)(struct thread *, struct capture_cell *, size_t)) {
   uint32_t *word;
   if (UNLIKELY(!local.open || bytes >= heap_fast_limit ||
                !block_map_try_word((uintptr_t)block, &word) || PEEK(*word)))
@@ -36,8 +36,7 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
   struct thread *thread = local.thread;
   struct capture_cell *cell;
   uint32_t row;
-  bool counted =
-      thread_try_shortcut(thread, caller, &cell, &row) && try_count(&thread->heap, cell, bytes);
+  bool counted = thread_try_shortcut(thread, caller, &cell, &row) && try_count(thread, cell, bytes);
   if (LIKELY(counted)) {
     STORE(*word, row << BLOCK_MAP_SIZE_BITS | (uint32_t)bytes);
     local.last_block = block;
@@ -46,9 +45,18 @@ ALWAYS_INLINE bool heap_try_add(const void *block, size_t bytes, const void *cal
   return counted;
 }
 
+/* Counts a block that is no sample, and sets no high-water mark. */
+ALWAYS_INLINE bool heap_try_count(struct thread *thread, struct capture_cell *cell, size_t bytes) {
+  int32_t *until_pick = &thread->streams.until_pick[stream_of_small(bytes)];
+  if (LIKELY((*until_pick -= (int32_t)bytes) >= 0) &&
+      LIKELY(ledger_try_alloc(&thread->heap, cell, bytes)))
+    return true;
+  *until_pick += (int32_t)bytes;
+  return false;
+}
+
 ALWAYS_INLINE void *heap_add(void *block, size_t bytes, const void *caller) {
-  bool counted = LIKELY(!sampler_is_due(&local.sampler, bytes)) &&
-                 heap_try_add(block, bytes, caller, ledger_try_alloc);
+  bool counted = heap_try_add(block, bytes, caller, heap_try_count);
   return LIKELY(counted) ? block : heap_add_slowly(block, bytes, caller);
 }
 

@@ -35,7 +35,6 @@ bool repeats_try_add(const void *address, size_t bytes, const void *caller) {
     block_map_set_large(word, entry, (uintptr_t)address,
                         &(struct heap_block){row, bytes, row, (int64_t)bytes});
     sites_alloc(ledger, row, bytes, peak);
-    sampler_step_back(&local.sampler, bytes);
     local.last_block = address;
   }
   guard_set_open(true);

@@ -2,40 +2,7 @@
 
 #include "record/sites/sites.h"
 
-/* Windows start narrow, so that a program that allocates little still gets some samples. */
-enum {
-  FIRST_WINDOW_BITS = 15,
-  DENSE_WINDOW_BITS = 16,
-  STEADY_WINDOW_BITS = 19,
-  SAMPLES_PER_WIDTH = 64,
-  MAX_EXTRA_BITS = 5,
-  MAX_SAMPLES = 1 << SITE_ROW_BITS,
-  CHUNK_SAMPLES = 512,
-};
-
-static uint32_t taken_count, extra_bits;
-
-int64_t samples_weigh(struct sampler *sampler, bool is_dense) {
-  if (sites_min_exact_bytes == SIZE_MAX) {
-    sampler->until_pick = INT64_MAX / 2;
-    return 0;
-  }
-  uint32_t bits = FIRST_WINDOW_BITS + LOAD(taken_count) / SAMPLES_PER_WIDTH;
-  bool is_steady = bits >= STEADY_WINDOW_BITS;
-  if (is_steady) bits = (is_dense ? DENSE_WINDOW_BITS : STEADY_WINDOW_BITS) + LOAD(extra_bits);
-  sites_note_window(sampler->window);
-  int64_t weight = sampler_weigh(sampler, (uint32_t)1 << bits);
-  if (weight && !is_steady) SHARED_ADD(taken_count, 1);
-  return weight;
-}
-
-void samples_thin_out(bool over_budget) {
-  static uint32_t calls;
-  if (SHARED_ADD(calls, 1) % SAMPLES_PER_WIDTH) return;
-  uint32_t bits = LOAD(extra_bits);
-  if (over_budget && bits < MAX_EXTRA_BITS) STORE(extra_bits, bits + 1);
-  if (!over_budget && bits > 0) STORE(extra_bits, bits - 1);
-}
+enum { MAX_SAMPLES = 1 << SITE_ROW_BITS, CHUNK_SAMPLES = 512 };
 
 static struct sample *chunks[MAX_SAMPLES / CHUNK_SAMPLES];
 static uint32_t last_id;

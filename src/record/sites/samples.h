@@ -1,15 +1,7 @@
 /* Samples of the heap's small blocks. Call these inside a guard. */
 #pragma once
 
-#include "guest/sampler.h"
-
-/* The bytes that the last block stands for, after its sampler has moved past it. 0 if the block is
- * no sample. A dense stream keeps its windows narrow, unless samples are over their budget. */
-int64_t samples_weigh(struct sampler *sampler, bool is_dense);
-
-/* Whoever does costly work on each sample says here whether that is over its budget. The windows
- * widen while it is, and narrow again afterwards. */
-void samples_thin_out(bool over_budget);
+#include "base/base.h"
 
 /* A small block has no room for its site in the block map, so its word there names one of these. */
 struct sample {

@@ -35,7 +35,7 @@ struct tags {
   bool listed;
 };
 
-enum { THREAD_SHORTCUTS = 2048, THREAD_CODE_PAGE_BITS = 12, THREAD_SAMPLERS = 32 };
+enum { THREAD_SHORTCUTS = 2048, THREAD_CODE_PAGE_BITS = 12 };
 
 /* Remembers the heap cell for a page of code that calls untagged. */
 struct shortcut {
@@ -43,15 +43,28 @@ struct shortcut {
   struct capture_cell *cell;
 };
 
+enum {
+  SIZE_STREAM_BITS = 5,
+  SIZE_STREAMS =
+      1 << SIZE_STREAM_BITS, /* for the fast path's blocks, and as many for larger ones */
+  STREAM_OF_RISES = 2 * SIZE_STREAMS,
+  STREAM_COUNT
+};
+
+/* For record/sites/streams.h. */
+struct streams {
+  int32_t until_pick[STREAM_COUNT]; /* each sampler's own, kept together for the fast path */
+  struct sampler samplers[STREAM_COUNT];
+};
+
 struct thread {
   struct op_use *tag_use; /* of the current tag; NULL when untagged */
   struct ledger heap;
+  struct streams streams;
   struct shortcut shortcuts[THREAD_SHORTCUTS];
   struct tags tags;
   const void *repeated_block; /* record/blocks/repeats.h; NULL for none */
   struct block_map_large *repeated_entry;
-  struct sampler samplers[THREAD_SAMPLERS]; /* by size, for blocks too large for the fast path */
-  struct sampler rise_sampler;
   const void *owner; /* the address of its thread-local data; NULL when free */
   struct thread *next;
 };
