@@ -7,9 +7,9 @@
 #include "report/model/engine.h"
 
 enum {
-  MIN_RUN_NS = 1000000000,     /* to call a program without steps free of leaks */
-  MIN_SAMPLED_BYTES = 2 << 20, /* a few samples make stairs by chance */
-  MIN_BATCHES = 3,             /* to tell what a model keeps from what one pass needs */
+  MIN_RUN_NS = 1000000000,    /* to call a program without steps free of leaks */
+  MIN_OBJECT_BYTES = 2 << 20, /* in a space that has only samples, which make stairs by chance */
+  MIN_BATCHES = 3,            /* to tell what a model keeps from what one pass needs */
 };
 
 /* A model that is being built, or is on its way through one pass, rises as evenly as a leak. */
@@ -36,9 +36,10 @@ static size_t count_moves(const struct judging *judging, const int64_t *bytes, i
 }
 
 /* A line that replaces its small blocks gets new samples, and its estimate wanders. So the later
- * half of its rise has to gain more than that error. A teardown replaces nothing. */
-static bool only_wanders(const struct judging *judging, const struct group *line) {
-  const struct rise *rise = &line->rise;
+ * half of a rise has to gain more than that error. A teardown replaces nothing. */
+static bool may_wander(const struct judging *judging, const struct group *group,
+                       int64_t estimated) {
+  const struct rise *rise = &group->rise;
   const struct work *at = judging->phase.all->at;
   enum work_clock clock = phase_clock(&judging->phase);
   const struct stair *top = &rise->stairs[rise->stair_count - 1], *middle = top;
@@ -47,10 +48,9 @@ static bool only_wanders(const struct judging *judging, const struct group *line
     middle--;
   size_t falls = 0;
   for (const uint8_t *look = judging->phase.looks; *look < top->look; look++)
-    falls += line->bytes[look[1]] < line->bytes[*look];
-  return falls > 1 &&
-         top->bytes - middle->bytes <
-             3 * report_sampling_error((*line->parts)->space->sites, line->bytes[rise->last]);
+    falls += group->bytes[look[1]] < group->bytes[*look];
+  return falls > 1 && top->bytes - middle->bytes <
+                          3 * report_sampling_error((*group->parts)->space->sites, estimated);
 }
 
 enum leak_finding growth_judge(const struct judging *judging, struct group *group) {
@@ -58,16 +58,17 @@ enum leak_finding growth_judge(const struct judging *judging, struct group *grou
   if (!group->count || (*group->parts)->site & SITE_IMPORT) return rise->finding = FINDING_FLAT;
   const struct report_part *part = *group->parts;
   floor_judge(&judging->phase, group->bytes, rise);
-  if (!rise->finding) return FINDING_FLAT;
-  bool is_sampled = part->space && site_is_sampled(part->site);
-  bool is_estimate = is_sampled || (part->space && part->space->kind == SPACE_SAMPLED);
+  if (!rise->finding || !part->space) return rise->finding;
+  bool is_sampled = site_is_sampled(part->site), is_slight = !floor_is_notable(rise->bytes, 0);
   /* Many parts together make a few small stairs by chance. */
-  bool is_faint =
-      group->count > 1 && !floor_is_notable(rise->bytes, 0) && rise->stair_count < MANY_STAIRS;
-  if (is_faint || (is_sampled && only_wanders(judging, group)) ||
-      (is_estimate && rise->bytes < MIN_SAMPLED_BYTES) ||
+  if ((group->count > 1 && is_slight && rise->stair_count < MANY_STAIRS) ||
+      (part->space->kind == SPACE_SAMPLED && rise->bytes < MIN_OBJECT_BYTES) ||
       (judging->phase.kind == BY_WORK && is_one_pass(judging, group)))
-    rise->finding = FINDING_FLAT;
+    return rise->finding = FINDING_FLAT;
+  /* Samples that cannot prove a leak do not disprove it. The row's exact bytes may yet tell. */
+  if ((is_sampled && is_slight) ||
+      may_wander(judging, group, is_sampled ? group->bytes[rise->last] : group->estimated_bytes))
+    rise->finding = rise->finding == FINDING_LEAK ? FINDING_UNSURE : FINDING_FLAT;
   return rise->finding;
 }
 
@@ -131,13 +132,16 @@ static void judge_exact(struct judging *judging, struct group *group) {
 }
 
 /* A growing buffer may move from line to line, and requests may each have a tag of their own. Lines
- * that keep what they have made are left out: one after another they would look like a leak. */
+ * that keep most of what they have made are left out: one after another they would look like a
+ * leak. */
 static void judge_left_over(struct judging *judging, const struct report_space *space) {
   struct group left = {.rise.is_mixed = true};
   EACH_LINE(line, judging, space) {
     const struct report_part *part = *line->parts;
+    int64_t highest = 0;
+    for (size_t i = 0; i < MAX_LOOKS; i++) highest = GREATER(highest, line->bytes[i]);
     if (!line->rise.finding && !(part->site & (SITE_SAMPLED | SITE_IMPORT)) &&
-        (!part->place || count_moves(judging, line->bytes, -1, 0) > 1))
+        (!part->place || count_moves(judging, line->bytes, -1, highest / 4) > 1))
       growth_add_parts(judging, &left, line->parts, line->count);
   }
   if (growth_judge(judging, &left) == FINDING_LEAK && left.rise.stair_count >= MANY_STAIRS &&

@@ -12,6 +12,7 @@ struct group {
   const struct report_part **parts;
   size_t count;
   int64_t bytes[MAX_LOOKS];
+  int64_t estimated_bytes; /* of a series that is exact but for some stretches */
   struct rise rise;
 };
 

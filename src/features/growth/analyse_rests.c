@@ -16,8 +16,9 @@ struct rests {
   const struct report_op *only;
   const bool *is_taken; /* by op */
   struct group exact;
-  /* Their samples: of the lines that may leak, and of those among them that do by themselves. */
-  struct group open, leaking;
+  /* Their samples: of the lines that may leak, of those that do by themselves, and of all others.
+   */
+  struct group open, leaking, others;
   const struct group *largest, *likeliest; /* of those that leak, and of all by what they kept */
   bool has_risen[MAX_LOOKS], has_fallen[MAX_LOOKS]; /* any other line, by look of the phase */
 };
@@ -76,7 +77,7 @@ static void sort_samples(struct rests *rests) {
     if (!in.count) continue;
     bool is_open = line->rise.finding > (rests->largest ? FINDING_UNSURE : FINDING_FLAT) ||
                    (!((*in.parts)->site & SITE_IMPORT) && may_leak(rests, in.bytes));
-    if (is_open) growth_add_parts(judging, &rests->open, in.parts, in.count);
+    growth_add_parts(judging, is_open ? &rests->open : &rests->others, in.parts, in.count);
     int64_t kept = 0;
     for (size_t i = 1; i < judging->phase.count; i++) {
       int64_t change = in.bytes[looks[i]] - in.bytes[looks[i - 1]];
@@ -100,51 +101,37 @@ static void note_imports(struct rests *rests) {
 }
 
 /* A line is busy between two of its samples too, unless the rests gained more there than it could
- * have made unseen. It was steady, whatever its samples do, while the rests rose as a leak does and
- * by about as much as the open lines. Returns the bytes that were estimated. */
-static int64_t take_out_others(struct rests *rests, struct group *series) {
+ * have made unseen. No part of the rests holds more than all of them. */
+static struct group without_others(const struct rests *rests) {
   const struct run_phase *phase = &rests->judging->phase;
   const int64_t *exact = rests->exact.bytes, *open = rests->open.bytes;
-  int64_t unseen = TELLING_SAMPLES * window_of(rests);
-  const struct rise *plain = &rests->exact.rise;
-  bool is_borne_out = !rests->largest &&
-                      growth_judge(rests->judging, &rests->exact) == FINDING_LEAK &&
-                      growth_gained(exact, plain) - growth_gained(open, plain) <
-                          2 * report_sampling_error(rests->space->sites, plain->bytes);
-  int64_t level = exact[*phase->looks], lowest = 0, estimated = 0;
+  struct group series = rests->exact;
+  int64_t level = exact[*phase->looks], lowest = 0, unseen = TELLING_SAMPLES * window_of(rests);
   for (size_t i = 1, busy = 0; i < phase->count; i++) {
     size_t next = i, look = phase->looks[i], before = phase->looks[i - 1];
     while (next < phase->count && !rests->has_risen[next]) next++;
     if (rests->has_risen[i] || rests->has_fallen[i]) busy = i;
-    bool is_between = busy && next < phase->count &&
-                      exact[phase->looks[next - 1]] - exact[phase->looks[busy]] < unseen;
-    bool is_steady = is_borne_out && look > plain->start && look <= plain->last &&
-                     open[before] > open[plain->start];
-    bool is_busy = (busy == i || is_between) && !is_steady;
+    bool is_busy =
+        busy == i || (busy && next < phase->count &&
+                      exact[phase->looks[next - 1]] - exact[phase->looks[busy]] < unseen);
     const int64_t *known = is_busy ? open : exact;
     level += known[look] - known[before];
-    estimated += is_busy ? not_below_zero(open[look] - open[before]) : 0;
+    series.estimated_bytes += is_busy ? not_below_zero(open[look] - open[before]) : 0;
     lowest = LESSER(lowest, level);
-    for (size_t at = before + 1; at <= look; at++) series->bytes[at] = level;
+    for (size_t at = before + 1; at <= look; at++) series.bytes[at] = level;
   }
   for (size_t at = 0; at < MAX_LOOKS; at++)
-    series->bytes[at] = LESSER(series->bytes[at] - lowest, MAX_LEVEL_BYTES);
-  return estimated;
+    series.bytes[at] = LESSER(series.bytes[at] - lowest, exact[at]);
+  series.rise.is_mixed = !rests->largest;
+  return series;
 }
 
-/* A leak is no faster than all the rests together, so their pace corrects too many samples. */
-static struct gain hold_to_pace(struct rests *rests, const struct rise *rise, struct gain gain,
-                                int64_t error) {
-  const struct judging *judging = rests->judging;
-  if (judging->phase.kind == BY_WORK || growth_judge(judging, &rests->exact) != FINDING_LEAK)
-    return gain;
-  enum work_clock clock = phase_clock(&judging->phase);
-  const struct work *at = judging->phase.all->at;
-  double over =
-      (double)gain.bytes - growth_rate_on(judging, &rests->exact.rise, clock) *
-                               (double)(at[rise->last].on[clock] - at[rise->start].on[clock]);
-  return over > 0 && over < 3 * (double)error ? growth_scale(gain, gain.bytes - (int64_t)over)
-                                              : gain;
+/* Lines that were set aside cannot hide a leak of which they made less than half. */
+static bool leaks_anyhow(struct rests *rests) {
+  const struct rise *rise = &rests->exact.rise;
+  rests->exact.rise.is_mixed = true;
+  return !rests->largest && growth_judge(rests->judging, &rests->exact) == FINDING_LEAK &&
+         2 * growth_gained(rests->others.bytes, rise) < rise->bytes;
 }
 
 /* Returns whether they leak. */
@@ -152,12 +139,11 @@ static bool judge_rests(struct rests *rests) {
   struct judging *judging = rests->judging;
   sort_samples(rests);
   note_imports(rests);
-  struct group series = rests->exact;
+  struct group series = without_others(rests);
   const struct rise *rise = &series.rise;
-  int64_t estimated = take_out_others(rests, &series);
   struct leak_share like = {.is_small_blocks = true, .climbs = rests->only};
-  series.rise.is_mixed = !rests->largest;
-  if (growth_judge(judging, &series) == FINDING_LEAK) {
+  if (growth_judge(judging, &series) != FINDING_LEAK && leaks_anyhow(rests)) series = rests->exact;
+  if (rise->finding == FINDING_LEAK) {
     like.gain = growth_measure(judging, &series);
   } else if (rests->largest) {
     rise = &rests->largest->rise;
@@ -168,9 +154,8 @@ static bool judge_rests(struct rests *rests) {
     growth_add_doubt(judging, rests->space->name, rise);
   }
   if (like.gain.bytes <= 0) return false;
-  int64_t error = report_sampling_error(rests->space->sites, estimated);
+  int64_t error = report_sampling_error(rests->space->sites, series.estimated_bytes);
   like.is_rough = 2 * error > like.gain.bytes / 20;
-  if (like.is_rough) like.gain = hold_to_pace(rests, rise, like.gain, error);
   if (!rests->largest && rests->likeliest) like.place = (*rests->likeliest->parts)->place;
   bool has_samples = rests->only && growth_survived(rests->open.bytes, rise);
   const struct group *among = has_samples ? &rests->open : &rests->exact;

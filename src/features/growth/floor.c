@@ -319,7 +319,8 @@ static enum leak_finding judge_by_work(const struct flight *flight, struct stret
   /* A server that has loaded its data waits too. Loading does not pause, and keeps much. */
   bool may_be_loaded = then_waited && spent(flight, start, top, WORK_CPU_NS) * 2 > rise_ns &&
                        spent(flight, start, top, WORK_ALLOCATED) < 2 * stretch.gain;
-  if (is_brief || !is_many) return is_large ? weaker(finding, FINDING_UNSURE) : FINDING_FLAT;
+  if (is_brief || !is_many)
+    return is_large || !is_brief ? weaker(finding, FINDING_UNSURE) : FINDING_FLAT;
   return may_be_loaded ? weaker(finding, FINDING_UNSURE) : finding;
 }
 

@@ -8,11 +8,16 @@ import os
 import random
 from pathlib import Path
 
-from harness import KIB, MIB, build, captured, run_watched
+import pytest
+
+from harness import MIB, build, captured, run_watched
 
 SOURCE = Path(__file__).parent / "programs/histories.c"
 FIRST_LINE = SOURCE.read_text().partition("// SLOT 0")[0].count("\n") + 1
-Actor = collections.namedtuple("Actor", "kind start end bytes blocks period")
+Actor = collections.namedtuple("Actor", "kind start end bytes blocks period varies", defaults=[0])
+
+# Temporaries of all small sizes, after which samples are as sparse as they get.
+CHURN = Actor("t", 0, 1, 16000, 100000, 1)
 
 
 def spread(rng, low, high):
@@ -20,10 +25,12 @@ def spread(rng, low, high):
 
 
 def sized(rng, kind, start, end, period=1, rounds=None):
-    """It comes to 8 to 200 MiB in `rounds`, in blocks that are sampled or in large ones."""
-    each_round = spread(rng, 8 * MIB, 200 * MIB) // (rounds or end - start)
-    size = min(spread(rng, 8 * KIB, 4 * MIB), each_round)
-    return Actor(kind, start, end, size, each_round // size, period)
+    """It comes to 2 to 200 MiB in `rounds`. Many blocks may vary in size around their mean."""
+    total = spread(rng, 2 * MIB, 200 * MIB)
+    each_round = total // (rounds or end - start)
+    size = min(spread(rng, max(64, total // 60000), 4 * MIB), each_round)
+    varies = kind != "b" and total > 1000 * size and rng.random() < 1 / 2
+    return Actor(kind, start, end, size, each_round // size, period, int(varies))
 
 
 def leak(rng, rounds):
@@ -51,18 +58,25 @@ def healthy(rng, rounds):
 
 
 def outcomes(seed):
-    """Plays one history, and names what the verdict got wrong."""
     rng = random.Random(seed)
     rounds, has_steps, leaks = spread(rng, 100, 600), seed % 2, seed // 2 % 2
     actors = [healthy(rng, rounds) for _ in range(rng.randint(1, 5))]
-    slot = rng.randint(0, len(actors))
+    if len(actors) < 5 and rng.random() < 1 / 3:
+        actors.append(CHURN)
     if leaks:
-        actors.insert(slot, leak(rng, rounds))
-    words = [rounds, has_steps, rng.randint(0, 1), *(",".join(map(str, each)) for each in actors)]
+        actors.insert(rng.randint(0, len(actors)), leak(rng, rounds))
+    return play(str(seed), rounds, has_steps, rng.randint(0, 1), actors)
+
+
+def play(name, rounds, has_steps, tears_down, actors):
+    """Plays one history, and names what the verdict got wrong."""
+    slot = next((i for i, actor in enumerate(actors) if actor.kind in "lb"), None)
+    leaks = slot is not None
+    words = [rounds, has_steps, tears_down, *(",".join(map(str, each)) for each in actors)]
     # No block is written, and by the program's own clock each walk over the pages would be free.
     quick = {"MEMSPY_REPORT": "off", "MEMSPY_DISABLE": "resident"}
-    run_watched([build(SOURCE), *words], MEMSPY_CAPTURE=str(seed), **quick)
-    (process,) = captured(str(seed))
+    run_watched([build(SOURCE), *words], MEMSPY_CAPTURE=name, **quick)
+    (process,) = captured(name)
     found = {each["line"]: each["grown_bytes"] for each in process["leaks"]}
     wrong = []
     if not found and (process["growth_doubt"] or not process["growth_unit"]):
@@ -73,13 +87,13 @@ def outcomes(seed):
         wrong.append("wrong line")
     elif leaks:
         actor = actors[slot]
-        truth = (rounds - actor.start) * actor.blocks * actor.bytes
+        truth = (rounds - actor.start) * actor.blocks * (actor.bytes + slot)
         if abs(found.pop(FIRST_LINE + slot) / truth - 1) > 0.05:
             wrong.append("size off by 5%")
     if found and "wrong line" not in wrong:
         wrong.append("false alarm")
     if wrong:
-        print(f"seed {seed}: {', '.join(wrong)}: histories", *words)
+        print(f"{name}: {', '.join(wrong)}: histories", *words)
     return wrong
 
 
@@ -91,3 +105,12 @@ def test_the_rates_of_wrong_verdicts():
     assert wrong["false alarm"] < count / 100
     assert wrong["cannot tell"] < count / 20
     assert wrong["size off by 5%"] < count / 20
+
+
+@pytest.mark.parametrize("has_steps", [0, 1])
+@pytest.mark.parametrize("beside", [[], [CHURN]], ids=["dense", "sparse"])
+@pytest.mark.parametrize("size", [100, 1024, 16384])
+def test_a_lone_leak_is_found_whatever_the_number_of_its_samples(size, beside, has_steps):
+    for rounds in 70, 90, 125, 140, 200, 300, 500, 800:  # from 1.1 to 12 MiB
+        actors = [Actor("l", 0, rounds, size, 16384 // size, 1), *beside]
+        assert play(str(rounds), rounds, has_steps, 0, actors) == []

@@ -69,6 +69,7 @@ def test_a_leak_by_steps_is_one_item(scenario, where, path, rate, steps):
         ("beside_a_saw", "heap", "beside", 100 * 128 * KIB),
         ("through_a_helper", "heap", "helper", 100 * 128 * KIB),
         ("growing_buffer", "heap", "buffer", 100 * MIB),
+        ("buffer_of_two_lines", "heap", "moving", 100 * MIB),
         ("small_blocks_after_loading", "heap", "small", 100 * 40 * 10_000),
         ("beside_a_busy_cache", "heap", "sampled", 400 * 50 * KIB),
         ("waiting_threads", "rss", "thread", 100 * 520 * KIB),

@@ -1,5 +1,5 @@
 // histories ROUNDS HAS_STEPS TEARS_DOWN ACTOR...: plays a history that test_histories.py made up.
-// An actor is KIND,FROM,TO,BYTES,BLOCKS,PERIOD, and the nth allocates on the line marked SLOT n.
+// An actor is KIND,FROM,TO,BYTES,BLOCKS,PERIOD,VARIES. The nth allocates on the line marked SLOT n.
 #include <dlfcn.h>
 #include <limits.h>
 #include <malloc.h>
@@ -47,7 +47,7 @@ static void work(long us) {
 }
 
 static struct actor {
-  long from, to, bytes, blocks, period, count;
+  long from, to, bytes, blocks, period, varies, count;
   char kind;
   void *kept[MAX_BLOCKS];
 } actors[SLOTS];
@@ -56,6 +56,7 @@ __attribute__((noinline)) static void put(struct actor *actor, long at, long byt
   void *volatile *block = &actor->kept[at];
   CHECK(at < MAX_BLOCKS);
   void *old = *block;
+  if (actor->varies) bytes = bytes / 2 + rand_r(&seed) % bytes;
   /* The sizes differ so that the compiler keeps the calls apart. */
   if (actor == &actors[0]) *block = malloc(bytes);      // SLOT 0
   if (actor == &actors[1]) *block = malloc(bytes + 1);  // SLOT 1
@@ -75,7 +76,7 @@ static void empty(struct actor *actor, long count) {
 
 static void act(struct actor *actor, long round) {
   long capacity = (actor->to - actor->from) * actor->blocks;
-  if (round < actor->from) return;
+  if (round < actor->from || (actor->kind == 't' && round > actor->from)) return;
   if (actor->kind == 'i' && round == actor->from) wall_us += actor->period * 1000000;
   if (actor->kind == 's' && (round - actor->from) % actor->period == 0) empty(actor, actor->count);
   if (actor->kind == 'b') put(actor, 0, ++actor->count * actor->bytes * actor->blocks);
@@ -83,6 +84,7 @@ static void act(struct actor *actor, long round) {
     if (actor->kind == 'l' || actor->kind == 's') put(actor, actor->count++, actor->bytes);
     if (actor->kind == 'c') put(actor, actor->count++ % capacity, actor->bytes);
     if (actor->kind == 'r') put(actor, rand_r(&seed) % capacity, actor->bytes);
+    if (actor->kind == 't') put(actor, 0, 1 + rand_r(&seed) % actor->bytes);
     if (actor->kind == 'n') put(actor, i, 1 + rand_r(&seed) % actor->bytes);
     if (actor->kind == 'o' && round == actor->from) put(actor, i, actor->bytes), work(LOAD_US);
   }
@@ -97,7 +99,7 @@ int main(int argc, char **argv) {
   for (struct actor *at = actors; at < end; at++) {
     char *text = argv[4 + (at - actors)];
     at->kind = *text++;
-    long *fields[] = {&at->from, &at->to, &at->bytes, &at->blocks, &at->period};
+    long *fields[] = {&at->from, &at->to, &at->bytes, &at->blocks, &at->period, &at->varies};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
       *fields[i] = strtol(text + 1, &text, 10);
   }

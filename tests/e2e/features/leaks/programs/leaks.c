@@ -228,6 +228,15 @@ SCENARIO(growing_buffer) {
   }
 }
 
+/* Each line holds the buffer for a few steps, and then nothing. */
+SCENARIO(buffer_of_two_lines) {
+  for (size_t i = 1; i <= 100; i++) {
+    if (i / 7 % 2) blocks[0] = realloc(blocks[0], i * MIB + 1);
+    if (i / 7 % 2 == 0) blocks[0] = realloc(blocks[0], i * MIB);  // LEAK moving
+    memspy_step();
+  }
+}
+
 SCENARIO(small_blocks_after_loading) {
   for (int i = 0; i < 4000; i++) blocks[i] = malloc(10000);
   for (int i = 0; i < 100 * 40; i++) {
