@@ -1,4 +1,5 @@
 /* Peaks under the default slack, which narrows with many threads and lets a writer defer. */
+#include "guest/budget.h"
 #include "naive.h"
 
 enum { MANY = 200, SCRATCH_BYTES = 100 << 10, SMALL_BLOCKS = 60 };
@@ -43,6 +44,8 @@ static void a_lone_writer_stays_exact_while_it_repeats(void **state) {
   (void)state;
   uint64_t seed = 3;
   for (int round = 0; round < 200; round++) {
+    /* Only a block that gets no stack takes the path for repeats. */
+    if (round == 50) GUARDED(guard) budget_charge(CHORE_STACKS, 1000000000);
     repeat(base_of(NULL), 20 + (int)host_random(&seed, 60), true);
     bool holds = host_random(&seed, 2);
     if (holds) change(base_of(NULL), SCRATCH_BYTES, true);
