@@ -9,56 +9,67 @@
 #include "record/threads/tags.h"
 
 static void *variable;
-static bool is_set; /* in any context, ever */
-static THREAD_LOCAL struct op *shown;
+static size_t request_offset; /* in a holder; 0 until any context has one */
+static THREAD_LOCAL struct {
+  struct op *shown;
+  bool nests; /* an extension has entered a context from one that has a route */
+} mine;
 
-static void show(struct op *route) {
-  if (route == shown) return;
+void contexts_show(struct op *route) {
+  if (route == mine.shown) return;
   GUARDED(guard) {
-    if (shown) tags_end_layer(guard.thread, (uintptr_t)&shown);
-    if (route) tags_begin_borrowed(guard.thread, route, (uintptr_t)&shown, false);
-    shown = route;
+    if (mine.shown) tags_end_layer(guard.thread, (uintptr_t)&mine);
+    if (route) tags_begin_borrowed(guard.thread, route, (uintptr_t)&mine, false);
+    mine.shown = route;
   }
 }
 
-/* It takes over the reference, which may be NULL. */
-static struct op *route_in(void *holder) {
-  if (!holder) return NULL;
-  const struct request *request = (void *)python_api.PyBytes_AsString(holder);
-  struct op *route = LOAD(request->is_open) ? LOAD(request->route) : request->route_before;
-  python_api.Py_DecRef(holder);
-  return route;
+struct request *contexts_request_in(void *holder) {
+  return holder ? (struct request *)((char *)holder + LOAD(request_offset)) : NULL;
 }
 
-void *contexts_request(void) {
+static struct op *route_in(void *holder) {
+  const struct request *request = contexts_request_in(holder);
+  return !request ? NULL : LOAD(request->is_open) ? LOAD(request->route) : request->route_before;
+}
+
+void *contexts_holder(void) {
   void *holder = NULL;
-  if (LOAD(is_set)) python_api.PyContextVar_Get(variable, NULL, &holder);
+  if (LOAD(request_offset)) python_api.PyContextVar_Get(variable, NULL, &holder);
+  if (holder) python_api.Py_DecRef(holder);
   return holder;
 }
 
-bool contexts_set_request(void *holder) {
+void *contexts_open(const struct request *request) {
+  char *holder = python_api.PyBytes_FromStringAndSize((const char *)request, sizeof *request);
+  if (!holder) return NULL;
+  if (UNLIKELY(!LOAD(request_offset)))
+    STORE(request_offset, (size_t)(python_api.PyBytes_AsString(holder) - holder));
   void *token = python_api.PyContextVar_Set(variable, holder);
-  if (!LOAD(is_set)) STORE(is_set, true);
-  python_api.Py_DecRef(token);
-  return token;
+  python_api.Py_DecRef(token ?: holder);
+  if (!token) return NULL;
+  contexts_show(request->route);
+  return holder;
 }
 
-void contexts_follow(void) { show(route_in(contexts_request())); }
+void contexts_follow(void) { contexts_show(route_in(contexts_holder())); }
 
 struct op *contexts_shown(void) {
-  return shown;
+  return mine.shown;
 }
 
 static python_entry *real_run;
 
 /* Context.run. A context without a route runs for whatever the thread was working on. */
 static void *run(void *context, void *const *arguments, size_t count, void *keywords) {
-  struct op *before = shown, *route = NULL;
-  if (LOAD(is_set) && python_api.PySequence_Contains(context, variable) > 0)
-    route = route_in(python_api.PyObject_GetItem(context, variable));
-  if (route) show(route);
+  struct op *before = mine.shown;
+  if (LOAD(request_offset) && python_api.PySequence_Contains(context, variable) > 0) {
+    void *holder = python_api.PyObject_GetItem(context, variable);
+    contexts_show(route_in(holder) ?: before);
+    python_api.Py_DecRef(holder);
+  }
   void *result = real_run(context, arguments, count, keywords);
-  show(before);
+  contexts_show(before);
   return result;
 }
 
@@ -74,13 +85,14 @@ bool contexts_watch(void) {
 
 static int enter(void *context) {
   int status = python_api.PyContext_Enter(context);
+  mine.nests |= mine.shown != NULL;
   contexts_follow();
   return status;
 }
 
 static int leave(void *context) {
   int status = python_api.PyContext_Exit(context);
-  contexts_follow();
+  contexts_show(mine.nests ? route_in(contexts_holder()) : NULL);
   return status;
 }
 

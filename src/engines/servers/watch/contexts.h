@@ -16,9 +16,9 @@ struct request {
   bool is_open, is_routed, is_step, is_wsgi;
   int64_t start_ns;
   const char *method;
-  const void *body; /* the coroutine or the iterable whose end is the request's; not kept alive */
-  void *body_watch; /* a weak reference to that */
-  char prefix[CAPTURE_MAX_NAME + 1]; /* the patterns under which the application is mounted */
+  const void *body;   /* the coroutine or the iterable whose end is the request's; not kept alive */
+  void *body_watch;   /* a weak reference to that */
+  const char *prefix; /* the patterns under which the application is mounted, or NULL */
 };
 
 /* Returns false if this Python's contexts cannot be watched. */
@@ -26,11 +26,16 @@ bool contexts_watch(void);
 /* Watches those that the extension module which holds `address` enters through the C API. */
 bool contexts_watch_module(const void *address);
 
-/* A new reference to the object that holds the current context's request, or NULL. */
-void *contexts_request(void);
-/* Returns false with an exception set. */
-bool contexts_set_request(void *holder);
+/* The request in `holder`, which may be NULL. */
+struct request *contexts_request_in(void *holder);
+/* The object that holds the current context's request, or NULL. The context keeps it alive. */
+void *contexts_holder(void);
+/* Makes `request` the current context's. Gives a new reference to its holder, or NULL with an
+ * exception set. */
+void *contexts_open(const struct request *request);
 
 /* Brings this thread's tag up to date. */
 void contexts_follow(void);
+/* The same, for a caller that knows the current context's route. */
+void contexts_show(struct op *route);
 struct op *contexts_shown(void);

@@ -15,17 +15,11 @@
 
 static struct { void *type, *method, *router, *path, *wsgi_method; } keys;
 static bool misses_tasks;
-static void *before_wsgi;
+static void *before_wsgi, *on_body_freed;
 
-static struct request *request_in(void *holder) {
-  return holder ? (struct request *)python_api.PyBytes_AsString(holder) : NULL;
-}
-
-/* The current context keeps it alive. */
 static void *open_holder(void) {
-  void *holder = contexts_request();
-  python_api.Py_DecRef(holder);
-  return holder && LOAD(request_in(holder)->is_open) ? holder : NULL;
+  void *holder = contexts_holder();
+  return holder && LOAD(contexts_request_in(holder)->is_open) ? holder : NULL;
 }
 
 /* A client may send any word as the method. */
@@ -37,18 +31,8 @@ static const char *known_method(const char *method) {
   return "OTHER";
 }
 
-static void *open_request(const struct request *request) {
-  void *holder = python_api.PyBytes_FromStringAndSize((const char *)request, sizeof *request);
-  if (holder && contexts_set_request(holder)) {
-    contexts_follow();
-    return holder;
-  }
-  python_api.Py_DecRef(holder);
-  return NULL;
-}
-
 static void close_request(void *holder) {
-  struct request *request = request_in(holder);
+  struct request *request = contexts_request_in(holder);
   if (!__atomic_exchange_n(&request->is_open, false, __ATOMIC_RELAXED)) return;
   contexts_follow();
   if (request->is_step) GUARDED(guard) {
@@ -63,19 +47,19 @@ static void *begin(void *method_name, bool is_step, bool is_wsgi, bool may_be_mo
   const char *method = method_name ? python_api.PyUnicode_AsUTF8(method_name) : "WEBSOCKET";
   if (!method) return NULL;
   void *holder = open_holder();
-  const struct request *outer = request_in(holder);
+  const struct request *outer = contexts_request_in(holder);
   if (outer && outer->is_wsgi && outer->body) {
     close_request(holder); /* the server has not closed the last response */
     outer = NULL;
   }
   if (outer && may_be_mounted && !LOAD(outer->is_routed)) return NONE;
   if (is_step) GUARDED(guard) facts_begin_request();
-  return open_request(&(struct request){.route_before = outer ? LOAD(outer->route) : NULL,
-                                        .is_open = true,
-                                        .is_step = is_step,
-                                        .is_wsgi = is_wsgi,
-                                        .start_ns = sys_clock_ns(CLOCK_MONOTONIC),
-                                        .method = known_method(method)});
+  return contexts_open(&(struct request){.route_before = outer ? LOAD(outer->route) : NULL,
+                                         .is_open = true,
+                                         .is_step = is_step,
+                                         .is_wsgi = is_wsgi,
+                                         .start_ns = sys_clock_ns(CLOCK_MONOTONIC),
+                                         .method = known_method(method)});
 }
 
 /* The second parameter of an application. It is borrowed, and None if it is missing. */
@@ -128,20 +112,19 @@ QUICK_FOR_PYTHON(begin_asgi) {
   return request;
 }
 
-static void *on_body_freed(void *holder, void *watch) {
-  (void)watch;
-  close_request(holder);
+/* body_freed(request, watch) */
+QUICK_FOR_PYTHON(body_freed) {
+  if (count) close_request(*arguments);
   return NONE;
 }
 
 /* end_with(request, body). It ends when `body` is freed or closed, or now if that cannot be seen.
  * The body is never wrapped: servers look at its type. */
 QUICK_FOR_PYTHON(end_with) {
-  static const struct python_function freed = {"end", on_body_freed, PYTHON_ONE_ARGUMENT};
   void *holder = arguments[0], *body = arguments[count - 1];
-  struct request *request = request_in(holder);
+  struct request *request = contexts_request_in(holder);
   if (body != python_api.none && !request->body && LOAD(request->is_open)) {
-    void *callback = python_api.PyCFunction_NewEx(&freed, holder, NULL);
+    void *callback = python_api.PyMethod_New(on_body_freed, holder);
     request->body = body;
     request->body_watch = callback ? python_api.PyWeakref_NewRef(body, callback) : NULL;
     python_api.Py_DecRef(callback);
@@ -155,7 +138,7 @@ QUICK_FOR_PYTHON(end_with) {
 /* closing(body). Gives the request that ends with it, or None. */
 QUICK_FOR_PYTHON(closing) {
   void *holder = count ? open_holder() : NULL;
-  return holder && request_in(holder)->body == *arguments ? python_keep(holder) : NONE;
+  return holder && contexts_request_in(holder)->body == *arguments ? python_keep(holder) : NONE;
 }
 
 static void append(char *text, size_t capacity, const char *more) {
@@ -175,7 +158,7 @@ static void append_pattern(char *text, size_t capacity, const char *pattern) {
 
 /* The request that has yet to find its route. */
 static struct request *unrouted(void) {
-  struct request *request = request_in(open_holder());
+  struct request *request = contexts_request_in(open_holder());
   return request && !LOAD(request->is_routed) ? request : NULL;
 }
 
@@ -187,7 +170,7 @@ static void *set_route(struct request *request, void *text, bool is_final) {
   *name = 0;
   append(name, sizeof name, request->method);
   append(name, sizeof name, " ");
-  if (pattern) append(name, sizeof name, request->prefix);
+  if (pattern && request->prefix) append(name, sizeof name, request->prefix);
   if (!pattern) pattern = "(no route)";
   char *end = name + strlen(name);
   append(name, sizeof name, pattern);
@@ -199,7 +182,7 @@ static void *set_route(struct request *request, void *text, bool is_final) {
     STORE(request->route, known ?: facts_route(guard.thread, name));
   }
   STORE(request->is_routed, is_final);
-  contexts_follow();
+  contexts_show(LOAD(request->route));
   return NONE;
 }
 
@@ -225,7 +208,13 @@ FOR_PYTHON(mount) {
   const char *pattern;
   TAKE("s", &pattern);
   struct request *request = unrouted();
-  if (request) append_pattern(request->prefix, sizeof request->prefix, pattern);
+  char prefix[CAPTURE_MAX_NAME + 1] = "";
+  if (request) GUARDED(guard) {
+      if (request->prefix) append(prefix, sizeof prefix, request->prefix);
+      append_pattern(prefix, sizeof prefix, pattern);
+      /* A route's name lasts, and it gets no row until something is charged to it. */
+      if (*prefix) request->prefix = facts_route(guard.thread, prefix)->name;
+    }
   return NONE;
 }
 
@@ -241,7 +230,7 @@ FOR_PYTHON(borrow) {
   TAKE("I", &id);
   struct request request = {.is_open = true, .is_routed = true};
   GUARDED(guard) request.route = ops_by_id(id);
-  return open_request(&request);
+  return contexts_open(&request);
 }
 
 static void *on_switch(void *next, void *arguments) {
@@ -265,11 +254,13 @@ FOR_PYTHON(is_wanted) {
 }
 
 FOR_PYTHON(watch_contexts) {
+  static const struct python_function freed = QUICK_FUNCTION(body_freed);
   TAKE("");
   void *(*const key)(const char *) = python_api.PyUnicode_InternFromString;
-  bool is_watched = (keys.type = key("type")) && (keys.method = key("method")) &&
-                    (keys.router = key("router")) && (keys.path = key("path")) &&
-                    (keys.wsgi_method = key("REQUEST_METHOD")) && contexts_watch();
+  bool is_watched =
+      (keys.type = key("type")) && (keys.method = key("method")) && (keys.router = key("router")) &&
+      (keys.path = key("path")) && (keys.wsgi_method = key("REQUEST_METHOD")) &&
+      (on_body_freed = python_api.PyCFunction_NewEx(&freed, NULL, NULL)) && contexts_watch();
   STORE(misses_tasks, false);
   STORE(before_wsgi, NULL);
   return python_api.PyErr_Occurred() ? NULL : python_api.Py_BuildValue("i", is_watched);
