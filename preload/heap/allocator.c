@@ -105,9 +105,14 @@ static void first_free(void *block) {
   if (resolve()) allocator.free(block);
 }
 
-struct allocator allocator = {first_malloc,   first_free,           first_calloc,
-                              first_realloc,  first_posix_memalign, first_aligned_alloc,
-                              first_memalign, first_valloc,         first_pvalloc};
+HOT_DATA struct allocator allocator = {first_malloc,   first_free,           first_calloc,
+                                       first_realloc,  first_posix_memalign, first_aligned_alloc,
+                                       first_memalign, first_valloc,         first_pvalloc};
+
+HOT __attribute__((aligned(64))) void allocator_free_taken(void *block, uint32_t entry) {
+  allocator.free(block);
+  heap_count_taken(entry);
+}
 
 void allocator_free_slowly(void *block) {
   if (block) heap_remove_slowly(block);

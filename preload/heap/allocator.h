@@ -44,13 +44,13 @@ void allocator_probe(void);
 
 /* What free does. */
 void allocator_free_slowly(void *block);
+void allocator_free_taken(void *block, uint32_t entry);
 
 ALWAYS_INLINE bool allocator_try_free(void *block) {
   __builtin_prefetch((char *)block - sizeof(size_t), 1); /* the allocator's own header */
   uint32_t entry = heap_try_take(block);
   if (UNLIKELY(!entry)) return false;
-  allocator.free(block);
-  heap_count_taken(entry);
+  allocator_free_taken(block, entry);
   return true;
 }
 

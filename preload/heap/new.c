@@ -6,14 +6,11 @@
 #include "heap/new_provider.h"
 #include "loader/symbols.h"
 
-/* Array, nothrow and sized forms call the basic ones, which lands here again with another caller.
- * This carries the plugin's provider across. */
-static THREAD_LOCAL const struct provider *serving;
 /* The request that the allocator's own operator new is working on; 0 for none. */
 static THREAD_LOCAL size_t requested_bytes;
 
 static void end_forwarding(void) {
-  serving = NULL;
+  local.serving = NULL;
   requested_bytes = 0;
   local.on_behalf_of = NULL;
 }
@@ -26,8 +23,10 @@ __attribute__((used)) static _Unwind_Reason_Code on_exception(void) {
   return _URC_CONTINUE_UNWIND;
 }
 
+/* Array, nothrow and sized forms call the basic ones, which lands here again with another caller.
+ * This carries the plugin's provider across. */
 static void serve(const struct provider *provider) {
-  serving = provider->kind == PROVIDER_PRIVATE ? provider : NULL;
+  local.serving = provider->kind == PROVIDER_PRIVATE ? provider : NULL;
 }
 
 __attribute__((noinline)) static void *forward_new(const struct provider *provider,
@@ -47,34 +46,36 @@ __attribute__((noinline)) static void *forward_new(const struct provider *provid
   return counts ? heap_add(block, bytes, caller) : block;
 }
 
-/* A failure is left to the runtime, which tries again, runs the new-handler and throws. */
-ALWAYS_INLINE void *new_directly(size_t bytes, size_t alignment, const void *caller) {
-  void *block = NULL;
+ALWAYS_INLINE void *new_directly(size_t bytes, size_t alignment) {
+  void *block;
   local.last_block = NULL;
-  if (!alignment) {
-    block = allocator.malloc(bytes);
-  } else if (allocator.posix_memalign(&block, GREATER(alignment, sizeof block), bytes) != 0) {
-    return NULL;
-  }
-  return LIKELY(block) ? heap_add(block, bytes, caller) : NULL;
+  if (!alignment) return allocator.malloc(bytes);
+  return allocator.posix_memalign(&block, GREATER(alignment, sizeof block), bytes) ? NULL : block;
+}
+
+/* A failure is left to the runtime, which tries again, runs the new-handler and throws. */
+__attribute__((noinline)) static void *new_slowly(size_t bytes, uintptr_t second, uintptr_t third,
+                                                  enum new_form form, const void *caller,
+                                                  size_t alignment) {
+  const struct provider *provider = local.serving ?: provider_for(caller);
+  void *block = provider->kind == PROVIDER_DIRECT ? new_directly(bytes, alignment) : NULL;
+  return block ? heap_add(block, bytes, caller)
+               : forward_new(provider, form, caller, bytes, second, third);
 }
 
 ALWAYS_INLINE void *new_block(enum new_form form, const void *caller, size_t alignment,
                               size_t bytes, uintptr_t second, uintptr_t third) {
-  const struct provider *provider = NULL;
-  if (LIKELY(LOAD(providers.all_direct)) || (!serving && provider_is_known_direct(caller)) ||
-      (provider = serving ? serving : provider_for(caller))->kind == PROVIDER_DIRECT) {
-    void *block = new_directly(bytes, alignment, caller);
-    if (LIKELY(block)) return block;
-    provider = provider_for(caller);
-  }
-  return forward_new(provider, form, caller, bytes, second, third);
+  if (!LOAD(providers.all_direct) && UNLIKELY(local.serving || !provider_is_known_direct(caller)))
+    return new_slowly(bytes, second, third, form, caller, alignment);
+  void *block = new_directly(bytes, alignment);
+  return LIKELY(block) ? heap_add(block, bytes, caller)
+                       : forward_new(provider_for(caller), form, caller, bytes, second, third);
 }
 
 __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t second, uintptr_t third,
                                                     enum new_form form, const void *caller) {
   const struct provider *provider = provider_take_block(block);
-  if (!provider) provider = serving;
+  if (!provider) provider = local.serving;
   if (!provider) {
     provider = provider_for(caller);
     /* A plugin with its own operators may delete a block that came from the C++ runtime's new. */
@@ -95,7 +96,7 @@ __attribute__((noinline)) static void delete_slowly(void *block, uintptr_t secon
   }
   serve(provider);
   real(block, second, third);
-  serving = NULL;
+  local.serving = NULL;
   local.leaving = NULL;
 }
 

@@ -11,7 +11,8 @@ enum { MAX_PROVIDERS = 256 };
 #define FORM_NAME(name, ...) #name,
 static const char *const names[FORM_COUNT] = {EACH_NEW(FORM_NAME) EACH_DELETE(FORM_NAME)};
 
-struct providers providers;
+HOT_DATA struct providers providers;
+struct page_cache providers_by_caller;
 
 static struct provider known[MAX_PROVIDERS];
 static uint32_t known_count;
@@ -87,20 +88,20 @@ static void examine_program(void) {
 static uint32_t resolve(const void *caller) {
   const struct link_map *object = symbols_object_at(caller);
   const void *key = object ? (const void *)object->l_ld : caller;
-  uint32_t number = page_cache_get(&providers.by_caller, key);
+  uint32_t number = page_cache_get(&providers_by_caller, key);
   if (number) return number;
   struct provider provider = {0};
   symbols_all_for_caller(caller, names, FORM_COUNT, provider.functions);
   classify(&provider, false);
   number = 2 * (uint32_t)(intern(&provider) - known + 1) + (provider.kind == PROVIDER_DIRECT);
-  page_cache_put(&providers.by_caller, key, number);
+  page_cache_put(&providers_by_caller, key, number);
   return number;
 }
 
 const struct provider *provider_for(const void *caller) {
   const struct provider *provider = ACQUIRE(of_program);
   if (LIKELY(provider)) return provider;
-  uint32_t number = page_cache_get(&providers.by_caller, caller);
+  uint32_t number = page_cache_get(&providers_by_caller, caller);
   if (number) return &known[number / 2 - 1];
 
   /* Entering once sets a forked child up, and so frees the registry lock. */
@@ -109,7 +110,7 @@ const struct provider *provider_for(const void *caller) {
   if (guard_enter(&guard)) guard_leave(&guard);
   if (!ACQUIRE(examined)) examine_program();
   if (!(provider = ACQUIRE(of_program))) {
-    page_cache_put(&providers.by_caller, caller, number = resolve(caller));
+    page_cache_put(&providers_by_caller, caller, number = resolve(caller));
     provider = &known[number / 2 - 1];
   }
   errno = saved_errno;

@@ -54,16 +54,17 @@ struct provider {
 enum { MAY_USE_DIRECT = 1, MAY_USE_INDIRECT = 2 };
 
 extern INTERNAL struct providers {
-  bool all_direct;             /* the program has one set, and it is direct */
-  uint8_t may_use;             /* its bits are never cleared */
-  struct page_cache by_caller; /* a provider's number, doubled, plus 1 if it is direct */
+  bool all_direct; /* the program has one set, and it is direct */
+  uint8_t may_use; /* its bits are never cleared */
 } providers;
+/* A provider's number, doubled, plus 1 if it is direct. */
+extern INTERNAL struct page_cache providers_by_caller;
 
 /* Nothing ahead of us defines malloc, new or delete. */
 static inline bool provider_can_be_direct(void) { return LOAD(providers.may_use) & MAY_USE_DIRECT; }
 
 ALWAYS_INLINE bool provider_is_known_direct(const void *caller) {
-  return page_cache_get(&providers.by_caller, caller) & 1;
+  return page_cache_get(&providers_by_caller, caller) & 1;
 }
 
 /* Never NULL. Call these outside a guard. */

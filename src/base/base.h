@@ -10,6 +10,8 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 /* For what runs at each of a model's operators: such code lies together, on few pages. */
 #define HOT __attribute__((hot))
+/* For a word that the fast path reads and little writes: all of these share a few cache lines. */
+#define HOT_DATA __attribute__((section("hot_data")))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 /* Lets the fast path address a variable of another file directly. */
 #define INTERNAL __attribute__((visibility("hidden")))

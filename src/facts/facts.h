@@ -35,6 +35,10 @@ static inline bool facts_try_known_layer(struct thread *thread, uintptr_t key, u
   return tags_try_known_layer(thread, key, stamp);
 }
 
+static inline void facts_end_known_layer(struct thread *thread, uintptr_t key) {
+  tags_end_layer(thread, key);
+}
+
 /* A model is about to run, so roles are to be followed. Its tensors are the large blocks of the
  * heap that `library` makes, or with NULL all of them. Returns false if roles are switched off. */
 bool facts_model_exists(const char *library);

@@ -31,7 +31,7 @@ const struct observer *const observers[] = {&growth_observer, &listener, NULL};
 static void *allocate(uint32_t from, size_t bytes) {
   static uintptr_t next = 1 << 30;
   stack = from;
-  return heap_add_slowly((void *)(next += 4 * MIB), bytes, &stack);
+  return heap_add((void *)(next += 4 * MIB), bytes, &stack);
 }
 
 static void run_rounds(int count, bool leaks, bool by_steps) {

@@ -20,7 +20,7 @@ enum {
   MAX_LATER_WATCHES = 24,
 };
 
-bool lifetimes_watching;
+HOT_DATA bool lifetimes_watching;
 static bool reads_are_told;
 
 /* Its lock comes before those of the logs. */

@@ -29,7 +29,7 @@ struct leaf {
 /* Aligned to the largest page size, so that it can be wiped alone. */
 struct block_map_slot block_map_directory[BLOCK_MAP_DIRECTORY_SLOTS]
     __attribute__((aligned(64 << 10)));
-unsigned block_map_granule_bits = 4;
+HOT_DATA unsigned block_map_granule_bits = 4;
 
 static struct leaf *buckets[BUCKETS], *leaves;
 

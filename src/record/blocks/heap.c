@@ -6,12 +6,13 @@
 #include "record/ledger/observer.h"
 #include "record/ledger/state.h"
 #include "record/sites/sites.h"
+#include "record/sites/streams.h"
 #include "record/threads/callers.h"
 
 _Static_assert(SPACE_ROW_BITS + BLOCK_MAP_SIZE_BITS == 32, "a row and a size fill one word");
 _Static_assert((int)BLOCK_MAP_LARGE <= (int)CLASSES_SMALL_BYTES, "the fast path looks classes up");
 
-size_t heap_fast_limit = BLOCK_MAP_SAMPLE;
+HOT_DATA size_t heap_fast_limit = BLOCK_MAP_SAMPLE;
 
 /* A block that must be counted exactly, and found no room for its site, has its row's bare one. */
 static uint64_t site_of(const struct heap_block *block) {
@@ -157,10 +158,47 @@ __attribute__((noinline)) static void *add_guarded(void *block, size_t bytes, co
   return block;
 }
 
-void *heap_add_slowly(void *block, size_t bytes, const void *caller) {
+/* NULL has no word in the directory, so a failure is never counted here. */
+ALWAYS_INLINE bool try_add(const void *block, size_t bytes, const void *caller,
+                           bool (*try_count)(struct thread *, struct capture_cell *, size_t)) {
+  uint32_t *word;
+  if (UNLIKELY(!local.open || bytes >= heap_fast_limit ||
+               !block_map_try_word((uintptr_t)block, &word) || PEEK(*word)))
+    return false;
+  guard_set_open(false);
+  struct thread *thread = local.thread;
+  struct capture_cell *cell;
+  uint32_t row;
+  bool counted = thread_try_shortcut(thread, caller, &cell, &row) && try_count(thread, cell, bytes);
+  if (LIKELY(counted)) {
+    STORE(*word, row << BLOCK_MAP_SIZE_BITS | (uint32_t)bytes);
+    local.last_block = block;
+  }
+  guard_set_open(true);
+  return counted;
+}
+
+__attribute__((noinline)) static void *add_slowly(void *block, size_t bytes, const void *caller) {
   bool counted = bytes >= CLASSES_SMALL_BYTES ? repeats_try_add(block, bytes, caller)
-                                              : heap_try_add(block, bytes, caller, try_rise);
+                                              : try_add(block, bytes, caller, try_rise);
   return counted ? block : add_guarded(block, bytes, caller);
+}
+
+/* Counts a block that is no sample, and sets no high-water mark. */
+ALWAYS_INLINE bool try_count_plainly(struct thread *thread, struct capture_cell *cell,
+                                     size_t bytes) {
+  if (UNLIKELY((thread->streams.until_pick[stream_of_small(bytes)] -= (int32_t)bytes) < 0) ||
+      UNLIKELY(!ledger_try_alloc(&thread->heap, cell, bytes))) {
+    __asm__("" : "+r"(bytes)); /* or registers are saved to keep the address for this rare case */
+    local.thread->streams.until_pick[stream_of_small(bytes)] += (int32_t)bytes;
+    return false;
+  }
+  return true;
+}
+
+HOT __attribute__((aligned(64))) void *heap_add(void *block, size_t bytes, const void *caller) {
+  bool counted = try_add(block, bytes, caller, try_count_plainly);
+  return LIKELY(counted) ? block : add_slowly(block, bytes, caller);
 }
 
 void heap_count_taken_slowly(uint32_t entry) { heap_settle(NULL, block_map_unpack(entry), true); }

@@ -58,27 +58,32 @@ struct observer {
   void (*report)(bool at_exit);
 };
 
-/* features/observers.c has the list, of at most 32, which ends with NULL. */
+enum { MAX_OBSERVERS = 32 };
+
+/* features/observers.c has the list, which ends with NULL. */
 extern INTERNAL const struct observer *const observers[];
 
-/* Runs `statement` with `each` set to every observer that has `event`. Most have few events, so
- * each use keeps a bit for those that do, and one above them to say that it has looked. */
-#define OBSERVERS_WITH(event, each, statement)                            \
-  do {                                                                    \
-    static uint64_t known;                                                \
-    uint64_t found = LOAD(known);                                         \
-    if (UNLIKELY(!found)) {                                               \
-      for (size_t at = 0; observers[at]; at++)                            \
-        if (observers[at]->event) found |= (uint64_t)1 << at;             \
-      STORE(known, found |= (uint64_t)1 << 32);                           \
-    }                                                                     \
-    for (uint32_t left = (uint32_t)found; left; left &= left - 1) {       \
-      const struct observer *const each = observers[__builtin_ctz(left)]; \
-      statement;                                                          \
-    }                                                                     \
+/* Runs `statement` with `each` set to every observer's function for `event`. Most have few events,
+ * so each use keeps its own list of those functions, with its length plus one. */
+#define OBSERVERS_WITH(event, each, statement)                                         \
+  do {                                                                                 \
+    static struct {                                                                    \
+      size_t end;                                                                      \
+      __typeof__(&*(*observers)->event) functions[MAX_OBSERVERS];                      \
+    } known;                                                                           \
+    size_t end = ACQUIRE(known.end);                                                   \
+    if (UNLIKELY(!end)) {                                                              \
+      for (size_t at = 0; observers[at]; at++)                                         \
+        if (observers[at]->event) STORE(known.functions[end++], observers[at]->event); \
+      PUBLISH(known.end, ++end);                                                       \
+    }                                                                                  \
+    for (size_t at = 0; at + 1 < end; at++) {                                          \
+      __auto_type each = LOAD(known.functions[at]);                                    \
+      statement;                                                                       \
+    }                                                                                  \
   } while (0)
 
-#define OBSERVERS_TELL(event, ...) OBSERVERS_WITH(event, each, each->event(__VA_ARGS__))
+#define OBSERVERS_TELL(event, ...) OBSERVERS_WITH(event, each, each(__VA_ARGS__))
 
 ALWAYS_INLINE void observer_tell_count(struct ledger *ledger, uint64_t site, int64_t site_bytes,
                                        int64_t bytes) {

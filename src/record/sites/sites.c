@@ -16,7 +16,7 @@ static size_t cell_count;
 
 static uint64_t take_stacks(uint64_t site, struct row *row, size_t bytes) {
   if (!settings) return site;
-  OBSERVERS_WITH(locate, each, site = each->locate(site, row, bytes));
+  OBSERVERS_WITH(locate, each, site = each(site, row, bytes));
   return site;
 }
 
@@ -132,6 +132,6 @@ bool sites_restart(void) {
 
 uint32_t sites_script_stack(void) {
   uint32_t id = 0;
-  OBSERVERS_WITH(script_stack, each, id = id ? id : each->script_stack());
+  OBSERVERS_WITH(script_stack, each, id = id ? id : each());
   return id;
 }

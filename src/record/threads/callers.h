@@ -57,7 +57,7 @@ ALWAYS_INLINE uint64_t *page_cache_entry(struct page_cache *cache, const void *a
 /* 0 for none. */
 ALWAYS_INLINE uint32_t page_cache_get(struct page_cache *cache, const void *address) {
   uint64_t entry = ACQUIRE(*page_cache_entry(cache, address));
-  return entry >> PAGE_CACHE_VALUE_BITS == (uintptr_t)address >> THREAD_CODE_PAGE_BITS
+  return LIKELY(entry >> PAGE_CACHE_VALUE_BITS == (uintptr_t)address >> THREAD_CODE_PAGE_BITS)
              ? entry & ((1 << PAGE_CACHE_VALUE_BITS) - 1)
              : 0;
 }

@@ -60,7 +60,7 @@ struct streams {
 struct thread {
   struct op_use *tag_use; /* of the current tag; NULL when untagged */
   struct ledger heap;
-  struct streams streams;
+  _Alignas(64) struct streams streams;
   struct shortcut shortcuts[THREAD_SHORTCUTS];
   struct tags tags;
   const void *repeated_block; /* record/blocks/repeats.h; NULL for none */

@@ -14,7 +14,7 @@ enum { FIRST_ALLOCATING_KEY = 32 };
 static struct thread *threads;
 static pthread_key_t end_key;
 static bool has_end_key;
-uint32_t thread_shortcut_epoch = 1;
+HOT_DATA uint32_t thread_shortcut_epoch = 1;
 
 void thread_start(void (*at_end)(void *thread)) {
   /* With the heap watched this runs at the first malloc, when few keys are taken. */

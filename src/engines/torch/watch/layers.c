@@ -11,9 +11,10 @@ static void *known_layers, *learn;
 enum { LAYER_NAME, LAYER_ENDS_STEP, LAYER_TAG /* from memspy.op, or empty */, LAYER_IS_LOOSE };
 
 /* It changes whenever an entry of known_layers is replaced or removed. */
-static uint64_t layers_stamp = 1;
+HOT_DATA static uint64_t layers_stamp = 1;
 
-static python_entry *real_call, *real_add_group;
+HOT_DATA static python_entry *real_call;
+static python_entry *real_add_group;
 static THREAD_LOCAL uint32_t open_layers;
 
 /* Returns a new reference, or NULL. Only an exception that is for the program is left set. */
@@ -68,7 +69,7 @@ __attribute__((noinline)) static void *call_any_layer(void *function, void *cons
 
   /* The log of lifetimes has seen the inputs by now, and may want this pass. */
   bool may_call = !begins_pass || torch_choose_naming(__builtin_frame_address(0));
-  if (UNLIKELY(torch_pass.is_unnamed && lifetimes_are_watched())) torch_resume_naming();
+  if (UNLIKELY(lifetimes_are_watched() && torch_pass.is_unnamed)) torch_resume_naming();
   open_layers++;
   void *result = may_call ? real_call(function, arguments, count, keywords) : NULL;
   open_layers--;
@@ -84,17 +85,17 @@ __attribute__((noinline)) static void *call_any_layer(void *function, void *cons
 }
 
 /* Nearly all calls are of a plain layer inside another, in the same order as in the last pass. */
-static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
+HOT static void *call_layer(void *function, void *const *arguments, size_t count, void *keywords) {
   uintptr_t key = python_argument_count(count) ? (uintptr_t)arguments[0] : 0;
   bool is_known = false;
   if (key && open_layers)
     GUARDED(guard) is_known = facts_try_known_layer(guard.thread, key, ACQUIRE(layers_stamp));
   if (UNLIKELY(!is_known)) return call_any_layer(function, arguments, count, keywords);
-  if (UNLIKELY(torch_pass.is_unnamed && lifetimes_are_watched())) torch_resume_naming();
+  if (UNLIKELY(lifetimes_are_watched() && torch_pass.is_unnamed)) torch_resume_naming();
   open_layers++;
   void *result = real_call(function, arguments, count, keywords);
   open_layers--;
-  GUARDED(guard) facts_end_layer(guard.thread, key, false);
+  GUARDED(guard) facts_end_known_layer(guard.thread, key);
   return result;
 }
 
