@@ -96,6 +96,13 @@ def test_a_layer_that_gets_another_name_or_tag_has_it_at_once(python):
     assert timing(process, "mine", "Sequential.1")["calls"] == 3
 
 
+def test_each_call_of_a_module_that_no_model_owns_counts_under_its_caller(python):
+    _, (process,) = watched(python, "unowned")
+    for part in "Sequential.0", "Sequential.1":
+        paths = [part], [part, "Helper"], [part, "Helper", "Tanh"], ["Helper", f"{part}.linear"]
+        assert [timing(process, *path)["calls"] for path in paths] == [3000] * 4
+
+
 def test_a_program_sees_no_frame_of_memspys(each_python):
     command = [each_python, ROOT / "tests/e2e/programs/looks_at_its_stack.py"]
     assert memspy("run", "-o", "out", "--", *command).stdout == run(command).stdout

@@ -218,6 +218,9 @@ HOT bool tags_begin_layer(struct thread *thread, const char *name, uintptr_t key
 void tags_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
   const struct tags *tags = &thread->tags;
   if (!tags->depth || tags->frames[tags->depth - 1].key != key) return;
+  /* The op's kind must say which frame to begin, and another use of its path may have set that. */
+  if ((tags->frames[tags->depth - 1].kind == FRAME_LAYER) != (ops_kind(tags->current) == TAG_LAYER))
+    return;
   thread->tag_use->layer = key;
   thread->tag_use->layer_stamp = stamp;
 }
@@ -225,14 +228,17 @@ void tags_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
 HOT bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t stamp) {
   struct tags *tags = up_to_date(thread);
   const struct op_use *last = tags->uses.last;
-  if (!last || !tags->depth || tags->frames[tags->depth - 1].kind != FRAME_LAYER) return false;
+  if (!last || !tags->current || !fits(tags, tags->current)) return false;
   struct op_use *use = last->next[0] && last->next[0]->layer == key ? last->next[0] : last->next[1];
-  if (!use || use->layer != key || use->layer_stamp != stamp ||
-      use->op->parent != tags->current->parent || !fits(tags, tags->current))
+  if (!use || use->layer != key || use->layer_stamp != stamp) return false;
+  bool is_layer = ops_kind(use->op) == TAG_LAYER;
+  if (use->op->parent != (is_layer ? tags->current->parent : tags->current) ||
+      (is_layer && tags->frames[tags->depth - 1].kind != FRAME_LAYER))
     return false;
   /* Its frees will look for its cell there. */
   __builtin_prefetch(&thread->heap.cells.slots[use->row & thread->heap.cells.mask]);
-  push_frame(thread, FRAME_LAYER, uses_take(&tags->uses, use, true), key, now_ns(tags));
+  push_frame(thread, is_layer ? FRAME_LAYER : FRAME_RANGE, uses_take(&tags->uses, use, true), key,
+             now_ns(tags));
   return true;
 }
 

@@ -24,7 +24,7 @@ void tags_end_range(struct thread *thread, uintptr_t key);
 bool tags_begin_layer(struct thread *thread, const char *name, uintptr_t key);
 /* A quicker way to begin a layer inside another, without its name. It works where the same layer
  * came at this point before and was remembered then, with the same stamp. The caller changes its
- * stamp whenever a key may have got another name. */
+ * stamp whenever a key may have got another name. A range may be remembered and begun so too. */
 void tags_remember_layer(struct thread *thread, uintptr_t key, uint64_t stamp);
 bool tags_try_known_layer(struct thread *thread, uintptr_t key, uint64_t stamp);
 void tags_end_layer(struct thread *thread, uintptr_t key);

@@ -113,6 +113,18 @@ def renamed():
         call(model)
 
 
+def unowned():
+    """Two layers call the same module, which no model owns. It calls another, and then a layer."""
+    inner, model = nn.Tanh(), nn.Sequential()
+    outer = type("Helper", (nn.Module,), {"forward": lambda _, x, layer: layer(inner(x))})()
+    for _ in range(2):
+        model.append(type("Part", (nn.Module,), {"forward": lambda it, x: outer(x, it.linear)})())
+        model[-1].linear = nn.Linear(4, 4)
+    with torch.no_grad():
+        for _ in range(3000):
+            model(torch.ones(4))
+
+
 def transformed():
     model, x = Net().eval(), torch.ones(8, 64)
     model(x)

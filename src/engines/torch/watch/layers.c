@@ -59,7 +59,7 @@ __attribute__((noinline)) static void *call_any_layer(void *function, void *cons
     if (is_tagged) facts_begin_tag(guard.thread, TAG_USER, 0, tag, key + 1);
     if (is_guest) facts_begin_tag(guard.thread, TAG_USER, 0, name, key);
     if (!is_guest) outermost = facts_begin_layer(guard.thread, name, key);
-    if (!is_tagged && !is_loose) facts_remember_layer(guard.thread, key, stamp);
+    if (!is_tagged && is_loose == is_guest) facts_remember_layer(guard.thread, key, stamp);
     if (outermost) torch_begin_forward(arguments[0]);
   }
   if (outermost) torch_forget_sequence();
