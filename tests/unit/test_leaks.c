@@ -154,7 +154,7 @@ static const struct shape {
     SHAPE(noise, false, 0, 0),
     SHAPE(warm_up, false, 0, 0),
     SHAPE(noisy_warm_up, false, 1, 3),
-    SHAPE(saturating, false, 1, 0),
+    SHAPE(saturating, false, 0, 1),
     SHAPE(longest_so_far, false, 1, 0),
     SHAPE(saw_teeth, false, 0, 1),
     SHAPE(waves, false, 0, 0),

@@ -25,18 +25,9 @@ static bool is_one_pass(const struct judging *judging, const struct group *group
              MIN_BATCHES;
 }
 
-/* How often a series rose, or with a negative sign fell, by more than `by`. */
-static size_t count_moves(const struct judging *judging, const int64_t *bytes, int sign,
-                          int64_t by) {
-  const struct run_phase *phase = &judging->phase;
-  size_t moves = 0;
-  for (size_t i = 1; i < phase->count; i++)
-    moves += (bytes[phase->looks[i]] - bytes[phase->looks[i - 1]]) * sign > by;
-  return moves;
-}
-
 /* A line that replaces its small blocks gets new samples, and its estimate wanders. So the later
- * half of a rise has to gain more than that error. A teardown replaces nothing. */
+ * half of a rise has to gain more than that error. A teardown replaces nothing, but a smaller fall
+ * at the end is more of the same. */
 static bool may_wander(const struct judging *judging, const struct group *group,
                        int64_t estimated) {
   const struct rise *rise = &group->rise;
@@ -46,10 +37,13 @@ static bool may_wander(const struct judging *judging, const struct group *group,
   while (middle > rise->stairs &&
          2 * at[middle->look].on[clock] > at[rise->start].on[clock] + at[top->look].on[clock])
     middle--;
-  size_t falls = 0;
-  for (const uint8_t *look = judging->phase.looks; *look < top->look; look++)
+  size_t falls = 0, final = judging->phase.looks[judging->phase.count - 1];
+  bool is_torn_down = 2 * group->bytes[final] < group->bytes[rise->last];
+  for (const uint8_t *look = judging->phase.looks; *look < (is_torn_down ? top->look : final);
+       look++)
     falls += group->bytes[look[1]] < group->bytes[*look];
-  return falls > 1 && top->bytes - middle->bytes <
+  int64_t lost = is_torn_down ? 0 : group->bytes[rise->last] - group->bytes[final];
+  return falls > 1 && top->bytes - lost - middle->bytes <
                           3 * report_sampling_error((*group->parts)->space->sites, estimated);
 }
 
@@ -109,7 +103,7 @@ static void judge_line(struct judging *judging, struct group line) {
       end++;
     struct group stack = {0};
     growth_add_parts(judging, &stack, line.parts + at, end - at);
-    bool comes_back = count_moves(judging, stack.bytes, 1, 0) >= MIN_LOOKS;
+    bool comes_back = growth_count_moves(judging, stack.bytes, 1, 0) >= MIN_LOOKS;
     if (may_part && stack.count < line.count && growth_judge(judging, &stack) == FINDING_LEAK) {
       *ARENA_APPEND(arena, judging->lines.items, judging->lines.count) = stack;
     } else {
@@ -138,14 +132,13 @@ static void judge_left_over(struct judging *judging, const struct report_space *
   struct group left = {.rise.is_mixed = true};
   EACH_LINE(line, judging, space) {
     const struct report_part *part = *line->parts;
-    int64_t highest = 0;
-    for (size_t i = 0; i < MAX_LOOKS; i++) highest = GREATER(highest, line->bytes[i]);
     if (!line->rise.finding && !(part->site & (SITE_SAMPLED | SITE_IMPORT)) &&
-        (!part->place || count_moves(judging, line->bytes, -1, highest / 4) > 1))
+        (!part->place ||
+         growth_count_moves(judging, line->bytes, -1, growth_highest(line->bytes) / 4) > 1))
       growth_add_parts(judging, &left, line->parts, line->count);
   }
   if (growth_judge(judging, &left) == FINDING_LEAK && left.rise.stair_count >= MANY_STAIRS &&
-      count_moves(judging, left.bytes, -1, left.rise.bytes / 16) < 2)
+      growth_count_moves(judging, left.bytes, -1, left.rise.bytes / 16) < 2)
     judge_exact(judging, &left);
 }
 

@@ -122,6 +122,22 @@ static inline int64_t growth_gained(const int64_t *bytes, const struct rise *ris
   return bytes[rise->last] - floor_between(bytes, rise->start, rise->last);
 }
 
+static inline int64_t growth_highest(const int64_t *bytes) {
+  int64_t highest = 0;
+  for (size_t i = 0; i < MAX_LOOKS; i++) highest = GREATER(highest, bytes[i]);
+  return highest;
+}
+
+/* How often a series rose, or with a negative sign fell, by more than `by`. */
+static inline size_t growth_count_moves(const struct judging *judging, const int64_t *bytes,
+                                        int sign, int64_t by) {
+  const uint8_t *looks = judging->phase.looks;
+  size_t moves = 0;
+  for (size_t i = 1; i < judging->phase.count; i++)
+    moves += (bytes[looks[i]] - bytes[looks[i - 1]]) * sign > by;
+  return moves;
+}
+
 /* NULL if the part is under no tag of that kind. */
 static inline const char *growth_innermost_tag(const struct report_part *part, enum tag_kind kind) {
   for (size_t i = part->op ? part->op->path.depth : 0; i--;)

@@ -6,6 +6,7 @@
 
 enum {
   TELLING_SAMPLES = 4, /* with fewer, a line's samples say nothing of it */
+  DUE_SAMPLES = 8,     /* a leak that should have had this many more has stopped */
   AMPLE_SAMPLES = 32,  /* with more, its own verdict stands */
 };
 
@@ -16,10 +17,11 @@ struct rests {
   const struct report_op *only;
   const bool *is_taken; /* by op */
   struct group exact;
-  /* Their samples: of the lines that may leak, of those that do by themselves, and of all others.
-   */
+  /* Their samples: of lines that may leak, of those that do by themselves, and of all others. */
   struct group open, leaking, others;
-  const struct group *largest, *likeliest; /* of those that leak, and of all by what they kept */
+  struct group suspect;                             /* of the open line that has kept most */
+  struct groups placed;                             /* of each open line that has a place */
+  const struct group *largest;                      /* of the lines that leak */
   bool has_risen[MAX_LOOKS], has_fallen[MAX_LOOKS]; /* any other line, by look of the phase */
 };
 
@@ -29,27 +31,29 @@ static int64_t window_of(const struct rests *rests) {
 }
 
 /* Whether samples that are too few for a verdict may be those of a leak: they are mostly kept, and
- * fewer than six were due since the last. Beside a line that leaks, they count only if trifling. */
-static bool may_leak(const struct rests *rests, const int64_t *bytes) {
+ * too few were due since the last. Sets `rise` to the stretch in which they came. */
+static bool may_leak(const struct rests *rests, const int64_t *bytes, struct rise *rise) {
   const struct run_phase *phase = &rests->judging->phase;
   const struct work *at = phase->all->at;
   size_t first = 0, top = 0, final = phase->looks[phase->count - 1];
-  int64_t fallen = 0, fallen_by_top = 0, highest = 0, window = window_of(rests);
+  int64_t fallen = 0, fallen_by_top = 0, window = window_of(rests);
   for (const uint8_t *look = phase->looks; *look < final; look++) {
     fallen += not_below_zero(bytes[*look] - bytes[look[1]]);
-    highest = GREATER(highest, GREATER(bytes[*look], bytes[look[1]]));
     if (bytes[look[1]] <= bytes[*look]) continue;
-    if (!top) first = *look;
+    if (!rise->stair_count++) first = *look;
     top = look[1];
     fallen_by_top = fallen;
   }
-  int64_t gain = bytes[top] - bytes[first];
-  enum work_clock clock = phase_clock(phase);
-  double wait = report_ratio(at[final].on[clock] - at[top].on[clock],
-                             GREATER(at[top].on[clock] - at[first].on[clock], 1));
-  if (highest < TELLING_SAMPLES * window) return true;
-  return !rests->largest && gain > 2 * fallen_by_top && gain < AMPLE_SAMPLES * window &&
-         wait * (double)gain < 6 * (double)window;
+  rise->start = first;
+  rise->bytes = bytes[top] - bytes[first];
+  enum work_clock clocks[] = {phase_clock(phase), WORK_CPU_NS};
+  bool may_go_on = false;
+  for (size_t i = 0; i < (phase->kind == BY_WORK ? 2 : 1); i++) {
+    double wait = report_ratio(at[final].on[clocks[i]] - at[top].on[clocks[i]],
+                               GREATER(at[top].on[clocks[i]] - at[first].on[clocks[i]], 1));
+    may_go_on |= wait * (double)rise->bytes < (double)(DUE_SAMPLES * window);
+  }
+  return may_go_on && rise->bytes > 2 * fallen_by_top && rise->bytes < AMPLE_SAMPLES * window;
 }
 
 static struct group samples_in(const struct rests *rests, const struct group *line) {
@@ -71,21 +75,26 @@ static void sort_samples(struct rests *rests) {
     growth_add_parts(judging, &rests->leaking, in.parts, in.count);
     if (!rests->largest || line->rise.bytes > rests->largest->rise.bytes) rests->largest = line;
   }
-  int64_t most = 0;
   EACH_LINE(line, judging, rests->space) {
     struct group in = samples_in(rests, line);
     if (!in.count) continue;
+    /* Beside a line that leaks, one without a verdict counts only if it is trifling. */
+    bool is_own = !((*in.parts)->site & SITE_IMPORT);
+    bool is_suspect = is_own && !rests->largest && may_leak(rests, in.bytes, &in.rise);
     bool is_open = line->rise.finding > (rests->largest ? FINDING_UNSURE : FINDING_FLAT) ||
-                   (!((*in.parts)->site & SITE_IMPORT) && may_leak(rests, in.bytes));
+                   is_suspect ||
+                   (is_own && growth_highest(in.bytes) < TELLING_SAMPLES * window_of(rests));
+    if (is_suspect && in.rise.stair_count > 1 && in.rise.bytes > rests->suspect.rise.bytes &&
+        (line->rise.finding || growth_count_moves(judging, in.bytes, -1, 0) < 2))
+      rests->suspect = in;
     growth_add_parts(judging, is_open ? &rests->open : &rests->others, in.parts, in.count);
-    int64_t kept = 0;
     for (size_t i = 1; i < judging->phase.count; i++) {
       int64_t change = in.bytes[looks[i]] - in.bytes[looks[i - 1]];
-      kept += in.bytes[looks[i]];
       rests->has_risen[i] |= !is_open && change > 0;
       rests->has_fallen[i] |= !is_open && change < 0;
     }
-    if (is_open && kept > most && (*in.parts)->place) most = kept, rests->likeliest = line;
+    if (is_open && (*in.parts)->place)
+      *ARENA_APPEND(judging->analysis->arena, rests->placed.items, rests->placed.count) = in;
   }
 }
 
@@ -127,11 +136,41 @@ static struct group without_others(const struct rests *rests) {
 }
 
 /* Lines that were set aside cannot hide a leak of which they made less than half. */
-static bool leaks_anyhow(struct rests *rests) {
+static enum leak_finding judge_with_others(struct rests *rests) {
   const struct rise *rise = &rests->exact.rise;
   rests->exact.rise.is_mixed = true;
-  return !rests->largest && growth_judge(rests->judging, &rests->exact) == FINDING_LEAK &&
-         2 * growth_gained(rests->others.bytes, rise) < rise->bytes;
+  if (rests->largest || !growth_judge(rests->judging, &rests->exact)) return FINDING_FLAT;
+  int64_t own = growth_gained(rests->exact.bytes, rise) - growth_gained(rests->others.bytes, rise);
+  return 2 * own > rise->bytes ? rise->finding : FINDING_FLAT;
+}
+
+/* A few samples prove no leak, and only exact bytes rule it out. Those say nothing while other
+ * lines move. */
+static bool hides_suspect(const struct rests *rests) {
+  const struct group *suspect = &rests->suspect;
+  int64_t beside[MAX_LOOKS];
+  for (size_t i = 0; i < MAX_LOOKS; i++) {
+    size_t at = GREATER(i, suspect->rise.start);
+    beside[i] = rests->open.bytes[at] + rests->others.bytes[at] - suspect->bytes[at];
+  }
+  return floor_is_notable(suspect->rise.bytes, 0) &&
+         growth_count_moves(rests->judging, beside, 1, 0) >= MIN_LOOKS;
+}
+
+/* The open line whose samples stayed longest above their floor at the start of the rise. */
+static const struct report_place *likeliest_place(const struct rests *rests,
+                                                  const struct rise *rise) {
+  const struct report_place *place = NULL;
+  int64_t most = 0;
+  for (size_t i = 0; i < rests->placed.count; i++) {
+    const struct group *line = &rests->placed.items[i];
+    int64_t kept = line->bytes[rise->last] / MAX_LOOKS;
+    for (size_t at = rise->start; at <= rise->last; at++)
+      kept += floor_between(line->bytes, at, rise->last) -
+              floor_between(line->bytes, rise->start, rise->last);
+    if (kept > most) most = kept, place = (*line->parts)->place;
+  }
+  return place;
 }
 
 /* Returns whether they leak. */
@@ -142,7 +181,7 @@ static bool judge_rests(struct rests *rests) {
   struct group series = without_others(rests);
   const struct rise *rise = &series.rise;
   struct leak_share like = {.is_small_blocks = true, .climbs = rests->only};
-  if (growth_judge(judging, &series) != FINDING_LEAK && leaks_anyhow(rests)) series = rests->exact;
+  if (growth_judge(judging, &series) < judge_with_others(rests)) series = rests->exact;
   if (rise->finding == FINDING_LEAK) {
     like.gain = growth_measure(judging, &series);
   } else if (rests->largest) {
@@ -152,11 +191,13 @@ static bool judge_rests(struct rests *rests) {
     if (like.gain.bytes < growth_gained(rests->leaking.bytes, rise) / 3) return false;
   } else if (rise->finding) {
     growth_add_doubt(judging, rests->space->name, rise);
+  } else if (hides_suspect(rests)) {
+    growth_add_doubt(judging, rests->space->name, &rests->suspect.rise);
   }
   if (like.gain.bytes <= 0) return false;
   int64_t error = report_sampling_error(rests->space->sites, series.estimated_bytes);
   like.is_rough = 2 * error > like.gain.bytes / 20;
-  if (!rests->largest && rests->likeliest) like.place = (*rests->likeliest->parts)->place;
+  if (!rests->largest) like.place = likeliest_place(rests, rise);
   bool has_samples = rests->only && growth_survived(rests->open.bytes, rise);
   const struct group *among = has_samples ? &rests->open : &rests->exact;
   growth_share_out(judging, rests->largest ? &rests->leaking : among, rise, like);

@@ -216,8 +216,9 @@ static bool is_less(int64_t bytes, int64_t other, int64_t grain) {
 
 /* A cache fills more and more slowly, and a short piece of that looks straight. So a flight that
  * has slowed down must show that it has stopped slowing. Returns the most that may be said. */
-static enum leak_finding judge_fading(const struct flight *flight, struct stretch late) {
-  struct stretch whole = stretch_from(flight, 0);
+static enum leak_finding judge_fading(const struct flight *flight, struct stretch late,
+                                      size_t base) {
+  struct stretch whole = stretch_from(flight, base);
   whole.top = late.top;
   whole.span = position(flight, whole.top) - whole.from;
   int64_t gains[4], grain = stretch_from(flight, (3 * late.base + late.top) / 4).grain;
@@ -358,7 +359,12 @@ static enum leak_finding judge_flight(const struct flight *flight) {
                                                                : judge_by_rounds(flight, stretch);
     if (!finding) base = stretch.top - 1; /* no part of it would pass either */
     if (!finding) continue;
-    finding = weaker(weaker(finding, most), judge_fading(flight, stretch));
+    finding = weaker(weaker(finding, most), judge_fading(flight, stretch, 0));
+    /* Something else may have risen before, and then the stretch may fade by itself. */
+    for (size_t from = base; from + MANY_STAIRS <= stretch.top; from++)
+      if (3 * (position(flight, from) - stretch.from) <= stretch.span &&
+          !judge_fading(flight, stretch, from))
+        finding = weaker(finding, FINDING_UNSURE);
     start_above(flight, base = skip_warm_up(*flight, stretch));
     rise->bytes = rise->stairs[rise->stair_count - 1].bytes - rise->stairs[base].bytes;
     rise->stair_count -= base + 1;
@@ -376,7 +382,11 @@ static size_t before_teardown(const struct run_phase *phase, const int64_t *byte
   int64_t dust = (highest - lowest) / DUST;
   for (size_t at = phase->count; at-- && bytes[phase->looks[at]] >= bytes[top] - dust;)
     if (bytes[phase->looks[at]] > bytes[top] + dust / 4) top = phase->looks[at];
-  return bytes[top] - bytes[final] > 4 * dust ? top : final;
+  if (bytes[top] - bytes[final] <= 4 * dust) return final;
+  /* The highest point of a plateau is not where it ends. */
+  size_t at = phase->count - 1;
+  while (bytes[phase->looks[at]] < bytes[top] - dust) at--;
+  return phase->looks[at];
 }
 
 bool floor_is_notable(int64_t bytes, int64_t rounds) {

@@ -110,8 +110,11 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   int64_t batches = LOAD(counts.batches), ticks = LOAD(counts.ticks);
   bool is_at_rest = climb == state.last.on[WORK_CLIMB];
   if (is_at_rest) state.climb_at_rest = climb;
-  /* Costly looks are worth less while nothing rises. A climb brings the next one at once. */
-  int64_t times = is_at_rest && !budget_has_room(CHORE_LEAKS, URGENCY_USEFUL) ? 3 : 1;
+  /* Temporaries may hide a line's climb from the ticks, and a late leak needs looks for its stairs.
+   * Costly looks are worth less while nothing rises. */
+  bool climbs = levels_climb() >= MIN_CLIMB_BYTES;
+  bool is_cheap = budget_has_room(CHORE_LEAKS, URGENCY_USEFUL);
+  int64_t thirds = climbs && is_cheap ? 1 : climbs || is_cheap || !is_at_rest ? 3 : 9;
   state.awake_ns += LESSER(now->on[WORK_WALL_NS] - state.last.on[WORK_WALL_NS], MAX_WALL_NS);
   if (state.awake_ns - state.renewed_ns > state.awake_ns / RECENT_SHARE) {
     state.renewed_ns = state.awake_ns;
@@ -124,12 +127,13 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   bool are_many_requests =
       LOAD(capture_header->step_source) == STEP_OF_REQUEST && steps > MAX_LOOKS;
   int64_t least_ns = are_many_requests ? MAX_WALL_NS / 4 : MIN_WALL_NS;
-  STORE(counts.next_step, steps + looks_stride(steps * times, are_many_requests ? steps / 6 : 1));
+  STORE(counts.next_step,
+        steps + looks_stride(steps * thirds / 3, are_many_requests ? steps / 6 : 1));
   STORE(counts.next_batch, batches + looks_stride(batches, 1));
   STORE(counts.next_tick, ticks + looks_stride(ticks, LOAD(counts.usual_ticks) / 4 + MIN_TICKS));
   STORE(counts.next_climb, climb + looks_stride(climb - state.climb_at_rest, MIN_CLIMB_BYTES));
   STORE(counts.next_ns,
-        now_ns + LESSER(looks_stride(state.awake_ns * times, least_ns), MAX_WALL_NS));
+        now_ns + LESSER(looks_stride(state.awake_ns * thirds / 3, least_ns), MAX_WALL_NS));
 }
 
 /* Without steps a rise is judged by how long it took, so the time in which the process was ready

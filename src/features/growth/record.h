@@ -48,6 +48,7 @@ const struct capture_part_levels *levels_part(size_t index);
  * which may be NULL. Neither has imports. */
 const struct capture_part_levels *levels_total(void);
 const struct capture_part_levels *levels_climber(void);
+int64_t levels_climb(void); /* what that has gained */
 
 /* record_outside.c follows the memory that no space holds. */
 

@@ -185,6 +185,8 @@ const struct capture_part_levels *levels_total(void) { return &state.total; }
 
 const struct capture_part_levels *levels_climber(void) { return state.climber; }
 
+int64_t levels_climb(void) { return state.climbed_bytes; }
+
 /* A fork may have cut any of this short, so the child uses none of it. */
 void levels_restart(void) {
   if (state.record) memset(&state, 0, sizeof state);

@@ -107,6 +107,12 @@ def test_the_rates_of_wrong_verdicts():
     assert wrong["size off by 5%"] < count / 20
 
 
+# Leaks with a handful of samples beside busy lines, and late ones beside large temporaries.
+@pytest.mark.parametrize("seed", [90098, 90447, 200647, 300899, 400250, 400358, 402046, 402266])
+def test_a_leak_that_is_hard_to_see_does_not_pass(seed):
+    assert "wrong pass" not in outcomes(seed)
+
+
 @pytest.mark.parametrize("has_steps", [0, 1])
 @pytest.mark.parametrize("beside", [[], [CHURN]], ids=["dense", "sparse"])
 @pytest.mark.parametrize("size", [100, 1024, 16384])
