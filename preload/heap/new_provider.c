@@ -93,7 +93,8 @@ static uint32_t resolve(const void *caller) {
   struct provider provider = {0};
   symbols_all_for_caller(caller, names, FORM_COUNT, provider.functions);
   classify(&provider, false);
-  number = 2 * (uint32_t)(intern(&provider) - known + 1) + (provider.kind == PROVIDER_DIRECT);
+  number = (uint32_t)(intern(&provider) - known + 1);
+  if (provider.kind == PROVIDER_DIRECT) number |= PAGE_CACHE_MARK;
   page_cache_put(&providers_by_caller, key, number);
   return number;
 }
@@ -102,7 +103,7 @@ const struct provider *provider_for(const void *caller) {
   const struct provider *provider = ACQUIRE(of_program);
   if (LIKELY(provider)) return provider;
   uint32_t number = page_cache_get(&providers_by_caller, caller);
-  if (number) return &known[number / 2 - 1];
+  if (number) return &known[number % PAGE_CACHE_MARK - 1];
 
   /* Entering once sets a forked child up, and so frees the registry lock. */
   int saved_errno = errno;
@@ -111,7 +112,7 @@ const struct provider *provider_for(const void *caller) {
   if (!ACQUIRE(examined)) examine_program();
   if (!(provider = ACQUIRE(of_program))) {
     page_cache_put(&providers_by_caller, caller, number = resolve(caller));
-    provider = &known[number / 2 - 1];
+    provider = &known[number % PAGE_CACHE_MARK - 1];
   }
   errno = saved_errno;
   return provider;

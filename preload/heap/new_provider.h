@@ -57,14 +57,14 @@ extern INTERNAL struct providers {
   bool all_direct; /* the program has one set, and it is direct */
   uint8_t may_use; /* its bits are never cleared */
 } providers;
-/* A provider's number, doubled, plus 1 if it is direct. */
+/* A provider's number, marked if it is direct. */
 extern INTERNAL struct page_cache providers_by_caller;
 
 /* Nothing ahead of us defines malloc, new or delete. */
 static inline bool provider_can_be_direct(void) { return LOAD(providers.may_use) & MAY_USE_DIRECT; }
 
 ALWAYS_INLINE bool provider_is_known_direct(const void *caller) {
-  return page_cache_get(&providers_by_caller, caller) & 1;
+  return page_cache_is_marked(&providers_by_caller, caller);
 }
 
 /* Never NULL. Call these outside a guard. */

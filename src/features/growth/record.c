@@ -113,8 +113,9 @@ static void plan_next_look(const struct work *now, int64_t now_ns) {
   /* Temporaries may hide a line's climb from the ticks, and a late leak needs looks for its stairs.
    * Costly looks are worth less while nothing rises. */
   bool climbs = levels_climb() >= MIN_CLIMB_BYTES;
-  bool is_cheap = budget_has_room(CHORE_LEAKS, URGENCY_USEFUL);
-  int64_t thirds = climbs && is_cheap ? 1 : climbs || is_cheap || !is_at_rest ? 3 : 9;
+  int64_t thirds = 3;
+  if (climbs && budget_has_room(CHORE_LEAKS, URGENCY_USEFUL)) thirds = 1;
+  if (!climbs && is_at_rest && !budget_has_room(CHORE_LEAKS, URGENCY_SPARE)) thirds = 9;
   state.awake_ns += LESSER(now->on[WORK_WALL_NS] - state.last.on[WORK_WALL_NS], MAX_WALL_NS);
   if (state.awake_ns - state.renewed_ns > state.awake_ns / RECENT_SHARE) {
     state.renewed_ns = state.awake_ns;

@@ -44,11 +44,11 @@ void callers_end_unload(void);
 
 /* Maps a page of code to a small number, without a lock. Entries are void after any dlclose. */
 struct page_cache {
-  struct page_cache *next;
   uint64_t entries[2048];
+  struct page_cache *next;
   bool listed;
 };
-enum { PAGE_CACHE_VALUE_BITS = 18 };
+enum { PAGE_CACHE_VALUE_BITS = 18, PAGE_CACHE_MARK = 1 << (PAGE_CACHE_VALUE_BITS - 1) };
 
 ALWAYS_INLINE uint64_t *page_cache_entry(struct page_cache *cache, const void *address) {
   return &cache->entries[((uintptr_t)address >> THREAD_CODE_PAGE_BITS) % COUNT_OF(cache->entries)];
@@ -60,6 +60,12 @@ ALWAYS_INLINE uint32_t page_cache_get(struct page_cache *cache, const void *addr
   return LIKELY(entry >> PAGE_CACHE_VALUE_BITS == (uintptr_t)address >> THREAD_CODE_PAGE_BITS)
              ? entry & ((1 << PAGE_CACHE_VALUE_BITS) - 1)
              : 0;
+}
+
+/* Whether the number has its top bit, PAGE_CACHE_MARK. That takes only one comparison. */
+ALWAYS_INLINE bool page_cache_is_marked(struct page_cache *cache, const void *address) {
+  return ACQUIRE(*page_cache_entry(cache, address)) / PAGE_CACHE_MARK ==
+         ((uintptr_t)address >> (THREAD_CODE_PAGE_BITS - 1) | 1);
 }
 
 void page_cache_put(struct page_cache *cache, const void *address, uint32_t value);
