@@ -20,6 +20,7 @@
 #include "record/ledger/notes.h"
 #include "record/ledger/observer.h"
 #include "record/sites/sites.h"
+#include "record/sites/streams.h"
 #include "record/threads/callers.h"
 
 static struct capture_header identity;
@@ -48,6 +49,7 @@ static bool read_settings(void) {
   if (!origin_find(&recorder.origin, environment, &recorder.options)) return false;
   origin_resolve(&recorder.origin, recorder.options.capture);
   classes_start(&recorder.options);
+  streams_start();
   /* The fast path counts a free only after the real one, which adds one block to a peak's error. So
    * it takes no block larger than the slack. */
   heap_fast_limit = LESSER(heap_fast_limit, (size_t)recorder.options.peak_slack_bytes);

@@ -92,7 +92,7 @@ static struct row *find_row(struct thread *thread, size_t bytes, const void *cal
  * get no sample at all. So such blocks have a stream of their own, with narrow windows. */
 ALWAYS_INLINE size_t stream_of(const struct capture_cell *cell, size_t bytes) {
   enum { SMALL_ROW_BYTES = 4 << 20 };
-  if (bytes >= CLASSES_SMALL_BYTES) return stream_of_larger(bytes);
+  if (bytes >= CLASSES_SMALL_BYTES) return stream_of_size(bytes);
   int64_t level = LOAD(cell->bytes.value) + (int64_t)bytes;
   bool raises_small_row = level < SMALL_ROW_BYTES && level > LOAD(cell->bytes.high);
   return raises_small_row ? STREAM_OF_RISES : stream_of_small(bytes);

@@ -11,7 +11,14 @@ enum {
   MAX_EXTRA_BITS = 5,
 };
 
+uint8_t streams_of_small[CLASSES_SMALL_BYTES / 8];
+
 static uint32_t taken_counts[STREAM_COUNT], extra_bits;
+
+void streams_start(void) {
+  for (size_t i = 0; i < sizeof streams_of_small; i++)
+    streams_of_small[i] = (uint8_t)stream_of_size(8 * i);
+}
 
 int64_t streams_weigh(struct streams *streams, size_t stream, size_t bytes) {
   struct sampler *sampler = &streams->samplers[stream];

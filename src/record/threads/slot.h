@@ -44,10 +44,8 @@ struct shortcut {
 };
 
 enum {
-  SIZE_STREAM_BITS = 5,
-  SIZE_STREAMS =
-      1 << SIZE_STREAM_BITS, /* for the fast path's blocks, and as many for larger ones */
-  STREAM_OF_RISES = 2 * SIZE_STREAMS,
+  SIZE_STREAMS = 96, /* the last takes all blocks from 120 KiB on */
+  STREAM_OF_RISES = SIZE_STREAMS,
   STREAM_COUNT
 };
 

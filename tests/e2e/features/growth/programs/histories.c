@@ -13,7 +13,7 @@
 #include "check.h"
 #include "memspy.h"
 
-enum { SLOTS = 6, MAX_BLOCKS = 1 << 17, ROUND_US = 20000, LOAD_US = 500 };
+enum { SLOTS = 6, MAX_BLOCKS = 1 << 17, ROUND_US = 20000, LOAD_US = 500, DENSE_BYTES = 16 << 20 };
 
 static long wall_us, cpu_us;
 
@@ -74,11 +74,18 @@ static void empty(struct actor *actor, long count) {
   actor->count = 0;
 }
 
+/* Each size is sampled densely until many bytes have gone through it. */
+static void use_up_dense_samples(struct actor *actor) {
+  for (long bytes = 32; bytes < actor->bytes; bytes += bytes / 16)
+    for (long i = 0; i < DENSE_BYTES / bytes; i++) put(actor, 0, bytes);
+}
+
 static void act(struct actor *actor, long round) {
   long capacity = (actor->to - actor->from) * actor->blocks;
   if (round < actor->from || (actor->kind == 't' && round > actor->from)) return;
   if (actor->kind == 'i' && round == actor->from) wall_us += actor->period * 1000000;
   if (actor->kind == 's' && (round - actor->from) % actor->period == 0) empty(actor, actor->count);
+  if (actor->kind == 't') use_up_dense_samples(actor);
   if (actor->kind == 'b') put(actor, 0, ++actor->count * actor->bytes * actor->blocks);
   for (long i = 0; i < actor->blocks; i++) {
     if (actor->kind == 'l' || actor->kind == 's') put(actor, actor->count++, actor->bytes);
