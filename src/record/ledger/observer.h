@@ -65,6 +65,7 @@ extern INTERNAL const struct observer *const observers[];
 
 /* Runs `statement` with `each` set to every observer's function for `event`. Most have few events,
  * so each use keeps its own list of those functions, with its length plus one. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its second argument */
 #define OBSERVERS_WITH(event, each, statement)                                         \
   do {                                                                                 \
     static struct {                                                                    \
@@ -82,6 +83,7 @@ extern INTERNAL const struct observer *const observers[];
       statement;                                                                       \
     }                                                                                  \
   } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define OBSERVERS_TELL(event, ...) OBSERVERS_WITH(event, each, each(__VA_ARGS__))
 
