@@ -1,6 +1,7 @@
 /* Peaks under the default slack, which narrows with many threads and lets a writer defer. */
 #include "guest/budget.h"
 #include "naive.h"
+#include "record/blocks/repeats.h"
 
 enum { MANY = 200, SCRATCH_BYTES = 100 << 10, SMALL_BLOCKS = 60 };
 
@@ -33,8 +34,10 @@ static void change(void *block, int64_t bytes, bool in_order) {
   pthread_mutex_unlock(&turn);
 }
 
-static void repeat(void *block, int rounds, bool in_order) {
+/* The block moves now and then, as it does when threads share an arena. */
+static void repeat(char *base, int rounds, bool in_order) {
   for (int i = 0; i < rounds; i++) {
+    char *block = base + (size_t)(i / 7 % 3) * SCRATCH_BYTES;
     change(block, SCRATCH_BYTES, in_order);
     change(block, -SCRATCH_BYTES, in_order);
   }
@@ -60,6 +63,22 @@ static void a_lone_writer_stays_exact_while_it_repeats(void **state) {
     heap_remove(naive_address(slot));
     naive_count(naive.slots[slot].op, naive.slots[slot].bytes, -1);
   }
+  GUARDED(guard) ledger_flush(&guard.thread->heap);
+}
+
+static void a_block_that_moves_stays_on_the_fast_path_until_one_is_kept(void **state) {
+  (void)state;
+  char *first = base_of(NULL), *second = first + 4L * SCRATCH_BYTES;
+  GUARDED(guard) budget_charge(CHORE_STACKS, 1000000000);
+  naive_reset();
+  repeat(first, 100, true);
+  assert_true(repeats_try_add(second, SCRATCH_BYTES, add));
+  assert_true(repeats_try_remove(second));
+  assert_true(repeats_try_add(first, SCRATCH_BYTES, add));
+  assert_false(repeats_try_add(second, SCRATCH_BYTES, add));
+  assert_true(repeats_try_remove(first));
+  for (int i = 0; i < 4; i++) naive_count(0, SCRATCH_BYTES, i % 2 ? -1 : 1);
+  assert_int_equal(naive_compare(), 0);
   GUARDED(guard) ledger_flush(&guard.thread->heap);
 }
 
@@ -157,6 +176,7 @@ int main(void) {
   host_environment[0] = NAIVE_CLASSES;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_lone_writer_stays_exact_while_it_repeats),
+      cmocka_unit_test(a_block_that_moves_stays_on_the_fast_path_until_one_is_kept),
       cmocka_unit_test(deferred_frees_raise_no_peak),
       cmocka_unit_test(many_threads_stay_within_two_mebibytes),
       cmocka_unit_test(a_large_heap_stays_within_a_hundredth_and_a_reset_starts_anew),

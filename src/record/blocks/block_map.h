@@ -84,7 +84,7 @@ ALWAYS_INLINE void block_map_set_large(uint32_t *word, struct block_map_large *l
   PUBLISH(*word, block->row << BLOCK_MAP_SIZE_BITS | BLOCK_MAP_LARGE);
 }
 
-/* The entry that belongs to `address`, where a block has been. It never moves. */
+/* The entry that belongs to `address`, whose region has a leaf. It never moves. */
 struct block_map_large *block_map_large(uintptr_t address);
 
 /* Enters a block, and gives the entries that it displaces, whose frees were missed. Returns how

@@ -7,24 +7,28 @@ void repeats_consider(struct thread *thread, const void *address, const struct h
   bool qualifies = thread->heap.repeat.count > LEDGER_REPEATS &&
                    block->bytes >= sites_min_exact_bytes && block->site == block->row;
   thread->repeated_block = qualifies ? address : NULL;
+  thread->has_freed_repeated = false;
   if (qualifies) thread->repeated_entry = block_map_large((uintptr_t)address);
 }
 
 /* Finding the word also shows that no fork has come in between. */
 ALWAYS_INLINE struct thread *repeating_thread(const void *address, uint32_t **word) {
-  struct thread *thread = local.thread;
-  bool repeats = local.open && address && address == thread->repeated_block &&
-                 block_map_try_word((uintptr_t)address, word);
-  return repeats ? thread : NULL;
+  bool repeats =
+      local.open && local.thread->repeated_block && block_map_try_word((uintptr_t)address, word);
+  return repeats ? local.thread : NULL;
 }
 
+/* Threads that share an arena of malloc take each other's addresses. So the block may move, once
+ * the thread has freed the last one itself. */
 bool repeats_try_add(const void *address, size_t bytes, const void *caller) {
   uint32_t *word;
   struct thread *thread = repeating_thread(address, &word);
-  if (!thread) return false;
+  if (!thread || !thread->has_freed_repeated) return false;
   guard_set_open(false);
   struct ledger *ledger = &thread->heap;
-  struct block_map_large *entry = thread->repeated_entry;
+  struct block_map_large *entry = address == thread->repeated_block
+                                      ? thread->repeated_entry
+                                      : block_map_large((uintptr_t)address);
   struct capture_cell *cell;
   uint32_t row;
   int64_t peak;
@@ -35,7 +39,9 @@ bool repeats_try_add(const void *address, size_t bytes, const void *caller) {
     block_map_set_large(word, entry, (uintptr_t)address,
                         &(struct heap_block){row, bytes, row, (int64_t)bytes});
     sites_alloc(ledger, row, bytes, peak);
-    local.last_block = address;
+    local.last_block = thread->repeated_block = address;
+    thread->repeated_entry = entry;
+    thread->has_freed_repeated = false;
   }
   guard_set_open(true);
   return counted;
@@ -44,7 +50,7 @@ bool repeats_try_add(const void *address, size_t bytes, const void *caller) {
 bool repeats_try_remove(const void *address) {
   uint32_t *word;
   struct thread *thread = repeating_thread(address, &word);
-  if (!thread) return false;
+  if (!thread || address != thread->repeated_block) return false;
   guard_set_open(false);
   struct ledger *ledger = &thread->heap;
   struct block_map_large *entry = thread->repeated_entry;
@@ -59,6 +65,7 @@ bool repeats_try_remove(const void *address) {
     STORE(*word, 0);
     STORE(entry->address, 0);
     sites_free(ledger, block.row, bytes, peak);
+    thread->has_freed_repeated = true;
   }
   guard_set_open(true);
   return counted;

@@ -63,6 +63,7 @@ struct thread {
   struct tags tags;
   const void *repeated_block; /* record/blocks/repeats.h; NULL for none */
   struct block_map_large *repeated_entry;
+  bool has_freed_repeated;
   const void *owner; /* the address of its thread-local data; NULL when free */
   struct thread *next;
 };
