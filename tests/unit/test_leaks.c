@@ -151,9 +151,9 @@ static const struct shape {
 } shapes[] = {
 #define SHAPE(level, ...) \
   { #level, level, __VA_ARGS__ }
-    SHAPE(noise, false, 0, 0),
+    SHAPE(noise, false, 0, 1),
     SHAPE(warm_up, false, 0, 0),
-    SHAPE(noisy_warm_up, false, 1, 3),
+    SHAPE(noisy_warm_up, false, 0, 3),
     SHAPE(saturating, false, 0, 1),
     SHAPE(longest_so_far, false, 1, 0),
     SHAPE(saw_teeth, false, 0, 1),

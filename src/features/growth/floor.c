@@ -67,13 +67,17 @@ static bool is_steeper(const struct flight *flight, size_t stair, size_t other, 
          (wide)height(flight, other) * width(flight, stair) * times;
 }
 
+/* A stair that later loses only dust keeps its date, or a level that jitters would seem to rise. */
 static void find_stairs(const struct flight *flight) {
   struct rise *rise = flight->rise;
   rise->stair_count = 0;
   for (size_t at = 0; at < flight->phase->count && flight->phase->looks[at] <= rise->last; at++) {
     struct stair next = {flight->bytes[flight->phase->looks[at]], flight->phase->looks[at]};
-    while (rise->stair_count && rise->stairs[rise->stair_count - 1].bytes > next.bytes)
-      rise->stair_count--;
+    while (rise->stair_count && rise->stairs[rise->stair_count - 1].bytes > next.bytes) {
+      size_t top = --rise->stair_count;
+      if (top && (rise->stairs[top].bytes - next.bytes) * DUST < height(flight, top))
+        next.look = rise->stairs[top].look;
+    }
     if (!rise->stair_count || rise->stairs[rise->stair_count - 1].bytes < next.bytes)
       rise->stairs[rise->stair_count++] = next;
   }

@@ -115,6 +115,10 @@ def test_a_leak_that_is_hard_to_see_does_not_pass(seed):
     assert "wrong pass" not in outcomes(seed)
 
 
+def test_a_full_cache_that_jitters_does_not_rise_to_the_end():
+    assert outcomes(700973) == []
+
+
 @pytest.mark.parametrize("has_steps", [0, 1])
 @pytest.mark.parametrize("beside", [[], [CHURN]], ids=["dense", "sparse"])
 @pytest.mark.parametrize("size", [100, 1024, 16384])
