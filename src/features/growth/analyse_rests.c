@@ -145,8 +145,8 @@ static enum leak_finding judge_with_others(struct rests *rests) {
 }
 
 /* A few samples prove no leak, and only exact bytes rule it out. Those say nothing while other
- * lines move. */
-static bool hides_suspect(const struct rests *rests) {
+ * lines move, or where samples stood in for them in `series`. */
+static bool hides_suspect(const struct rests *rests, const struct group *series) {
   const struct group *suspect = &rests->suspect;
   int64_t beside[MAX_LOOKS];
   for (size_t i = 0; i < MAX_LOOKS; i++) {
@@ -154,7 +154,8 @@ static bool hides_suspect(const struct rests *rests) {
     beside[i] = rests->open.bytes[at] + rests->others.bytes[at] - suspect->bytes[at];
   }
   return floor_is_notable(suspect->rise.bytes, 0) &&
-         growth_count_moves(rests->judging, beside, 1, 0) >= MIN_LOOKS;
+         (growth_count_moves(rests->judging, beside, 1, 0) >= MIN_LOOKS ||
+          2 * series->estimated_bytes > suspect->rise.bytes);
 }
 
 /* The open line whose samples stayed longest above their floor at the start of the rise. */
@@ -191,7 +192,7 @@ static bool judge_rests(struct rests *rests) {
     if (like.gain.bytes < growth_gained(rests->leaking.bytes, rise) / 3) return false;
   } else if (rise->finding) {
     growth_add_doubt(judging, rests->space->name, rise);
-  } else if (hides_suspect(rests)) {
+  } else if (hides_suspect(rests, &series)) {
     growth_add_doubt(judging, rests->space->name, &rests->suspect.rise);
   }
   if (like.gain.bytes <= 0) return false;

@@ -109,7 +109,7 @@ def test_the_rates_of_wrong_verdicts():
 
 # Leaks with a handful of samples beside busy lines, and late ones beside large temporaries.
 @pytest.mark.parametrize(
-    "seed", [90098, 90447, 200647, 300899, 400250, 400358, 402046, 402266, 601851]
+    "seed", [90098, 90447, 200647, 300899, 400250, 400358, 402046, 402266, 601851, 900506]
 )
 def test_a_leak_that_is_hard_to_see_does_not_pass(seed):
     assert "wrong pass" not in outcomes(seed)
