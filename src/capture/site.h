@@ -15,6 +15,7 @@ enum {
   CAPTURE_MAX_SITE_CELLS = 1 << 17,
 };
 
+/* SITE_SAMPLED is the highest bit of any site, so a row's exact sites sort before its samples. */
 #define SITE_SAMPLED ((uint64_t)1 << 62)
 #define SITE_INFERRED ((uint64_t)1 << 61) /* the Python stack is that of a thread that waited */
 #define SITE_IMPORT ((uint64_t)1 << 60)   /* the Python stack ends in an import */

@@ -1,6 +1,8 @@
 """Short, seeded runs of the libFuzzer targets. .ci/steps/54-fuzz builds them.
 
-FUZZ_RUNS lengthens a run. An input that fails is left in the targets' build folder.
+The first inputs are fresh captures, whose times and addresses differ from run to run. So a failure
+may not come again, but is still a fault: its input is left in the targets' build folder, and the
+target takes that file as an argument. FUZZ_RUNS lengthens a run.
 """
 
 import json
@@ -131,7 +133,9 @@ def fuzz(target, seeds, runs, *options):
     limits = [f"-runs={runs}", "-seed=1", "-timeout=60", "-malloc_limit_mb=256"]
     # Before clang 18, ASan may fail to start under the address randomisation of recent kernels.
     command = ["setarch", "--addr-no-randomize", TARGETS / target, *limits, *options]
-    subprocess.run([*command, f"-artifact_prefix={TARGETS}/", "corpus"], check=True)
+    # Lines of progress would bury the sanitizer's report in a log that is cut short.
+    output = ["-verbosity=0", "-print_funcs=0", f"-artifact_prefix={TARGETS}/"]
+    subprocess.run([*command, *output, "corpus"], check=True)
     assert len(list(Path("corpus").iterdir())) > len(seeds), "it found no new path"
 
 

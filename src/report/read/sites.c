@@ -49,7 +49,8 @@ static struct space_cells *find_cells(struct reader *reader) {
       of_row[process->spaces[id].ops[i].row] = &cells[id];
   const struct capture_site_cell *cell;
   READER_EACH(reader, RECORD_SITE_CELL, cell) {
-    if (!reader_expect(reader, site_row(cell->site) < reader->row_count)) break;
+    bool is_site = cell->site < 2 * SITE_SAMPLED && site_row(cell->site) < reader->row_count;
+    if (!reader_expect(reader, is_site)) break;
     struct space_cells *in = of_row[site_row(cell->site)];
     if (in)
       *ARENA_APPEND(reader->arena, in->items, in->count) =

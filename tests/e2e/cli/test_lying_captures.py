@@ -1,7 +1,8 @@
-"""A capture that lies about its sizes is refused, under caps on memory and processor time."""
+"""A capture that lies about sizes or ids is refused, under caps on memory and processor time."""
 
 import os
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ GIB = 1 << 30
 HEADER_BYTES = 1024
 SIZES_OFFSET = 16  # of used_bytes and file_bytes
 SPACE = 3
+SITE_CELL = 15
 
 
 @pytest.fixture
@@ -25,6 +27,14 @@ def overwrite(path, offset, layout, *values):
     with path.open("r+b") as file:
         file.seek(offset)
         file.write(struct.pack(layout, *values))
+
+
+def first_record(path, kind):
+    data, offset = path.read_bytes(), HEADER_BYTES
+    while (record := struct.unpack_from("2I", data, offset))[0] != kind:
+        assert record[1], "the capture has no such record"
+        offset += record[1]
+    return offset
 
 
 def check_refused(path):
@@ -46,10 +56,15 @@ def test_a_record_lies(capture, size):
 
 
 def test_a_space_lies_about_its_classes(capture):
-    data, offset = capture.read_bytes(), HEADER_BYTES
-    while (record := struct.unpack_from("2I", data, offset))[0] != SPACE:
-        offset += record[1]
-    overwrite(capture, offset + 8, "I", 2**32 - 1)
+    overwrite(capture, first_record(capture, SPACE) + 8, "I", 2**32 - 1)
+    check_refused(capture)
+
+
+def test_an_exact_site_that_would_sort_after_its_rows_samples():
+    run_watched([sys.executable, "-S", "-c", "kept = bytes(1 << 20)"], MEMSPY_CAPTURE="out")
+    (capture,) = Path("out").iterdir()
+    top_byte_of_site = first_record(capture, SITE_CELL) + 15
+    overwrite(capture, top_byte_of_site, "B", 0x80)
     check_refused(capture)
 
 
