@@ -11,8 +11,10 @@ struct report_path {
   const tag_role *roles;      /* the same, if read from a capture; otherwise NULL */
 };
 
+/* The first name is never a helper, whatever a file says: without helpers, a path keeps a name. */
 static inline enum tag_kind report_kind_at(struct report_path path, size_t at) {
-  return path.kinds ? path.kinds[at] : TAG_USER;
+  enum tag_kind kind = path.kinds ? path.kinds[at] : TAG_USER;
+  return at == 0 && kind == TAG_HELPER ? TAG_OPERATOR : kind;
 }
 
 /* Ends a path at its operator, leaving out the helpers that this calls. */

@@ -77,3 +77,12 @@ def test_spaces_that_were_saved_without_a_source_get_theirs(old):
     (process,) = captured(ROOT / "tests/fixtures-with-lines" / old)
     sources = {each["name"]: each["source"] for each in process["spaces"]}
     assert sources == {"heap": "malloc", "mmap": "mmap", "python": None}
+
+
+def test_a_path_that_begins_with_a_helper_keeps_its_first_name():
+    record("out", f"+aten::linear/gemm={8 * MIB}")
+    report = json.loads(memspy("report", "--json", "out").stdout)
+    op(space(report["processes"][0]), "aten::linear", "gemm")["kinds"] = ["helper", "helper"]
+    Path("saved.json").write_text(json.dumps(report))
+    assert "aten::linear" in memspy("report", "saved.json").stdout
+    assert labels("saved.json", "op") == ["aten::linear"]
