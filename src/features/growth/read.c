@@ -74,7 +74,7 @@ static struct report_part *add_part(struct reader *reader, struct report_history
   }
   looks_order(&history->looks, by_slot, part.bytes);
   for (size_t i = 0; kind == HELD_IN_THREADS && i < MAX_LOOKS; i++)
-    part.bytes[i] = LESSER(part.bytes[i] * THREAD_WEIGHT, MAX_LEVEL_BYTES);
+    part.bytes[i] = LESSER(part.bytes[i], MAX_LEVEL_BYTES / THREAD_WEIGHT) * THREAD_WEIGHT;
   *ARENA_APPEND(reader->arena, history->parts, history->part_count) = part;
   return &history->parts[history->part_count - 1];
 }

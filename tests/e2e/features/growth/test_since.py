@@ -1,5 +1,6 @@
 """--since, for report and top. Each step of the scenario two_causes keeps 3 and 1 MiB."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,19 @@ def test_a_step_between_two_looks():
 
 def test_threads_are_counted():
     assert f"{label('thread')} stacks +60 threads" in since("waiting_threads", "step:40")
+
+
+def test_an_absurd_count_of_threads_is_capped_and_does_not_wrap():
+    since("waiting_threads", "step:40")
+    (path,) = Path("out").iterdir()
+    capture = bytearray(path.read_bytes())
+    part_of_threads = struct.pack("3I", 123, 640, 4)  # the record's type and size, the part's kind
+    levels = memoryview(capture)[capture.index(part_of_threads) + 24 :][: 77 * 8].cast("q")
+    most = max(levels)
+    for slot, threads in enumerate(levels):
+        levels[slot] = 1 << 43 if threads == most else threads
+    path.write_bytes(capture)
+    assert f"+{(1 << 23) - (most - 60):,} threads" in since("waiting_threads", "step:40")
 
 
 def test_a_warm_up_before_the_moment_is_left_out():
