@@ -7,6 +7,7 @@ Commands run in the test's own empty directory. Keyword arguments in capitals ar
 variables. C programs can include check.h and scenario.h from this folder.
 """
 
+from .captures import HEADER_BYTES, SIZES_OFFSET, records
 from .commands import Result, memspy, run, run_watched, started
 from .filters import allowing, denying
 from .paths import BUILD, CLI, LIBRARY, ROOT
@@ -16,10 +17,12 @@ from .reports import KIB, MIB, captured, op, pick, read_report, space, timing, w
 __all__ = [
     "BUILD",
     "CLI",
+    "HEADER_BYTES",
     "KIB",
     "LIBRARY",
     "MIB",
     "ROOT",
+    "SIZES_OFFSET",
     "Result",
     "allowing",
     "build",
@@ -30,6 +33,7 @@ __all__ = [
     "op",
     "pick",
     "read_report",
+    "records",
     "run",
     "run_watched",
     "space",

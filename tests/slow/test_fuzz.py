@@ -15,13 +15,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, build, build_library, captured, memspy, run_watched
+from harness import LIBRARY, ROOT, build, build_library, captured, memspy, records, run_watched
 
 TARGETS = ROOT / "build-ci-fuzz/tests/fuzz"
 PROGRAMS = ROOT / "tests/e2e/programs"
 CUDA = ROOT / "tests/e2e/features/cuda/programs"
 TENSORS = ROOT / "tests/e2e/features/tensors/programs"
-HEADER_BYTES = 1024
 
 
 def record_types():
@@ -36,14 +35,6 @@ def record_types():
             number = int(numbers.get(value, value)) + int(offset or 0) if value else number + 1
             numbers[name] = number
     return {number: name for name, number in numbers.items() if "_FIRST_" not in name}
-
-
-def types_in(capture):
-    offset = HEADER_BYTES
-    while offset < len(capture):
-        kind, size = struct.unpack_from("2I", capture, offset)
-        yield kind
-        offset += size
 
 
 def without_spare_room(capture):
@@ -145,7 +136,7 @@ def test_the_capture_reader(captures):
         with_engines_records(without_spare_room(max(Path(folder).glob("*.memspy")).read_bytes()))
         for folder in ("model", "dry")
     ]
-    seen = {kind for seed in seeds for kind in types_in(seed)}
+    seen = {each.kind for seed in seeds for each in records(seed)}
     assert sorted(seen - set(record_types())) == []
     missing = {name for kind, name in record_types().items() if kind not in seen}
     assert missing <= {"RECORD_PADDING"}, "add a program that writes these records"

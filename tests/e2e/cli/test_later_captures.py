@@ -5,25 +5,14 @@ import os
 import struct
 from pathlib import Path
 
-from harness import MIB, ROOT, memspy
+from harness import HEADER_BYTES, MIB, ROOT, SIZES_OFFSET, memspy, records
 
 FIXTURES = ROOT / "tests/fixtures"
-HEADER_BYTES = 1024
-SIZES_OFFSET = 16  # of used_bytes and file_bytes
 PADDING = 0
 UNKNOWN_TYPE = 60000
 # The records that end in a name or an array: note, op, space, ledger, kernel, module, stack and
 # weights file.
 CANNOT_GROW = {1, 2, 3, 5, 19, 33, 34, 35}
-
-
-def records(capture):
-    (used,) = struct.unpack_from("Q", capture, SIZES_OFFSET)
-    offset = HEADER_BYTES
-    while offset < used:
-        kind, size = struct.unpack_from("2I", capture, offset)
-        yield kind, capture[offset + 8 : offset + size]
-        offset += size
 
 
 def record(kind, body):
@@ -48,7 +37,7 @@ def test_longer_records_and_unknown_ones_change_nothing():
         log = b"".join(
             record(kind, body if kind in CANNOT_GROW else body + bytes(256) + b"\xff" * 64)
             + record(UNKNOWN_TYPE, b"\xff" * 56)
-            for kind, body in records(capture)
+            for kind, _, _, body in records(capture)
         )
         Path("later", path.name).write_bytes(header(capture, HEADER_BYTES + len(log)) + log)
     assert figures("later") == figures(FIXTURES)
@@ -58,7 +47,7 @@ def test_records_beyond_2_gib_are_read():
     """Padding comes first. Just enough of it is stored for the file not to count as damaged."""
     (path,) = FIXTURES.glob("example-17119-*.memspy")
     capture, padding = path.read_bytes(), 2048 * MIB
-    log = b"".join(record(*each) for each in records(capture))
+    log = b"".join(record(each.kind, each.body) for each in records(capture))
     with Path("large.memspy").open("wb") as large:
         try:
             large.write(header(capture, HEADER_BYTES + padding + len(log)))

@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLI, MIB, run, run_watched
+from harness import CLI, HEADER_BYTES, MIB, SIZES_OFFSET, records, run, run_watched
 
 GIB = 1 << 30
-HEADER_BYTES = 1024
-SIZES_OFFSET = 16  # of used_bytes and file_bytes
 SPACE = 3
 SITE_CELL = 15
 
@@ -30,11 +28,7 @@ def overwrite(path, offset, layout, *values):
 
 
 def first_record(path, kind):
-    data, offset = path.read_bytes(), HEADER_BYTES
-    while (record := struct.unpack_from("2I", data, offset))[0] != kind:
-        assert record[1], "the capture has no such record"
-        offset += record[1]
-    return offset
+    return next(each.offset for each in records(path.read_bytes()) if each.kind == kind)
 
 
 def check_refused(path):

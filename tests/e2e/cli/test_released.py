@@ -5,11 +5,10 @@ Each run has a folder with its captures and its job file, and the JSON that the 
 
 import json
 import re
-import struct
 
 import pytest
 
-from harness import MIB, ROOT, memspy, op, pick, space
+from harness import MIB, ROOT, memspy, op, pick, records, space
 
 FIXTURES = ROOT / "tests/fixtures-2f2414d"
 RUNS = ["training", "leak", "garbage", "tags", "job", "kernels", "gpu"]
@@ -115,10 +114,6 @@ def test_every_declared_type_of_record_is_pinned():
 def test_the_fixtures_hold_every_type_of_the_release():
     types = set()
     for path in [*FIXTURES.glob("*/*.memspy"), *ROOT.glob("tests/fixtures/*.memspy")]:
-        capture, offset = path.read_bytes(), 1024
-        while offset < struct.unpack_from("Q", capture, 16)[0]:
-            kind, size = struct.unpack_from("2I", capture, offset)
-            types.add(kind)
-            offset += size
+        types |= {each.kind for each in records(path.read_bytes())}
     assert len(types - {0}) == 47
     assert types - {0} <= set(map(int, PINNED_TYPES.values()))

@@ -1,15 +1,15 @@
 """--since, for report and top. Each step of the scenario two_causes keeps 3 and 1 MiB."""
 
-import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import CLI, build, memspy, run_watched
+from harness import CLI, build, memspy, records, run_watched
 
 SOURCE = Path(__file__).parents[1] / "leaks/programs/leaks.c"
+PART, HELD_IN_THREADS = 123, 4  # a type of record, and its first member
 SERVER = """\
 import sys, memspy
 model, kept = bytes(64 << 20), []
@@ -50,8 +50,10 @@ def test_an_absurd_count_of_threads_is_capped_and_does_not_wrap():
     since("waiting_threads", "step:40")
     (path,) = Path("out").iterdir()
     capture = bytearray(path.read_bytes())
-    part_of_threads = struct.pack("3I", 123, 640, 4)  # the record's type and size, the part's kind
-    levels = memoryview(capture)[capture.index(part_of_threads) + 24 :][: 77 * 8].cast("q")
+    part = next(
+        each for each in records(capture) if each.kind == PART and each.body[0] == HELD_IN_THREADS
+    )
+    levels = memoryview(capture)[part.offset + 24 : part.offset + part.size].cast("q")
     most = max(levels)
     for slot, threads in enumerate(levels):
         levels[slot] = 1 << 43 if threads == most else threads

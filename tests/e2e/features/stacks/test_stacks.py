@@ -21,6 +21,7 @@ from harness import (
     memspy,
     op,
     pick,
+    records,
     run,
     run_watched,
     space,
@@ -304,12 +305,10 @@ def test_no_unwinder_is_loaded_into_the_program(program):
 def test_damaged_stack_records_are_read_or_refused(program):
     run_watched([program, "figures"], MEMSPY_CAPTURE="out")
     (path,) = Path("out").iterdir()
-    whole, words, at = path.read_bytes(), [], 1024
-    while at < struct.unpack_from("Q", whole, 16)[0]:
-        kind, length = struct.unpack_from("II", whole, at)
+    whole, words = path.read_bytes(), []
+    for kind, at, length, _ in records(whole):
         if 32 <= kind < 48:
             words += range(at, at + min(length, 96), 2)
-        at += length
     generator = random.Random(1)
     for copy in range(500):
         damaged = bytearray(whole)
